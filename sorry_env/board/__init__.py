@@ -1,0 +1,48 @@
+"""The kernel of Classic Sorry! and Times Table Sorry!.
+
+Each colour races its pawns from Start, once round the track and into its Home, as cards allow. Landing on
+another pawn, or sliding over it, sends it back. Times Table adds stickers that ask a question of the mover.
+
+One card is one action, named by the card and by pawns' ranks: discard, start, move, split a 7, switch with
+an 11, or Sorry!. Times Table appends "keep" and, where agents answer, the answers.
+
+The names below are the kernel interface, which `sorry_env.engine.kernel` describes.
+"""
+
+from .checks import FAULTS, fault
+from .encoding import guess_seat, observe, rebuild
+from .scoring import lead, score
+from .state import OUTCOMES, RULES, STATE
+from .steps import (
+    act,
+    apply_outcome,
+    assume_right,
+    awaits_chance,
+    chance_odds,
+    list_actions,
+    random_outcome,
+    right_action,
+)
+from .turns import set_up
+
+__all__ = [
+    "FAULTS",
+    "OUTCOMES",
+    "RULES",
+    "STATE",
+    "act",
+    "apply_outcome",
+    "assume_right",
+    "awaits_chance",
+    "chance_odds",
+    "fault",
+    "guess_seat",
+    "lead",
+    "list_actions",
+    "observe",
+    "random_outcome",
+    "rebuild",
+    "right_action",
+    "score",
+    "set_up",
+]

@@ -1,0 +1,95 @@
+"""How a game is set up, and how turns end and begin."""
+
+import numpy as np
+
+from ..core.common import clear_base, count_turn, fill
+from ..core.jit import jit
+from ..core.records import NOBODY, WON
+from ..core.streams import below, dice_word
+from .cards import owe
+from .geometry import CIRCLE, HOME, START
+from .state import CARDS, DECK, DECK_SIZE, NO_CARD, OVER, PAWNS, PLAY, ROLL, WAITING, Rules, State
+
+
+@jit
+def clear_questions(game: State) -> None:
+    game.card = NO_CARD
+    game.starting = game.answered = 0
+    game.first_right = False
+    fill(game.questions, 0)
+    fill(game.dice, 0)
+    fill(game.before, 0)
+
+
+@jit
+def clear(game: State, rules: Rules, seed: np.uint64) -> None:
+    """The board as it comes out of the box, with all cards in the pile."""
+    clear_base(game, seed)
+    clear_questions(game)
+    for pawn in range(PAWNS):
+        played, rank = rules.seat_of_color[pawn >> 2] != NOBODY, pawn & 3
+        game.places[pawn] = HOME if played and rank >= rules.pawns else START
+        if played and rules.fast_start and rank == rules.pawns - 1:
+            game.places[pawn] = CIRCLE
+    for color in range(4):
+        fill(game.hands[color], 0)
+        game.owed[color] = game.waiting[color] = 0
+        game.opened[color] = False
+    for card in range(CARDS):
+        game.pile[card] = DECK[card]
+        game.discards[card] = 0
+    game.pile_size = DECK_SIZE
+    game.extra_turns = game.trades = 0
+
+
+@jit
+def set_up(game: State, rules: Rules, seed: np.uint64, first: int) -> None:
+    """A new game before any card is drawn. `first` is a seat, or NOBODY to let the seed choose."""
+    clear(game, rules, seed)
+    drawn = below(dice_word(game), rules.seats)
+    for color in range(4):
+        if rules.seat_of_color[color] != NOBODY:
+            game.owed[color] = rules.hand_size
+    begin_turn(game, rules, rules.color_of_seat[drawn if first == NOBODY else first])
+
+
+@jit
+def begin_turn(game: State, rules: Rules, color: int) -> None:
+    game.turn = color
+    game.player = rules.seat_of_color[color]
+    waiting = game.waiting[color]
+    if waiting:
+        game.questions[0] = WAITING
+        game.questions[1] = WAITING if waiting & (waiting - 1) else 0
+        game.phase = ROLL
+    else:
+        game.phase = PLAY
+        if rules.hand_size == 0:
+            owe(game, color, 1)
+
+
+@jit
+def end_turn(game: State, rules: Rules) -> None:
+    color = game.turn
+    if game.extra_turns:
+        game.extra_turns -= 1
+    else:
+        color = rules.next_color[color]
+    begin_turn(game, rules, color)
+    count_turn(game, rules)
+
+
+@jit
+def all_home(game: State, rules: Rules, color: int) -> bool:
+    """Whether every pawn of this colour's side is Home."""
+    partner = color ^ 2 if rules.teams else color
+    return bool(game.places[4 * color] == HOME and game.places[4 * partner] == HOME)
+
+
+@jit
+def win(game: State, rules: Rules) -> None:
+    game.turns += 1
+    game.status = WON
+    game.decider = rules.side_of_color[game.turn]
+    game.phase = OVER
+    game.extra_turns = game.trades = 0

@@ -1,0 +1,1 @@
+"""What every kernel stands on: compilation, records, random streams and observation layouts."""

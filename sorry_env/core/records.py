@@ -1,0 +1,55 @@
+"""The records that kernels work on. One class gives both the NumPy dtype and the types that mypy checks."""
+
+import typing
+from typing import Annotated, Any, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Flag: TypeAlias = Annotated[bool, "?"]
+Int8: TypeAlias = Annotated[int, "i1"]
+Int16: TypeAlias = Annotated[int, "i2"]
+Int32: TypeAlias = Annotated[int, "i4"]
+Word: TypeAlias = Annotated[np.uint64, "u8"]
+
+MAX_SEATS = 4
+NOBODY = -1
+COLORS = ("red", "blue", "yellow", "green")
+
+RUNNING, WON, TRUNCATED, FORFEITED = range(4)
+
+
+class BaseState(Protocol):
+    """What every game keeps."""
+
+    seed: Word
+    deck_stream: Word
+    dice_stream: Word
+    turns: Int32  # finished so far
+    moves: Int32  # actions so far
+    asked: Annotated[Array, "4i4"]  # by seat: questions put, in games that have them
+    right: Annotated[Array, "4i4"]  # by seat: questions answered rightly
+    status: Int8
+    decider: Int8  # the side that won or forfeited
+    player: Int8  # the seat to act
+
+
+class BaseRules(Protocol):
+    """What all rules state. A side is a team, or a seat that plays for itself."""
+
+    max_turns: Int32
+    seats: Int8
+    sides: Int8
+    side_of_seat: Annotated[Array, "4i1"]
+    points: Flag
+
+
+def dtype_of(record: type) -> np.dtype[np.void]:
+    hints = typing.get_type_hints(record, include_extras=True)
+    return np.dtype([(name, hint.__metadata__[0]) for name, hint in hints.items()], align=True)
+
+
+def view(records: Array, row: int = 0) -> Any:
+    """One record, with its fields as attributes as kernels see them."""
+    return records.view(np.recarray)[row]

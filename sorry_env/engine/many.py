@@ -1,0 +1,136 @@
+"""Loops over an array of games. `rules` is an array of one record, and `legal` is room for a list of actions."""
+
+import numpy as np
+
+from ..core.jit import jit
+from ..core.records import NOBODY, RUNNING, TRUNCATED, Array, BaseRules, BaseState
+from ..core.streams import NEXT_GAME, below, derive, dice_word, move_seed
+from . import flow, kernel
+
+FINE = -1  # in place of the row at fault
+
+
+@jit
+def derive_seeds(seed: np.uint64, first: int, out: Array) -> None:
+    for row in range(len(out)):
+        out[row] = derive(seed, first + row)
+
+
+@jit
+def derive_each(seeds: Array, index: int, out: Array) -> None:
+    for row in range(len(out)):
+        out[row] = derive(seeds[row], index)
+
+
+@jit
+def write_move_seeds(games: Array, out: Array) -> None:
+    for row in range(len(games)):
+        out[row] = move_seed(games[row])
+
+
+@jit
+def _begin(
+    game: BaseState, rules: BaseRules, seed: np.uint64, first: int, skip_forced: bool, legal: Array
+) -> int:
+    kernel.set_up(game, rules, seed, first)
+    count = flow.run_on(game, rules, skip_forced, legal)
+    if count == 0:  # Nobody ever had a choice. A new game must be running, so its first move is shown.
+        kernel.set_up(game, rules, seed, first)
+        count = flow.run_on(game, rules, False, legal)
+    return count
+
+
+@jit
+def _show(
+    game: BaseState, rules: BaseRules, legal: Array, count: int, observation: Array, mask: Array
+) -> None:
+    kernel.observe(game, rules, game.player, observation)
+    flow.write_mask(legal, count, mask)
+
+
+@jit
+def reset(
+    games: Array, rules: Array, rows: Array, seeds: Array, firsts: Array, skip_forced: bool, legal: Array,
+    observations: Array, masks: Array, players: Array,
+) -> None:  # fmt: skip
+    for index, row in enumerate(rows):
+        count = _begin(games[row], rules[0], seeds[index], firsts[index], skip_forced, legal)
+        _show(games[row], rules[0], legal, count, observations[row], masks[row])
+        players[row] = games[row].player
+
+
+@jit
+def first_illegal(games: Array, masks: Array, actions: Array) -> int:
+    for row in range(len(games)):
+        action = actions[row]
+        if not (0 <= action < masks.shape[1] and masks[row, action]) and games[row].status == RUNNING:
+            return row
+    return FINE
+
+
+@jit
+def step(
+    games: Array, rules: Array, actions: Array, autoreset: bool, skip_forced: bool, legal: Array,
+    observations: Array, masks: Array, players: Array, rewards: Array, terminated: Array, truncated: Array,
+) -> None:  # fmt: skip
+    """The last three arrays must hold zeros."""
+    for row in range(len(games)):
+        game = games[row]
+        if game.status != RUNNING:
+            continue
+        kernel.act(game, rules[0], actions[row])
+        count = flow.run_on(game, rules[0], skip_forced, legal)
+        if count == 0:
+            truncated[row] = game.status == TRUNCATED
+            terminated[row] = not truncated[row]
+            for seat in range(rewards.shape[1]):
+                rewards[row, seat] = flow.reward(game, rules[0], seat)
+            if autoreset:
+                count = _begin(game, rules[0], derive(game.seed, NEXT_GAME), NOBODY, skip_forced, legal)
+        _show(game, rules[0], legal, count, observations[row], masks[row])
+        players[row] = game.player
+
+
+@jit
+def observe(games: Array, rules: Array, rows: Array, seats: Array, out: Array) -> None:
+    for index, row in enumerate(rows):
+        kernel.observe(games[row], rules[0], seats[index], out[index])
+
+
+@jit
+def write_results(games: Array, rules: Array, returns: Array, scores: Array) -> None:
+    for row in range(len(games)):
+        for seat in range(returns.shape[1]):
+            returns[row, seat] = flow.reward(games[row], rules[0], seat)
+            scores[row, seat] = kernel.score(games[row], rules[0], rules[0].side_of_seat[seat])
+
+
+@jit
+def write_afterstates(
+    scratch: Array, rules: Array, observations: Array, masks: Array, legal: Array, out: Array
+) -> int:
+    """`scratch` is room for two games."""
+    written = 0
+    for row in range(len(observations)):
+        count = flow.restore_choice(scratch[0], rules[0], observations[row], masks[row], np.uint64(0), legal)
+        if count < 0:
+            return row
+        answering = kernel.right_action(scratch[0], rules[0]) >= 0
+        for index in range(count):
+            scratch[1] = scratch[0]
+            if not answering:
+                kernel.act(scratch[1], rules[0], legal[index])
+            kernel.observe(scratch[1], rules[0], scratch[0].player, out[written])
+            written += 1
+    return FINE
+
+
+@jit
+def play_out(game: BaseState, rules: BaseRules, legal: Array) -> None:
+    """Finish the game with random actions."""
+    while game.status == RUNNING:
+        if kernel.awaits_chance(game, rules):
+            kernel.apply_outcome(game, rules, kernel.random_outcome(game, rules))
+        else:
+            count = kernel.list_actions(game, rules, legal)
+            kernel.act(game, rules, legal[below(dice_word(game), count)])

@@ -1,0 +1,48 @@
+"""The kernel of Sorry! Card Revenge.
+
+Players shed cards by colour, in runs and on Slides. One that cannot play taps the Big Red Pawn and obeys its
+order. An emptied hand brings a pawn Home, and four win.
+
+A play is a series of small actions: play a card, give a card, choose a player, stop, tap, or go again.
+
+The names below are the kernel interface, which `sorry_env.engine.kernel` describes.
+"""
+
+from .checks import FAULTS, fault
+from .encoding import guess_seat, observe, rebuild
+from .state import OUTCOMES, RULES, STATE
+from .steps import (
+    act,
+    apply_outcome,
+    assume_right,
+    awaits_chance,
+    chance_odds,
+    lead,
+    list_actions,
+    random_outcome,
+    right_action,
+    score,
+)
+from .turns import set_up
+
+__all__ = [
+    "FAULTS",
+    "OUTCOMES",
+    "RULES",
+    "STATE",
+    "act",
+    "apply_outcome",
+    "assume_right",
+    "awaits_chance",
+    "chance_odds",
+    "fault",
+    "guess_seat",
+    "lead",
+    "list_actions",
+    "observe",
+    "random_outcome",
+    "rebuild",
+    "right_action",
+    "score",
+    "set_up",
+]

@@ -1,0 +1,70 @@
+"""Which cards may be played."""
+
+from ..core.jit import jit
+from ..core.records import Array
+from .state import CARDS, COLOR, FIRST_PLAY, FIRST_SLIDE, NUMBER, SAFETY_ZONE, State
+
+
+@jit
+def holds_color(game: State, color: int) -> bool:
+    """Whether the player has a number card of this colour."""
+    held = 0
+    for card in range(12 * color, 12 * color + 12):
+        held |= game.hands[game.player, card]
+    return held > 0
+
+
+@jit
+def must_answer_slide(game: State) -> bool:
+    return game.bound and holds_color(game, COLOR[game.top])
+
+
+@jit
+def follows(top: int, card: int) -> bool:
+    """Whether `card` is a number card one above `top`, or any number card where `top` is wild."""
+    number, below = NUMBER[card], NUMBER[top]
+    return bool(number != 0 and (below == 0 or number == below % 12 + 1))
+
+
+@jit
+def _may_lead(game: State, card: int) -> bool:
+    if card < FIRST_SLIDE:
+        return COLOR[card] == COLOR[game.top] or follows(game.top, card)
+    return card >= SAFETY_ZONE or game.hand_sizes[game.player] == 1 or holds_color(game, COLOR[card])
+
+
+@jit
+def list_leads(game: State, cards: Array, out: Array) -> int:
+    """The actions that begin a play with one of `cards`."""
+    count = 0
+    for card in range(CARDS):
+        if cards[card] and _may_lead(game, card):
+            out[count] = FIRST_PLAY + card
+            count += 1
+    return count
+
+
+@jit
+def list_run(game: State, out: Array) -> int:
+    count = 0
+    for card in range(FIRST_SLIDE):
+        if game.hands[game.player, card] and follows(game.top, card):
+            out[count] = FIRST_PLAY + card
+            count += 1
+    return count
+
+
+@jit
+def list_held(game: State, cards: range, first_action: int, out: Array) -> int:
+    count = 0
+    for card in cards:
+        if game.hands[game.player, card]:
+            out[count] = first_action + card
+            count += 1
+    return count
+
+
+@jit
+def list_slide(game: State, out: Array) -> int:
+    first = 12 * COLOR[game.top]
+    return list_held(game, range(first, first + 12), FIRST_PLAY, out)
