@@ -1,0 +1,143 @@
+"""The PettingZoo AEC env."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import AECEnv
+
+from .._inputs import as_choice
+from ..core.records import Array
+from ..core.streams import NEXT_GAME, derive
+from ..engine import single
+from ..engine.seated import FORFEIT, RAISE
+from ..errors import SorryError
+from ..game import Game
+from ..rules import Rules
+from ..seated import ON_ILLEGAL
+from .common import RENDER_MODES, checked_render_mode, observation_box, render, rules_from
+
+
+class SorryEnv(AECEnv):  # type: ignore[misc]
+    """All seats of one game, as `player_0` and on. It needs no wrappers.
+
+    `skip_forced` plays a seat's only legal action unasked. `on_illegal` is "raise" (nothing changes), "forfeit"
+    (the offender loses) or "random" (a legal move is played); the info counts illegal actions.
+    """
+
+    metadata: ClassVar[dict[str, Any]] = {
+        "render_modes": RENDER_MODES,
+        "is_parallelizable": False,
+        "render_fps": 2,
+    }
+
+    def __init__(
+        self, rules: Rules | None = None, render_mode: str | None = None, skip_forced: bool = False,
+        on_illegal: str = "raise", *, game: str | None = None, **fields: Any,
+    ) -> None:  # fmt: skip
+        super().__init__()
+        self.rules = rules = rules_from(rules, game, fields)
+        self.metadata = {**self.metadata, "name": f"sorry_{rules.name}_v{rules.version}"}  # type: ignore[misc]
+        self.render_mode = checked_render_mode(render_mode)
+        self.skip_forced = skip_forced
+        self._on_illegal = as_choice(on_illegal, "on_illegal", ON_ILLEGAL)
+        self.possible_agents = [f"player_{seat}" for seat in range(rules.players)]
+        self.agents: list[str] = []
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        actions = rules.layout.action_count
+        self.action_spaces = {agent: spaces.Discrete(actions) for agent in self.possible_agents}
+        self.observation_spaces = {
+            agent: spaces.Dict(
+                [
+                    ("observation", observation_box(rules)),
+                    ("action_mask", spaces.Box(0, 1, (actions,), np.int8)),
+                ]
+            )
+            for agent in self.possible_agents
+        }
+        high = np.tile(rules.layout.high, rules.players)
+        self.state_space = spaces.Box(np.zeros_like(high), high, dtype=np.float32)
+        self._game: Game | None = None
+
+    @property
+    def game(self) -> Game:
+        """The game being played."""
+        if self._game is None:
+            raise SorryError("call reset() first")
+        return self._game
+
+    def observation_space(self, agent: str) -> spaces.Dict:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """The option "first" names the seat that begins. Without a seed, the game follows from the last one."""
+        if seed is None and self._game is not None:
+            seed = int(derive(np.uint64(self._game.seed), NEXT_GAME))
+        self._game = Game(self.rules, seed, (options or {}).get("first"))
+        if self.skip_forced:
+            opening = self._game.copy()
+            self._skip_forced()
+            if self._game.over:  # Nobody ever had a choice, but a new game must be running.
+                self._game = opening
+        self.agents = self.possible_agents.copy()
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self.infos = {agent: {"illegal_actions": 0} for agent in self.agents}
+        self._skip_agent_selection = None
+        self.agent_selection = self.agents[self._game.player]
+        if self.render_mode == "human":
+            self.render()
+
+    def observe(self, agent: str) -> dict[str, Array]:
+        game, seat = self.game, self._seats[agent]
+        return {"observation": game._observe(seat), "action_mask": game._mask(seat)}
+
+    def state(self) -> Array:
+        """All seats' observations, end to end."""
+        return np.concatenate([self.game.observation(seat) for seat in range(self.rules.players)])
+
+    def step(self, action: Any) -> None:
+        game = self.game
+        if not self.agents:
+            raise SorryError("the game is over and all agents have left; call reset()")
+        if self.terminations[self.agent_selection] or self.truncations[self.agent_selection]:
+            self._was_dead_step(action)
+            return
+        if not game._try_step(action):
+            self._handle_illegal(action)
+        if self.skip_forced:
+            self._skip_forced()
+        if game.over:
+            # Rewards come only now, so each seat's sum since it last acted is just its return.
+            self.rewards = dict(zip(self.agents, game.returns, strict=True))
+            self._cumulative_rewards = self.rewards.copy()
+            self.truncations = dict.fromkeys(self.agents, game.truncated)
+            self.terminations = dict.fromkeys(self.agents, not game.truncated)
+        self.agent_selection = self.agents[game.player]
+        if self.render_mode == "human":
+            self.render()
+
+    def render(self) -> Any:
+        return render(self.game, self.render_mode)
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def _handle_illegal(self, action: Any) -> None:
+        game, agent = self.game, self.agent_selection
+        if self._on_illegal == RAISE:
+            raise game._refusal(action)
+        self.infos[agent] = {"illegal_actions": self.infos[agent]["illegal_actions"] + 1}
+        if self._on_illegal == FORFEIT:
+            single.forfeit(game._state, self.rules._record)
+        else:
+            game.step(single.random_action(game._state, self.rules._record, game._legal))
+
+    def _skip_forced(self) -> None:
+        while len(legal := self.game.legal_actions()) == 1:
+            self.game.step(legal[0])

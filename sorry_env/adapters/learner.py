@@ -1,0 +1,148 @@
+"""Games as one learner meets them. The Gymnasium and Stable-Baselines3 views are thin covers on this."""
+
+import math
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._inputs import MOST_GAMES, as_actions, as_choice, as_int, shown
+from ..batch import derived
+from ..core.records import FORFEITED, NOBODY, TRUNCATED, Array
+from ..core.streams import NEXT_GAME, SEATING
+from ..engine import seated
+from ..errors import AgentError, SorryError
+from ..game import Game
+from ..rules import Rules
+from ..seated import ON_ILLEGAL, AgentLike, SeatedGames, as_agent
+
+LEARNER = -2  # among the owners of seats; opponents count from 0
+_MOST_EMPTY_GAMES = 1000
+
+
+class LearnerGames:
+    """The learner plays one side, drawn anew for each game. Every other side gets one of `opponents`, drawn
+    likewise and kept for the game. A step runs from one of the learner's choices to the next.
+
+    `shaping` adds that multiple of the change in the learner's lead, as a potential discounted by `gamma`, so
+    the best policy stays the same. `answer_reward` is added for each right answer in Times Table.
+    """
+
+    def __init__(
+        self, rules: Rules, size: int, opponents: AgentLike | Sequence[AgentLike] = "greedy",
+        on_illegal: str = "random", shaping: float = 0.0, gamma: float = 1.0, answer_reward: float = 0.0,
+    ) -> None:  # fmt: skip
+        self.rules, self.size = rules, as_int(size, "num_envs", 1, MOST_GAMES)
+        for name, value in (("shaping", shaping), ("gamma", gamma), ("answer_reward", answer_reward)):
+            if not (isinstance(value, int | float | np.number) and math.isfinite(value)):
+                raise SorryError(f"{name} must be a number, not {shown(value)}")
+        self.shaping, self.gamma, self.answer_reward = shaping, gamma, answer_reward
+        self._on_illegal = as_choice(on_illegal, "on_illegal", ON_ILLEGAL)
+        pool = opponents if isinstance(opponents, list | tuple) else [opponents]
+        if not pool:
+            raise AgentError("opponents is empty: name at least one")
+        self.opponents = [as_agent(opponent, rules) for opponent in pool]
+        self.weights = np.ones(len(pool))  # how often each is drawn; a league changes both
+        self.table = SeatedGames(rules, self.size)
+        self.seats = np.zeros(self.size, np.int64)  # the learner's, or the first of its team's
+        self.lengths = np.zeros(self.size, np.int64)
+        self.illegal_actions = np.zeros(self.size, np.int64)
+        self._all = np.arange(self.size)
+        self._started = self._warned = False
+
+    @property
+    def ended(self) -> Array:
+        return np.equal(self.table.due, NOBODY)  # type: ignore[no-any-return]
+
+    def reset(self, rows: Array, seeds: Array | None = None) -> None:
+        """Begin new games. One that ends before the learner's first choice gives way to the next."""
+        self.lengths[rows] = self.illegal_actions[rows] = 0
+        self._started = True
+        for _ in range(_MOST_EMPTY_GAMES):
+            seeds = derived(self.table.games["seed"][rows], NEXT_GAME) if seeds is None else seeds
+            self._draw_seats(rows, seeds)
+            self.table.start(rows, seeds, np.full(len(rows), NOBODY))
+            self._let_opponents_play()
+            rows, seeds = rows[self.ended[rows]], None
+            if not len(rows):
+                return
+        raise SorryError(f"the learner had no choice in {_MOST_EMPTY_GAMES} games running under {self.rules}")
+
+    def step(self, actions: Any) -> tuple[Array, Array, Array]:
+        """Rewards, terminated and truncated. Games that had already ended ignore their actions."""
+        self._check_started()
+        live = ~self.ended
+        rows = live.nonzero()[0]
+        actions = as_actions(actions, self.size)[rows]
+        potentials, answers = self._potentials(), self._right_answers()
+        illegal = self.table.play(rows, actions, self._on_illegal)
+        if illegal.any():
+            self._note_illegal(rows[illegal])
+        self.lengths[rows] += 1
+        self._let_opponents_play()
+        ended = live & self.ended
+        truncated = ended & (self.table.games["status"] == TRUNCATED)
+        terminated = ended & ~truncated
+        rewards = self.gamma * self._potentials() * ~terminated - potentials + self._right_answers() - answers
+        rewards[ended] += self.returns(ended.nonzero()[0])
+        return (rewards * live).astype(np.float32), terminated, truncated
+
+    def observe(self, rows: Array | None = None) -> Array:
+        """A new array of the learner's views."""
+        rows = self._all if rows is None else rows
+        seats = np.where(self.table.due == LEARNER, self.table.games["player"], self.seats)
+        return self.table.observe(rows, seats[rows])
+
+    def masks(self) -> Array:
+        return self.table.masks.copy()
+
+    def returns(self, rows: Array) -> Array:
+        """The game's own reward for the learner."""
+        return self.table.results(rows)[0][np.arange(len(rows)), self.seats[rows]]
+
+    def won(self) -> Array:
+        games = self.table.games
+        decided = games["decider"] == np.take(self.rules.side_of_seat, self.seats)
+        return self.ended & (decided != (games["status"] == FORFEITED))  # type: ignore[no-any-return]
+
+    def game(self, row: int) -> Game:
+        self._check_started()
+        return self.table.game(row)
+
+    def _check_started(self) -> None:
+        if not self._started:
+            raise SorryError("call reset() first")
+
+    def _draw_seats(self, rows: Array, seeds: Array) -> None:
+        seating = derived(seeds, SEATING)
+        sides = self.rules.sides
+        draws = np.stack([derived(seating, side) for side in range(sides)], axis=1) >> np.uint64(11)
+        limits = np.cumsum(self.weights)
+        by_side = np.searchsorted(limits / limits[-1], draws * 2.0**-53, side="right")
+        self.seats[rows] = seating % np.uint64(sides)
+        by_side[np.arange(len(rows)), self.seats[rows]] = LEARNER
+        self.table.owners[rows] = by_side[:, self.rules.side_of_seat]
+
+    def _let_opponents_play(self) -> None:
+        seated_now = np.bincount(self.table.owners.ravel() - LEARNER)[-LEARNER:]
+        self.table.let_play(self.opponents, seated_now.nonzero()[0].tolist())
+
+    def _potentials(self) -> Array:
+        leads = np.zeros(self.size)
+        if self.shaping:
+            seated.write_leads(self.table.games, self.rules._record, self.seats, leads)
+        return self.shaping * leads
+
+    def _right_answers(self) -> Array | float:
+        return self.answer_reward and self.answer_reward * self.table.games["right"][self._all, self.seats]
+
+    def _note_illegal(self, rows: Array) -> None:
+        self.illegal_actions[rows] += 1
+        if self._on_illegal == seated.RANDOM and not self._warned:
+            self._warned = True
+            warnings.warn(
+                "an illegal action was replaced by a random legal one; give the algorithm action_masks(), "
+                'or pass on_illegal="raise"',
+                stacklevel=4,
+            )

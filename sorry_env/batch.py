@@ -1,0 +1,165 @@
+"""Many games at once, stepped in one compiled call."""
+
+from typing import Any
+
+import numpy as np
+
+from ._inputs import MOST_GAMES, as_actions, as_array, as_int, as_seed, as_seeds
+from .core.records import NOBODY, RUNNING, Array
+from .core.streams import NEXT_GAME
+from .engine import many
+from .errors import IllegalActionError, PositionError, SorryError
+from .game import Game, action_list
+from .rules import Rules, as_rules
+
+
+def spread_seed(seed: int | None, count: int, first: int = 0) -> Array:
+    """Seeds for games `first` and on of a run. Game i is the same whatever the count."""
+    seeds = np.empty(count, np.uint64)
+    many.derive_seeds(as_seed(seed), first, seeds)
+    return seeds
+
+
+def derived(seeds: Array, purpose: int) -> Array:
+    out = np.empty(len(seeds), np.uint64)
+    many.derive_each(np.ascontiguousarray(seeds), purpose, out)
+    return out
+
+
+def _read_only(array: Array) -> Array:
+    shown = array.view()
+    shown.flags.writeable = False
+    return shown
+
+
+class Batch:
+    """`size` games under the same rules.
+
+    With `autoreset`, a game that ends is replaced at once; without, it stays as it ended and ignores its action.
+    With `skip_forced`, a seat that has only one legal action plays it unasked.
+    """
+
+    def __init__(
+        self,
+        rules: Rules,
+        size: int = 4096,
+        seed: int | None = 0,
+        autoreset: bool = True,
+        skip_forced: bool = False,
+    ) -> None:
+        self.rules = as_rules(rules)
+        self.size = as_int(size, "size", 1, MOST_GAMES)
+        self.autoreset, self.skip_forced = bool(autoreset), bool(skip_forced)
+        self._games = np.zeros(self.size, rules._family.state)
+        self._observations = np.zeros((self.size, rules.layout.observation_size), np.float32)
+        self._masks = np.zeros((self.size, rules.layout.action_count), np.int8)
+        self._players = np.zeros(self.size, np.int64)
+        self._legal = action_list()
+        self.reset(spread_seed(seed, self.size))
+
+    @property
+    def observations(self) -> Array:
+        """Of each game's seat to act. Like `masks` and `players`, it is read-only and the next step reuses it."""
+        return _read_only(self._observations)
+
+    @property
+    def masks(self) -> Array:
+        return _read_only(self._masks)
+
+    @property
+    def players(self) -> Array:
+        return _read_only(self._players)
+
+    @property
+    def over(self) -> Array:
+        """Which games have ended. With `autoreset`, none."""
+        return np.not_equal(self._games["status"], RUNNING)  # type: ignore[no-any-return]
+
+    @property
+    def seeds(self) -> Array:
+        """Each game's seed, as `Game` takes it."""
+        return self._games["seed"].copy()
+
+    @property
+    def move_seeds(self) -> Array:
+        """The `seeds` to give an agent for this step."""
+        seeds = np.empty(self.size, np.uint64)
+        many.write_move_seeds(self._games, seeds)
+        return seeds
+
+    def reset(self, seeds: Any = None, first: Any = None, where: Any = None) -> None:
+        """Begin new games, everywhere or where `where` is true.
+
+        `seeds` and `first` (seats) have an entry for every game of the batch; `first` may be one seat for all.
+        """
+        rows = np.arange(self.size)
+        if where is not None:
+            rows = rows[as_array(where, "where", np.bool_, (self.size,))]
+        seeds = derived(self.seeds, NEXT_GAME) if seeds is None else as_seeds(seeds, self.size)
+        firsts = np.full(self.size, NOBODY) if first is None else self._seats(first, "first")
+        many.reset(
+            self._games, self.rules._record, rows, seeds[rows], firsts[rows], self.skip_forced, self._legal,
+            self._observations, self._masks, self._players,
+        )  # fmt: skip
+
+    def step(self, actions: Any) -> tuple[Array, Array, Array]:
+        """Play one action in each game. Returns new arrays: rewards[size, seats], terminated and truncated.
+
+        If any action is illegal, no game changes.
+        """
+        actions = as_actions(actions, self.size)
+        row = many.first_illegal(self._games, self._masks, actions)
+        if row != many.FINE:
+            raise IllegalActionError(f"in game {row}, {self.game(row)._refusal(actions[row])}")
+        rewards = np.zeros((self.size, self.rules.players), np.float32)
+        terminated, truncated = np.zeros(self.size, np.bool_), np.zeros(self.size, np.bool_)
+        many.step(
+            self._games, self.rules._record, actions, self.autoreset, self.skip_forced, self._legal,
+            self._observations, self._masks, self._players, rewards, terminated, truncated,
+        )  # fmt: skip
+        return rewards, terminated, truncated
+
+    def observe(self, seats: Any) -> Array:
+        """A new array of what one seat, or one for each game, observes."""
+        out = np.empty_like(self._observations)
+        many.observe(self._games, self.rules._record, np.arange(self.size), self._seats(seats, "seats"), out)
+        return out
+
+    def game(self, index: int) -> Game:
+        """A copy of one game."""
+        return Game._from_record(self.rules, self._games[as_int(index, "index", 0, self.size - 1)])
+
+    def _seats(self, seats: Any, name: str) -> Array:
+        seats = as_array(
+            np.full(self.size, seats) if np.ndim(seats) == 0 else seats, name, np.int64, (self.size,)
+        )
+        if not (seats.min() >= 0 and seats.max() < self.rules.players):
+            raise SorryError(f"{name} must be seats from 0 to {self.rules.players - 1}")
+        return seats  # type: ignore[no-any-return]
+
+
+def as_choices(rules: Rules, observations: Any, masks: Any) -> tuple[Array, Array]:
+    """Rows of observations and their masks, as kernels take them."""
+    observations = as_array(observations, "observations", np.float32, (None, rules.layout.observation_size))
+    return observations, as_array(masks, "masks", np.int8, (len(observations), rules.layout.action_count))
+
+
+def check_row(rules: Rules, row: int) -> None:
+    """Raise for the row, if any, from which a kernel could not rebuild a game."""
+    if row != many.FINE:
+        raise PositionError(
+            f"row {row} is not the observation and mask of a seat that is to act under {rules}"
+        )
+
+
+def afterstates(rules: Rules, observations: Any, masks: Any) -> Array:
+    """What the mover would observe after each legal action, before any chance.
+
+    There is one row for each 1 in `masks`, in the order of `numpy.nonzero(masks)`. An answer to the dice leaves
+    the observation as it is, for its afterstate would tell whether it is right.
+    """
+    observations, masks = as_choices(as_rules(rules), observations, masks)
+    out = np.empty((np.count_nonzero(masks), observations.shape[1]), np.float32)
+    scratch = np.zeros(2, rules._family.state)
+    check_row(rules, many.write_afterstates(scratch, rules._record, observations, masks, action_list(), out))
+    return out

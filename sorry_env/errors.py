@@ -1,0 +1,21 @@
+"""Every error that bad input causes is one of these, and names the cause."""
+
+
+class SorryError(ValueError):
+    """Something given to sorry-env cannot be used. Nothing was changed."""
+
+
+class RulesError(SorryError):
+    """A rule is unknown, out of range, or does not combine with another."""
+
+
+class PositionError(SorryError):
+    """A position, observation or saved game could not occur under the rules."""
+
+
+class IllegalActionError(SorryError):
+    """An action or chance outcome is not possible now."""
+
+
+class AgentError(SorryError):
+    """An agent cannot be loaded, or failed while it played."""

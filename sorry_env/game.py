@@ -1,0 +1,374 @@
+"""One game, step by step."""
+
+import inspect
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from . import _saved
+from ._inputs import as_action, as_array, as_choice, as_int, as_seed, plain, shown, suggest, tidy
+from .board.actions import FIRST_ANSWER, TOO_LATE
+from .board.play import right_answer
+from .core.records import FORFEITED, NOBODY, RUNNING, TRUNCATED, Array, view
+from .engine import kernel, many, single
+from .errors import IllegalActionError, PositionError, SorryError
+from .revenge.state import CARD_NAMES, NO_CARD
+from .rules import CardRevenge, Rules, TimesTable, as_rules
+from .words import board as board_words
+from .words.family import Place
+
+
+class Question(NamedTuple):
+    """What a Times Table sticker asks. `sticker` is "start", "red", "blue", "home" or "waiting"."""
+
+    numbers: tuple[int, int]
+    text: str
+    sticker: str
+
+
+class Fact(NamedTuple):
+    """How often a seat was asked about two numbers, and how often it missed."""
+
+    asked: int
+    missed: int
+
+
+def action_list() -> Array:
+    """Room for a kernel's list of legal actions."""
+    return np.empty(kernel.MOST_ACTIONS, np.int16)
+
+
+class Game:
+    """A game of any of the three kinds. `first` is the seat or colour that begins; by default the seed picks.
+
+    With `resolve_chance=False` no card is dealt yet: see `chance_outcomes`.
+    """
+
+    def __init__(
+        self,
+        rules: Rules,
+        seed: int | None = 0,
+        first: int | str | None = None,
+        *,
+        resolve_chance: bool = True,
+    ) -> None:
+        self.rules = as_rules(rules)
+        self._state = np.zeros(1, rules._family.state)
+        self._legal = action_list()
+        self._facts: list[dict[tuple[int, int], Fact]] = [{} for _ in range(rules.players)]
+        single.set_up(
+            self._state, rules._record, as_seed(seed), NOBODY if first is None else self._seat(first)
+        )
+        if resolve_chance:
+            self.resolve_chance()
+
+    @classmethod
+    def from_position(
+        cls,
+        rules: Rules,
+        pawns: Mapping[str, Iterable[Place]] | None = None,
+        turn: str | None = None,
+        hands: Mapping[str, Iterable[str]] | None = None,
+        seed: int | None = 0,
+        *,
+        discards: Iterable[str] = (),
+        **details: Any,
+    ) -> Self:
+        """A game at the beginning of `turn`'s turn. Unlisted pawns are in Start, and cards not given are dealt.
+
+        Details: `opened` lists colours that have used their easy start, `waiting` gives Times Table's waiting
+        pawns by colour, and Card Revenge takes `top` (a card) and `reversed`.
+        """
+        game = cls(rules, seed, resolve_chance=False)
+        arrange = rules._family.arrange
+        known = list(inspect.signature(arrange).parameters)[2:]
+        for name in details.keys() - known:
+            raise PositionError(f"a position of {rules.name} has no {name!r}; {suggest(name, known)}")
+        arrange(*game._records, pawns=pawns, turn=turn, hands=hands, discards=discards, **details)
+        game._check("the position")
+        game.resolve_chance()
+        return game
+
+    @classmethod
+    def from_observation(
+        cls, rules: Rules, observation: Any, seed: int | None = 0, *, seat: int | None = None
+    ) -> Self:
+        """A game that `seat` would observe so, with what is hidden sampled from the seed.
+
+        An observation does not tell who made it. Without `seat`, the first that fits is taken.
+        """
+        game = cls(rules, seed, resolve_chance=False)
+        if isinstance(observation, Mapping):
+            observation = observation.get("observation")
+        seen = as_array(observation, "the observation", np.float32, (rules.layout.observation_size,))
+        seat = single.guess_seat(game._state, rules._record, seen) if seat is None else game._seat(seat)
+        if seat != NOBODY:
+            single.rebuild(game._state, rules._record, seat, seen, np.uint64(game.seed))
+            game._check("the observation")
+        if seat == NOBODY or not np.allclose(game.observation(seat), seen, atol=1e-4):
+            raise PositionError(f"the observation was not made under {rules}")
+        return game
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Self:
+        """The game that `to_json` saved, random streams included."""
+        rules, state, facts = _saved.read(text)
+        game = cls._from_record(rules, state)
+        for seat, first, second, asked, missed in facts:
+            game._facts[seat][first, second] = Fact(asked, missed)
+        game._check("the saved game")
+        return game
+
+    @classmethod
+    def _from_record(cls, rules: Rules, state: Array) -> Self:
+        game = cls(rules, resolve_chance=False)
+        game._state[:] = state
+        return game
+
+    def to_json(self) -> str:
+        facts = [(seat, *pair, *fact) for seat, own in enumerate(self._facts) for pair, fact in own.items()]
+        return _saved.write(self.rules, self._state, facts)
+
+    def copy(self) -> Self:
+        """An independent game that will draw the same cards."""
+        twin = object.__new__(type(self))
+        twin.rules, twin._state, twin._legal = self.rules, self._state.copy(), action_list()
+        twin._facts = self.facts
+        return twin
+
+    __copy__ = copy
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self).from_json, (self.to_json(),)
+
+    # Playing
+
+    def legal_actions(self) -> list[int]:
+        """In ascending order. There are none at the end, or while chance is to come."""
+        count = single.list_legal(self._state, self.rules._record, self._legal)
+        return sorted(self._legal[:count].tolist())
+
+    def describe(self, action: int) -> str:
+        """A legal action in words."""
+        number = as_action(action)
+        if number not in self.legal_actions():
+            raise self._refusal(action)
+        return self.rules._family.describe(*self._records, number)
+
+    def step(self, action: int, resolve_chance: bool = True) -> None:
+        """Play an action, and then draw whatever cards and dice follow, unless told not to."""
+        if not self._try_step(action, resolve_chance):
+            raise self._refusal(action)
+
+    def answer(self, number: int | None) -> None:
+        """Answer the open Times Table question. None is "too late"."""
+        if self.question is None or not self.legal_actions():
+            raise IllegalActionError(
+                'no question is open for an answer; seats give them with answers="agent"'
+            )
+        action = TOO_LATE if number is None else FIRST_ANSWER + as_int(number, "an answer", -(10**9), 10**9)
+        if number is not None and not 0 <= number <= self._records[1].largest_answer:
+            action = FIRST_ANSWER + (
+                right_answer(*self._records) == 0
+            )  # No action is that wrong, so take another.
+        self.step(action)
+
+    def chance_outcomes(self) -> list[tuple[str, float]]:
+        """What chance may do next, with probabilities. Empty when a seat is to act, and at the end."""
+        odds = np.zeros(kernel.MOST_OUTCOMES)
+        single.chance_odds(self._state, self.rules._record, odds)
+        return [
+            (self.rules._family.outcomes[outcome], float(odds[outcome])) for outcome in np.flatnonzero(odds)
+        ]
+
+    def apply_chance(self, outcome: str) -> None:
+        """Apply one of `chance_outcomes`. More chance may follow."""
+        possible = [name for name, _ in self.chance_outcomes()]
+        if not isinstance(outcome, str) or tidy(outcome) not in possible:
+            reason = f"the outcomes are {', '.join(map(repr, possible))}" if possible else "no chance is due"
+            raise IllegalActionError(f"{shown(outcome)} cannot happen now: {reason}")
+        self._apply(self.rules._family.outcomes.index(tidy(outcome)))
+
+    def resolve_chance(self) -> None:
+        """Let the game's own random streams settle all chance that is due."""
+        while (outcome := single.random_outcome(self._state, self.rules._record)) != single.NO_OUTCOME:
+            self._apply(outcome)
+
+    # What a seat may know
+
+    def observation(self, seat: int | None = None) -> Array:
+        """What a seat knows; by default the seat to act."""
+        return self._observe(self.player if seat is None else self._seat(seat))
+
+    def action_mask(self, seat: int | None = None) -> Array:
+        """1 for each legal action. All 0 for a seat that is not to act."""
+        return self._mask(self.player if seat is None else self._seat(seat))
+
+    # The whole position, hidden cards included
+
+    @property
+    def pawns(self) -> dict[str, tuple[Place, ...]]:
+        """By colour: 0-59, "s1"-"s5", "home" or "start"."""
+        return self.rules._family.pawns(*self._records)
+
+    @property
+    def hands(self) -> dict[str, tuple[str, ...]]:
+        """By colour. Without hands, the mover has the card that it drew."""
+        return self.rules._family.hands(*self._records)
+
+    @property
+    def top_card(self) -> str | None:
+        """Card Revenge's top discard."""
+        top = self._state["top"][0] if isinstance(self.rules, CardRevenge) else NO_CARD
+        return None if top == NO_CARD else CARD_NAMES[top]
+
+    @property
+    def question(self) -> Question | None:
+        """The Times Table question that awaits its answer."""
+        if not self._is_asked():
+            return None
+        game, rules = self._records
+        sticker = board_words.STICKERS[game.questions[game.answered]]
+        return Question(board_words.rolled(game, rules), board_words.question_text(game, rules), sticker)
+
+    @property
+    def facts(self) -> list[dict[tuple[int, int], Fact]]:
+        """For each seat, its Times Table record by the two numbers rolled."""
+        return [dict(own) for own in self._facts]
+
+    @property
+    def turn(self) -> str:
+        """The colour to act."""
+        return self.rules._family.turn(*self._records)
+
+    @property
+    def player(self) -> int:
+        """The seat to act."""
+        return single.progress(self._state)[1]
+
+    @property
+    def over(self) -> bool:
+        return single.progress(self._state)[0] != RUNNING
+
+    @property
+    def truncated(self) -> bool:
+        """Whether the game ended at `max_turns`, with no winner."""
+        return single.progress(self._state)[0] == TRUNCATED
+
+    @property
+    def winners(self) -> tuple[int, ...]:
+        """The seats that won: none yet, one, or a team. After a forfeit, all the others."""
+        decider, forfeited = self._state["decider"][0], self._state["status"][0] == FORFEITED
+        return tuple(
+            seat for seat, side in enumerate(self.rules.side_of_seat) if (side == decider) != forfeited
+        )
+
+    @property
+    def returns(self) -> tuple[float, ...]:
+        """Each seat's reward for the game. They sum to zero, and are zero until the end."""
+        return tuple(self._results()[0].tolist())
+
+    @property
+    def scores(self) -> tuple[int, ...]:
+        """Each seat's points with scoring="points"; otherwise its side's pawns in Home."""
+        return tuple(self._results()[1].tolist())
+
+    @property
+    def turns(self) -> int:
+        """Turns finished so far."""
+        return int(self._state["turns"][0])
+
+    @property
+    def seed(self) -> int:
+        return int(self._state["seed"][0])
+
+    @property
+    def move_seed(self) -> int:
+        """The seed for the agent that makes this move."""
+        return int(single.agent_seed(self._state))
+
+    def __str__(self) -> str:
+        if self.truncated:
+            status = f"truncated after {self.turns} turns"
+        elif self.over:
+            status = f"won by {' and '.join(self.rules.seat_names[seat] for seat in self.winners)}"
+        else:
+            status = f"{self.turn} to play"
+        return f"{self.rules._family.text(*self._records)}\n{status}"
+
+    def __repr__(self) -> str:
+        return f"<Game of {self.rules} after {self.turns} turns>"
+
+    @property
+    def _records(self) -> tuple[Any, Any]:
+        return view(self._state), view(self.rules._record)
+
+    def _observe(self, seat: int) -> Array:
+        out = np.empty(self.rules.layout.observation_size, np.float32)
+        single.observe(self._state, self.rules._record, seat, out)
+        return out
+
+    def _mask(self, seat: int) -> Array:
+        mask = np.empty(self.rules.layout.action_count, np.int8)
+        single.write_mask(self._state, self.rules._record, seat, self._legal, mask)
+        return mask
+
+    def _results(self) -> tuple[Array, Array]:
+        returns, scores = np.zeros((1, self.rules.players)), np.zeros((1, self.rules.players), np.int64)
+        many.write_results(self._state, self.rules._record, returns, scores)
+        return returns[0], scores[0]
+
+    def _seat(self, seat: int | str) -> int:
+        if isinstance(seat, str):
+            names = [name.partition("+")[0] for name in self.rules.seat_names]
+            return as_choice(seat, "seat", names, SorryError)
+        return as_int(seat, "a seat", 0, self.rules.players - 1)
+
+    def _check(self, what: str) -> None:
+        fault = single.fault(self._state, self.rules._record)
+        if fault:
+            raise PositionError(f"{what} is impossible: {self.rules._family.faults[fault]}")
+
+    def _try_step(self, action: Any, resolve_chance: bool = True) -> bool:
+        """False, with nothing changed, if the action is illegal."""
+        asked = self._open_fact()
+        if not single.act(self._state, self.rules._record, as_action(action), self._legal):
+            return False
+        if asked:
+            self._note_fact(*asked)
+        if resolve_chance:
+            self.resolve_chance()
+        return True
+
+    def _apply(self, outcome: int) -> None:
+        asked = self._open_fact()
+        single.apply_outcome(self._state, self.rules._record, outcome)
+        if asked:
+            self._note_fact(*asked)
+
+    def _is_asked(self) -> bool:
+        return isinstance(self.rules, TimesTable) and board_words.is_asked(self._state)
+
+    def _open_fact(self) -> tuple[int, tuple[int, int], int] | None:
+        if not self._is_asked():
+            return None
+        seat = self.player
+        return seat, board_words.rolled(*self._records), self._state["right"][0, seat]
+
+    def _note_fact(self, seat: int, numbers: tuple[int, int], right_before: int) -> None:
+        asked, missed = self._facts[seat].get(numbers, (0, 0))
+        self._facts[seat][numbers] = Fact(
+            asked + 1, missed + int(self._state["right"][0, seat] == right_before)
+        )
+
+    def _refusal(self, action: Any) -> IllegalActionError:
+        legal = self.legal_actions()
+        if self.over:
+            reason = "the game is over"
+        elif not legal:
+            reason = "chance comes first; call apply_chance or resolve_chance"
+        else:
+            moves = "; ".join(f"{each} ({self.describe(each)})" for each in legal)
+            reason = f"{self.turn} may play {moves}"
+        return IllegalActionError(f"action {shown(plain(action))} is illegal: {reason}")

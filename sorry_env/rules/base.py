@@ -1,0 +1,88 @@
+"""What all rules classes share."""
+
+import dataclasses
+import functools
+from typing import Annotated, Any, ClassVar, Literal
+
+import numpy as np
+from msgspec import Meta
+
+from .._inputs import check_fields, plain, shown
+from ..core.layout import Layout
+from ..core.records import Array, view
+from ..errors import RulesError
+from ..words.family import Family
+
+
+def option(default: Any, meaning: str) -> Any:
+    """A field whose meaning the command line's help shows."""
+    return dataclasses.field(default=default, metadata={"help": meaning})
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
+class Rules:
+    """A game and its options. Use `Classic`, `TimesTable` or `CardRevenge`."""
+
+    name: ClassVar[str]
+    _family: ClassVar[Family]
+    _dtype: ClassVar[np.dtype[np.void]]
+
+    players: Annotated[int, Meta(ge=2, le=4)] = option(4, "seats, 2 to 4")
+    max_turns: Annotated[int, Meta(ge=1, le=10**6)] = option(10_000, "turns after which a game is truncated")
+    version: Literal[0] = option(0, "the encoding of observations and actions")
+
+    def __post_init__(self) -> None:
+        check_fields(self, RulesError)
+        self._check()
+
+    def _check(self) -> None:
+        """Refuse values that do not combine, and store the rest in one spelling."""
+        raise RulesError("choose a game: Classic, TimesTable or CardRevenge")
+
+    def _pack(self, record: Any) -> None:
+        """Fill in the kernel's record of these rules."""
+        raise NotImplementedError
+
+    @property
+    def layout(self) -> Layout:
+        """The observation and action space."""
+        raise NotImplementedError
+
+    @property
+    def seat_names(self) -> tuple[str, ...]:
+        """Each seat's colour, or its team's two."""
+        raise NotImplementedError
+
+    @property
+    def side_of_seat(self) -> tuple[int, ...]:
+        """Seats on one side win together."""
+        return tuple(range(self.players))
+
+    @property
+    def sides(self) -> int:
+        return max(self.side_of_seat) + 1
+
+    @functools.cached_property
+    def _record(self) -> Array:
+        records = np.zeros(1, self._dtype)
+        record = view(records)
+        record.max_turns, record.seats, record.sides = self.max_turns, self.players, self.sides
+        record.side_of_seat[: self.players] = self.side_of_seat
+        self._pack(record)
+        return records
+
+    def _changed(self) -> dict[str, Any]:
+        values = {
+            field.name: (getattr(self, field.name), field.default) for field in dataclasses.fields(self)
+        }
+        return {name: value for name, (value, default) in values.items() if value != default}
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `sorry_env.make_rules` takes: the game, the version, and each field that is not at its default."""
+        return {"game": self.name, "version": self.version, **plain(self._changed())}
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(f'{name}={shown(value)}' for name, value in self._changed().items())})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}

@@ -1,0 +1,87 @@
+"""The rules class of Card Revenge."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+from msgspec import Meta
+
+from .. import revenge, words
+from .._inputs import as_choice, shown
+from ..core.layout import Layout
+from ..core.records import Array
+from ..errors import RulesError
+from ..revenge.encoding import CARD_REVENGE
+from ..revenge.state import FIRST_SLIDE, HAND, MOST_COPIES, ORDER_NAMES
+from ..words.family import DEFAULT_COLORS
+from .base import Rules, option
+
+_Copies = Annotated[int, Meta(ge=0, le=MOST_COPIES)]
+
+_DEFAULT_ORDERS = (
+    ("draw 1", 20), ("draw 2", 20), ("draw 3", 12), ("draw 4", 6), ("draw 5", 3), ("draw 7", 2), ("draw 9", 1),
+    ("give 1", 10), ("give 2", 4), ("take 1", 10), ("take each", 4), ("play any", 8),
+)  # fmt: skip
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class CardRevenge(Rules):
+    """Sorry! Card Revenge. The default deck and orders are this project's choice: see docs/card-revenge.md."""
+
+    name = "card_revenge"
+    _family = words.REVENGE
+    _dtype = revenge.RULES
+
+    number_cards: _Copies | tuple[_Copies, ...] = option(
+        2, "copies of each number in each colour: one count, 12 (by number) or 48 (by colour, then number)"
+    )
+    slides: _Copies | tuple[_Copies, ...] = option(1, "Slides of each colour: one count, or 4")
+    safety_zones: _Copies = option(4, "Safety Zone cards")
+    sorry_cards: _Copies = option(5, "Sorry! cards")
+    orders: Mapping[str, float] | tuple[tuple[str, float], ...] = option(
+        _DEFAULT_ORDERS, "the weight of each of the Pawn's orders; one that is left out is never given"
+    )
+
+    def _check(self) -> None:
+        numbers = int(self._deck()[:FIRST_SLIDE].sum())
+        if numbers <= HAND * self.players:
+            raise RulesError(
+                f"number_cards gives {numbers} number cards, too few to deal: "
+                f"{self.players} players need {HAND * self.players + 1}"
+            )
+        weights = {
+            as_choice(name, "name in orders", ORDER_NAMES, RulesError): weight
+            for name, weight in dict(self.orders).items()
+        }
+        for order, weight in weights.items():
+            if not 0 <= weight < 1e12:
+                raise RulesError(
+                    f"orders gives {ORDER_NAMES[order]!r} the weight {shown(weight)}; use 0 or more"
+                )
+        if not math.fsum(weights.values()):
+            raise RulesError("orders must give some order a weight above 0")
+        kept = tuple((ORDER_NAMES[order], weight) for order, weight in sorted(weights.items()) if weight)
+        object.__setattr__(self, "orders", kept)
+
+    def _deck(self) -> Array:
+        if np.size(self.number_cards) not in (1, 12, 48):
+            raise RulesError(f"number_cards must be one count, 12 or 48, not {np.size(self.number_cards)}")
+        if np.size(self.slides) not in (1, 4):
+            raise RulesError(f"slides must be one count or 4, not {np.size(self.slides)}")
+        wild = [*np.resize(self.slides, 4), self.safety_zones, self.sorry_cards]
+        return np.concatenate([np.resize(self.number_cards, FIRST_SLIDE), wild])
+
+    @property
+    def layout(self) -> Layout:
+        return CARD_REVENGE
+
+    @property
+    def seat_names(self) -> tuple[str, ...]:
+        return DEFAULT_COLORS[self.players]
+
+    def _pack(self, record: Any) -> None:
+        record.deck[:] = self._deck()
+        weights = np.array([dict(self.orders).get(name, 0) for name in ORDER_NAMES])
+        record.order_odds[:] = weights / weights.sum()

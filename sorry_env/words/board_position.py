@@ -1,0 +1,81 @@
+"""Setting up a position of Classic or Times Table."""
+
+from collections import Counter
+from typing import Any
+
+from .._inputs import shown, tidy
+from ..board import turns
+from ..board.cards import shuffle_if_needed
+from ..board.geometry import ENTRY, FIRST_SAFE, HOME, LAST_SAFE, START, TRACK, place_of
+from ..board.state import CARD_NAMES, DECK, DECK_SIZE, Rules, State
+from ..core.records import COLORS
+from ..errors import PositionError
+from .board import played
+from .family import by_color, color_in, listed, take_from_pile
+
+_NAMED_PLACES = {"start": START, "home": HOME, **{f"s{step}": ENTRY + step for step in range(1, 6)}}
+_SQUARES = {str(square): square for square in range(TRACK)}
+
+
+def _place(color: int, name: Any) -> int:
+    word = tidy(name)
+    if word in _SQUARES:
+        return place_of(color, _SQUARES[word])
+    if word not in _NAMED_PLACES:
+        raise PositionError(
+            f"{COLORS[color]} cannot be on {shown(name)}: places are 0-59, s1-s5, start and home"
+        )
+    return _NAMED_PLACES[word]
+
+
+def arrange(
+    game: State, rules: Rules, *, pawns: Any, turn: Any, hands: Any, discards: Any, waiting: Any = None,
+    opened: Any = (),
+) -> None:  # fmt: skip
+    """Overwrite a game that is set up but not dealt. Cards that are not given are left owed."""
+    colors = played(rules)
+    mover = colors[color_in(turn, list(colors))] if turn is not None else int(game.turn)
+    _place_pawns(game, rules, by_color(pawns, "pawns", list(colors)))
+    for name, places in by_color(waiting, "waiting pawns", list(colors)).items():
+        for place in (_place(colors[name], place) for place in places):
+            if not FIRST_SAFE <= place <= LAST_SAFE:
+                raise PositionError(f"{name}'s pawns can wait only on s1-s5")
+            game.waiting[colors[name]] |= 1 << (place - FIRST_SAFE)
+    for name in listed(opened, "opened"):
+        game.opened[colors[color_in(name, list(colors))]] = True
+    game.owed[list(colors.values())] = rules.hand_size
+    turns.begin_turn(game, rules, mover)
+    _hand_out(game, rules, by_color(hands, "hands", list(colors)), listed(discards, "discards"))
+
+
+def _place_pawns(game: State, rules: Rules, pawns: dict[str, list[Any]]) -> None:
+    squares = Counter(tidy(place) for places in pawns.values() for place in places if tidy(place) in _SQUARES)
+    for square, count in squares.items():
+        if count > 1:
+            raise PositionError(f"two pawns share square {square}")
+    for name, color in played(rules).items():
+        places = [_place(color, place) for place in pawns.get(name, [])]
+        if len(places) > rules.pawns:
+            raise PositionError(f"{name} has {len(places)} pawns, but the rules give it {rules.pawns}")
+        places += [START] * (rules.pawns - len(places))
+        game.places[4 * color :][: rules.pawns] = sorted(places)
+    for name, color in played(rules).items():
+        if turns.all_home(game, rules, color):
+            raise PositionError(f"{name} has already won")
+
+
+def _hand_out(game: State, rules: Rules, hands: dict[str, list[Any]], discards: list[Any]) -> None:
+    if discards and rules.replace:
+        raise PositionError("with replace=True there are no discards")
+    for name, cards in hands.items():
+        color = COLORS.index(name)
+        if len(cards) > game.owed[color]:
+            raise PositionError(f"{name} is given {len(cards)} cards, but can hold {game.owed[color]} now")
+        for card in cards:
+            game.hands[color, take_from_pile(game, card, CARD_NAMES)] += 1
+            game.owed[color] -= 1
+            if rules.replace:
+                game.pile[:], game.pile_size = DECK, DECK_SIZE
+    for card in discards:
+        game.discards[take_from_pile(game, card, CARD_NAMES)] += 1
+    shuffle_if_needed(game)

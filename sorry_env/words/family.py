@@ -1,0 +1,65 @@
+"""What `Game` needs beside a kernel: its words, its positions and its picture in text."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._inputs import as_choice, shown
+from ..core.records import COLORS
+from ..errors import PositionError
+
+Place = int | str
+
+DEFAULT_COLORS = {2: ("red", "yellow"), 3: COLORS[:3], 4: COLORS}
+
+
+@dataclass(frozen=True)
+class Family:
+    """Each function takes a game's record and its rules' record first."""
+
+    state: np.dtype[np.void]
+    faults: tuple[str, ...]
+    outcomes: tuple[str, ...]
+    turn: Callable[[Any, Any], str]
+    pawns: Callable[[Any, Any], dict[str, tuple[Place, ...]]]
+    hands: Callable[[Any, Any], dict[str, tuple[str, ...]]]
+    describe: Callable[[Any, Any, int], str]
+    arrange: Callable[..., None]
+    text: Callable[[Any, Any], str]
+
+
+def cards_in(counts: Iterable[int], names: Sequence[str]) -> tuple[str, ...]:
+    return tuple(name for name, count in zip(names, counts, strict=True) for _ in range(count))
+
+
+def listed(values: Any, what: str) -> list[Any]:
+    if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
+        raise PositionError(f"{what} must be a list, not {shown(values)}")
+    return list(values)
+
+
+def by_color(table: Any, what: str, colors: Sequence[str]) -> dict[str, list[Any]]:
+    """A position's table of lists, with the colours' names checked."""
+    if not isinstance(table, Mapping | None):
+        raise PositionError(f"{what} must map colours to lists, not {shown(table)}")
+    return {
+        color_in(name, colors): listed(values, f"{name}'s {what}") for name, values in (table or {}).items()
+    }
+
+
+def color_in(name: Any, colors: Sequence[str]) -> str:
+    color = COLORS[as_choice(name, "colour", COLORS, PositionError)]
+    if color not in colors:
+        raise PositionError(f"{color} does not play in this game; the colours are {', '.join(colors)}")
+    return color
+
+
+def take_from_pile(game: Any, name: Any, names: Sequence[str]) -> int:
+    card = as_choice(name, "card", names, PositionError)
+    if not game.pile[card]:
+        raise PositionError(f"the position has more {names[card]!r} cards than the deck")
+    game.pile[card] -= 1
+    game.pile_size -= 1
+    return card
