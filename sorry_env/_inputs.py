@@ -72,12 +72,8 @@ def as_array(values: Any, name: str, dtype: type, shape: tuple[int | None, ...])
         raise SorryError(f"{name} cannot be read as an array: {error}") from None
     kinds = {np.float32: "fiub", np.int8: "fiub", np.bool_: "iub"}.get(dtype, "iu")
     if array.dtype.kind not in kinds and array.size:
-        raise SorryError(
-            f"{name} must hold {'numbers' if 'f' in kinds else 'whole numbers'}, not {array.dtype}"
-        )
-    if array.ndim != len(shape) or any(
-        want not in (None, got) for want, got in zip(shape, array.shape, strict=True)
-    ):
+        raise SorryError(f"{name} must hold {'numbers' if 'f' in kinds else 'whole numbers'}, not {array.dtype}")
+    if array.ndim != len(shape) or any(want not in (None, got) for want, got in zip(shape, array.shape, strict=True)):
         wanted = ", ".join("n" if length is None else str(length) for length in shape)
         raise SorryError(f"{name} must have shape ({wanted}{',' * (len(shape) == 1)}), not {array.shape}")
     if array.dtype != dtype or not (array.flags.c_contiguous and array.flags.writeable):
@@ -182,9 +178,7 @@ def read_text(path: Path, error: type[SorryError]) -> str:
         raise error(f"cannot read {path}: {problem.strerror}") from None
 
 
-def parse_json(
-    text: bytes | str, what: str, kind: str, version: int, error: type[SorryError]
-) -> dict[str, Any]:
+def parse_json(text: bytes | str, what: str, kind: str, version: int, error: type[SorryError]) -> dict[str, Any]:
     """The object in one of our JSON formats, all of which name their kind and version."""
     try:
         content = msgspec.json.decode(decode_text(text, what, error))
@@ -193,7 +187,5 @@ def parse_json(
     if not isinstance(content, dict) or content.get("format") != kind:
         raise error(f"{what} is not in the format {kind!r}")
     if content.get("version") != version:
-        raise error(
-            f"{what} has format version {shown(content.get('version'))}; this sorry-env reads {version}"
-        )
+        raise error(f"{what} has format version {shown(content.get('version'))}; this sorry-env reads {version}")
     return content

@@ -130,9 +130,7 @@ class Batch:
         return Game._from_record(self.rules, self._games[as_int(index, "index", 0, self.size - 1)])
 
     def _seats(self, seats: Any, name: str) -> Array:
-        seats = as_array(
-            np.full(self.size, seats) if np.ndim(seats) == 0 else seats, name, np.int64, (self.size,)
-        )
+        seats = as_array(np.full(self.size, seats) if np.ndim(seats) == 0 else seats, name, np.int64, (self.size,))
         if not (seats.min() >= 0 and seats.max() < self.rules.players):
             raise SorryError(f"{name} must be seats from 0 to {self.rules.players - 1}")
         return seats  # type: ignore[no-any-return]
@@ -147,9 +145,7 @@ def as_choices(rules: Rules, observations: Any, masks: Any) -> tuple[Array, Arra
 def check_row(rules: Rules, row: int) -> None:
     """Raise for the row, if any, from which a kernel could not rebuild a game."""
     if row != many.FINE:
-        raise PositionError(
-            f"row {row} is not the observation and mask of a seat that is to act under {rules}"
-        )
+        raise PositionError(f"row {row} is not the observation and mask of a seat that is to act under {rules}")
 
 
 def afterstates(rules: Rules, observations: Any, masks: Any) -> Array:

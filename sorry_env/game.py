@@ -57,9 +57,7 @@ class Game:
         self._state = np.zeros(1, rules._family.state)
         self._legal = action_list()
         self._facts: list[dict[tuple[int, int], Fact]] = [{} for _ in range(rules.players)]
-        single.set_up(
-            self._state, rules._record, as_seed(seed), NOBODY if first is None else self._seat(first)
-        )
+        single.set_up(self._state, rules._record, as_seed(seed), NOBODY if first is None else self._seat(first))
         if resolve_chance:
             self.resolve_chance()
 
@@ -91,9 +89,7 @@ class Game:
         return game
 
     @classmethod
-    def from_observation(
-        cls, rules: Rules, observation: Any, seed: int | None = 0, *, seat: int | None = None
-    ) -> Self:
+    def from_observation(cls, rules: Rules, observation: Any, seed: int | None = 0, *, seat: int | None = None) -> Self:
         """A game that `seat` would observe so, with what is hidden sampled from the seed.
 
         An observation does not tell who made it. Without `seat`, the first that fits is taken.
@@ -164,23 +160,17 @@ class Game:
     def answer(self, number: int | None) -> None:
         """Answer the open Times Table question. None is "too late"."""
         if self.question is None or not self.legal_actions():
-            raise IllegalActionError(
-                'no question is open for an answer; seats give them with answers="agent"'
-            )
+            raise IllegalActionError('no question is open for an answer; seats give them with answers="agent"')
         action = TOO_LATE if number is None else FIRST_ANSWER + as_int(number, "an answer", -(10**9), 10**9)
         if number is not None and not 0 <= number <= self._records[1].largest_answer:
-            action = FIRST_ANSWER + (
-                right_answer(*self._records) == 0
-            )  # No action is that wrong, so take another.
+            action = FIRST_ANSWER + (right_answer(*self._records) == 0)  # No action is that wrong, so take another.
         self.step(action)
 
     def chance_outcomes(self) -> list[tuple[str, float]]:
         """What chance may do next, with probabilities. Empty when a seat is to act, and at the end."""
         odds = np.zeros(kernel.MOST_OUTCOMES)
         single.chance_odds(self._state, self.rules._record, odds)
-        return [
-            (self.rules._family.outcomes[outcome], float(odds[outcome])) for outcome in np.flatnonzero(odds)
-        ]
+        return [(self.rules._family.outcomes[outcome], float(odds[outcome])) for outcome in np.flatnonzero(odds)]
 
     def apply_chance(self, outcome: str) -> None:
         """Apply one of `chance_outcomes`. More chance may follow."""
@@ -260,9 +250,7 @@ class Game:
     def winners(self) -> tuple[int, ...]:
         """The seats that won: none yet, one, or a team. After a forfeit, all the others."""
         decider, forfeited = self._state["decider"][0], self._state["status"][0] == FORFEITED
-        return tuple(
-            seat for seat, side in enumerate(self.rules.side_of_seat) if (side == decider) != forfeited
-        )
+        return tuple(seat for seat, side in enumerate(self.rules.side_of_seat) if (side == decider) != forfeited)
 
     @property
     def returns(self) -> tuple[float, ...]:
@@ -358,9 +346,7 @@ class Game:
 
     def _note_fact(self, seat: int, numbers: tuple[int, int], right_before: int) -> None:
         asked, missed = self._facts[seat].get(numbers, (0, 0))
-        self._facts[seat][numbers] = Fact(
-            asked + 1, missed + int(self._state["right"][0, seat] == right_before)
-        )
+        self._facts[seat][numbers] = Fact(asked + 1, missed + int(self._state["right"][0, seat] == right_before))
 
     def _refusal(self, action: Any) -> IllegalActionError:
         legal = self.legal_actions()

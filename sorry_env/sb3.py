@@ -62,9 +62,7 @@ class SorryVecEnv(VecEnv):
         rows = dones.nonzero()[0]
         if len(rows):
             won, seconds = games.won(), round(time.time() - self._began, 6)
-            for row, view, reward in zip(
-                rows.tolist(), games.observe(rows), games.returns(rows), strict=True
-            ):
+            for row, view, reward in zip(rows.tolist(), games.observe(rows), games.returns(rows), strict=True):
                 infos[row] = {
                     "terminal_observation": view,
                     "TimeLimit.truncated": bool(truncated[row]),

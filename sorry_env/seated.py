@@ -33,9 +33,7 @@ def as_agent(agent: AgentLike, rules: Rules) -> Agent:
     if isinstance(agent, str | PathLike):
         for loader in entry_points(group="sorry_env.agents", name="load"):
             return loader.load()(agent, rules)  # type: ignore[no-any-return]
-        raise AgentError(
-            f"cannot load {shown(agent)}: sorry-env is not installed; run pip install . in its folder"
-        )
+        raise AgentError(f"cannot load {shown(agent)}: sorry-env is not installed; run pip install . in its folder")
     if not isinstance(agent, Agent):
         raise AgentError(f"an agent is a name, a path or an object with an act method, not {shown(agent)}")
     made_for = getattr(agent, "rules", rules)

@@ -57,9 +57,7 @@ class SorryGymEnv(gymnasium.Env[Array, Any]):
         """A copy of the game being played."""
         return self._games.game(0)
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=None if seed is None else int(as_seed(seed)))
         drawn = self.np_random.integers(2**64, dtype=np.uint64) if seed is None else seed
         self._games.reset(np.arange(1), np.array([drawn], np.uint64))
@@ -81,10 +79,7 @@ class SorryGymEnv(gymnasium.Env[Array, Any]):
     def _show(self) -> tuple[Array, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        info = {
-            name: values[0] if values.ndim > 1 else values.item()
-            for name, values in _infos(self._games).items()
-        }
+        info = {name: values[0] if values.ndim > 1 else values.item() for name, values in _infos(self._games).items()}
         return self._games.observe()[0], info
 
 
@@ -106,9 +101,7 @@ class SorryVectorEnv(VectorEnv[Array, Array, Array]):
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
-    def reset(
-        self, *, seed: Any = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, dict[str, Any]]:
+    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         """`seed` is one for all, or one for each game. The option "reset_mask" resets only some games."""
         if np.ndim(seed):
             seeds = as_seeds(seed, self.num_envs)

@@ -28,9 +28,7 @@ def _lay_out(teams: bool) -> tuple[Fields, list[_Row]]:
     theirs = [pawn for pawn in range(PAWNS) if pawn not in ours]
     by_color = ", then by colour (own, partner's)" if teams else ""
     groups: dict[tuple[str, str], list[_Row]] = {
-        ("discard", "Pass, discard or trade: by card"): [
-            (DISCARD, card, NO_PAWN, NO_PAWN, 0) for card in range(CARDS)
-        ],
+        ("discard", "Pass, discard or trade: by card"): [(DISCARD, card, NO_PAWN, NO_PAWN, 0) for card in range(CARDS)],
         ("start", f"Start a pawn: by card{by_color}"): [
             (ENTER, card, 4 * color, NO_PAWN, 0) for card, color in product(range(CARDS), colors)
         ],
@@ -38,9 +36,7 @@ def _lay_out(teams: bool) -> tuple[Fields, list[_Row]]:
             (MOVE, card, pawn, NO_PAWN, steps) for (card, steps), pawn in product(WAYS.tolist(), ours)
         ],
         ("split", "Split a 7: by first pawn, then by other pawn, then by the first leg's steps (1-6)"): [
-            (SPLIT, SEVEN, pawn, other, steps)
-            for pawn, other in permutations(ours, 2)
-            for steps in range(1, 7)
+            (SPLIT, SEVEN, pawn, other, steps) for pawn, other in permutations(ours, 2) for steps in range(1, 7)
         ],
         ("switch", "Switch with an 11: by pawn, then by opposing pawn"): [
             (SWITCH, ELEVEN, pawn, other, 0) for pawn, other in product(ours, theirs)

@@ -100,9 +100,7 @@ def _places_fault(places: Array, rules: Rules) -> int:
 def _cards_add_up(game: State, rules: Rules) -> bool:
     sound = NO_CARD <= game.card < CARDS and game.pile_size == total(game.pile)
     for color in range(4):
-        sound &= all_between(game.hands[color], 0, 127) and total(game.hands[color]) == cards_due(
-            game, rules, color
-        )
+        sound &= all_between(game.hands[color], 0, 127) and total(game.hands[color]) == cards_due(game, rules, color)
         sound &= 0 <= game.owed[color] <= (0 if rules.seat_of_color[color] == NOBODY else 127)
     for card in range(CARDS):
         out = game.discards[card]

@@ -42,9 +42,7 @@ _TURN = _FIELDS.add("turn", 4, "Whose turn it is")
 _OWED = _FIELDS.add("owed", 4, "Cards that each colour is about to draw", _MOST_CARDS)
 _EASY = _FIELDS.add("easy start", 4, "Which colours may still start with any card")
 _OVER = _FIELDS.add("over", 1, "The game is won")
-_FLAGS = _FIELDS.add(
-    "rules", 6, "hand_size / 22, pawns / 4, points, free_pass, replace, one seat runs a team"
-)
+_FLAGS = _FIELDS.add("rules", 6, "hand_size / 22, pawns / 4, points, free_pass, replace, one seat runs a team")
 
 _TEAM_FIELDS = _FIELDS.extended()
 _PARTNER_HAND = _TEAM_FIELDS.add(
@@ -84,9 +82,7 @@ def _traits(clockwise: int, place: int) -> list[float]:
     ]
 
 
-_PAWN_TRAITS = np.array(
-    [[_traits(color, place) for place in range(PLACES)] for color in range(4)], np.float32
-)
+_PAWN_TRAITS = np.array([[_traits(color, place) for place in range(PLACES)] for color in range(4)], np.float32)
 _SCALED_PLACE = (np.arange(PLACES) / HOME).astype(np.float32)
 
 

@@ -102,9 +102,7 @@ def _list_splits(game: State, rules: Rules, out: Array, count: int) -> int:
                 continue
             for steps in range(1, 7):
                 landing = destination(game.places[first], steps)
-                if _may_land(game, first >> 2, landing) and _may_follow(
-                    game, first, landing, second, 7 - steps
-                ):
+                if _may_land(game, first >> 2, landing) and _may_follow(game, first, landing, second, 7 - steps):
                     out[count] = PAIR_ACTION[int(rules.teams), SPLIT, _ours(index), _ours(other)] + steps - 1
                     count += 1
     return count

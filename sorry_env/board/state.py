@@ -30,9 +30,7 @@ OUTCOMES = RIGHT + 1
 
 
 class State(BaseState, Protocol):
-    places: Annotated[
-        Array, "16i1"
-    ]  # each colour's, rearmost first; pawns left out of the game count as Home
+    places: Annotated[Array, "16i1"]  # each colour's, rearmost first; pawns left out of the game count as Home
     hands: Annotated[Array, "(4,11)i1"]  # like all heaps of cards, a count per kind
     pile: Annotated[Array, "11i1"]
     discards: Annotated[Array, "11i1"]

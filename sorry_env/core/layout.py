@@ -56,9 +56,7 @@ class Layout:
     @property
     def high(self) -> Array:
         fields = self.observation.fields
-        return np.repeat([field.high for field in fields], [field.size for field in fields]).astype(
-            np.float32
-        )
+        return np.repeat([field.high for field in fields], [field.size for field in fields]).astype(np.float32)
 
     def part(self, name: str) -> slice:
         """Where the observation holds the field `name`."""

@@ -29,9 +29,7 @@ def write_move_seeds(games: Array, out: Array) -> None:
 
 
 @jit
-def _begin(
-    game: BaseState, rules: BaseRules, seed: np.uint64, first: int, skip_forced: bool, legal: Array
-) -> int:
+def _begin(game: BaseState, rules: BaseRules, seed: np.uint64, first: int, skip_forced: bool, legal: Array) -> int:
     kernel.set_up(game, rules, seed, first)
     count = flow.run_on(game, rules, skip_forced, legal)
     if count == 0:  # Nobody ever had a choice. A new game must be running, so its first move is shown.
@@ -41,9 +39,7 @@ def _begin(
 
 
 @jit
-def _show(
-    game: BaseState, rules: BaseRules, legal: Array, count: int, observation: Array, mask: Array
-) -> None:
+def _show(game: BaseState, rules: BaseRules, legal: Array, count: int, observation: Array, mask: Array) -> None:
     kernel.observe(game, rules, game.player, observation)
     flow.write_mask(legal, count, mask)
 
@@ -106,9 +102,7 @@ def write_results(games: Array, rules: Array, returns: Array, scores: Array) -> 
 
 
 @jit
-def write_afterstates(
-    scratch: Array, rules: Array, observations: Array, masks: Array, legal: Array, out: Array
-) -> int:
+def write_afterstates(scratch: Array, rules: Array, observations: Array, masks: Array, legal: Array, out: Array) -> int:
     """`scratch` is room for two games."""
     written = 0
     for row in range(len(observations)):

@@ -13,9 +13,7 @@ RAISE, FORFEIT, RANDOM = range(3)
 
 
 @jit
-def _run_on(
-    games: Array, rules: Array, row: int, owners: Array, due: Array, masks: Array, legal: Array
-) -> None:
+def _run_on(games: Array, rules: Array, row: int, owners: Array, due: Array, masks: Array, legal: Array) -> None:
     count = flow.run_on(games[row], rules[0], True, legal)
     flow.write_mask(legal, count, masks[row])
     due[row] = owners[row, games[row].player] if count else NOBODY
@@ -55,9 +53,7 @@ def play(
         elif on_illegal == FORFEIT:
             flow.forfeit(game, rules[0])
         else:
-            kernel.act(
-                game, rules[0], flow.random_action(game, legal, kernel.list_actions(game, rules[0], legal))
-            )
+            kernel.act(game, rules[0], flow.random_action(game, legal, kernel.list_actions(game, rules[0], legal)))
         _run_on(games, rules, row, owners, due, masks, legal)
     return FINE
 

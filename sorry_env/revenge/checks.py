@@ -48,9 +48,7 @@ _SOUND, _TURN, _CARDS, _KNOWLEDGE, _WINNER = range(len(FAULTS))
 @jit
 def fault(game: State, rules: Rules) -> int:
     """The index in FAULTS of what is wrong; 0 if nothing is."""
-    if not (
-        0 <= game.player < rules.seats and NOBODY <= game.target < rules.seats and TURN <= game.phase <= OVER
-    ):
+    if not (0 <= game.player < rules.seats and NOBODY <= game.target < rules.seats and TURN <= game.phase <= OVER):
         return _TURN
     if not _cards_add_up(game, rules):
         return _CARDS
@@ -99,9 +97,7 @@ def _pending_is_sound(game: State, rules: Rules) -> bool:
     for seat in range(MAX_SEATS):
         if game.victims[seat] and not (phase == TAKE and seat != game.player and game.hand_sizes[seat]):
             return False
-        may_be_emptied = (
-            seat < rules.seats and phase in (TAKE, HOME_BY_ORDER, OVER) and game.hand_sizes[seat] == 0
-        )
+        may_be_emptied = seat < rules.seats and phase in (TAKE, HOME_BY_ORDER, OVER) and game.hand_sizes[seat] == 0
         if game.emptied[seat] and (not may_be_emptied or seat in (game.player, game.target)):
             return False
     if total(game.given) and phase not in (GIVEN, DRAW, TAKE, HOME_BY_ORDER, OVER):

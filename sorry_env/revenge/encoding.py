@@ -29,14 +29,10 @@ from .turns import clear
 _PHASES = len(PHASE_NAMES)
 
 _FIELDS = Fields()
-_HAND = _FIELDS.add(
-    "hand", CARDS, "The observer's cards: a count per kind, ordered as the actions", MOST_COPIES
-)
+_HAND = _FIELDS.add("hand", CARDS, "The observer's cards: a count per kind, ordered as the actions", MOST_COPIES)
 _GIVEN = _FIELDS.add("given", CARDS, "Those of them that the order has just given it", MOST_COPIES)
 _KNOWN = _FIELDS.add("known", 3 * CARDS, "For each other seat, the cards sure to be in its hand", MOST_COPIES)
-_UNSEEN = _FIELDS.add(
-    "unseen", CARDS, "Cards in the pile or hidden in hands: a count per kind / 2", MOST_COPIES / 2
-)
+_UNSEEN = _FIELDS.add("unseen", CARDS, "Cards in the pile or hidden in hands: a count per kind / 2", MOST_COPIES / 2)
 _TOP_COLOR = _FIELDS.add("top color", 4, "The top card's colour")
 _TOP_FACE = _FIELDS.add("top face", 15, "Its face: 1-12, Slide, Safety Zone or Sorry!")
 _PLAYED = _FIELDS.add("in play", 4, "Which seats play")
@@ -47,9 +43,7 @@ _TARGET = _FIELDS.add("target", 4, "The seat that is dealt to, given to, swapped
 _VICTIMS = _FIELDS.add("victims", 4, "Seats still to be taken from")
 _EMPTIED = _FIELDS.add("emptied", 4, "Seats still to go Home")
 _PHASE = _FIELDS.add("phase", _PHASES, ", ".join(PHASE_NAMES).capitalize())
-_FLAGS = _FIELDS.add(
-    "flags", 3, "The order of play is reversed; a last-card Slide binds; the tap is the player's own"
-)
+_FLAGS = _FIELDS.add("flags", 3, "The order of play is reversed; a last-card Slide binds; the tap is the player's own")
 _COUNTS = _FIELDS.add("counts", 2, "Cards still to draw or give / 10; cards that the order gave / 10")
 
 CARD_REVENGE = Layout("card_revenge", _FIELDS, ACTIONS)

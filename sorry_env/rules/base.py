@@ -72,9 +72,7 @@ class Rules:
         return records
 
     def _changed(self) -> dict[str, Any]:
-        values = {
-            field.name: (getattr(self, field.name), field.default) for field in dataclasses.fields(self)
-        }
+        values = {field.name: (getattr(self, field.name), field.default) for field in dataclasses.fields(self)}
         return {name: value for name, (value, default) in values.items() if value != default}
 
     def to_dict(self) -> dict[str, Any]:
@@ -82,7 +80,9 @@ class Rules:
         return {"game": self.name, "version": self.version, **plain(self._changed())}
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({', '.join(f'{name}={shown(value)}' for name, value in self._changed().items())})"
+        return (
+            f"{type(self).__name__}({', '.join(f'{name}={shown(value)}' for name, value in self._changed().items())})"
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}

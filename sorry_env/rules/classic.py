@@ -77,9 +77,7 @@ class Classic(_OnBoard):
             raise RulesError(f'scoring="points" needs 4 pawns, not pawns={self.pawns}')
         hands = 4 if self.teams else self.players
         if hands * self.hand_size >= DECK_SIZE:
-            raise RulesError(
-                f"hand_size can be {(DECK_SIZE - 1) // hands} at most: {hands} hands may hold 44 cards"
-            )
+            raise RulesError(f"hand_size can be {(DECK_SIZE - 1) // hands} at most: {hands} hands may hold 44 cards")
         super()._check()
 
     @property
@@ -142,15 +140,11 @@ class TimesTable(_OnBoard):
     def _accuracy_by_faces(self) -> Array:
         seats = self.accuracy if isinstance(self.accuracy, tuple) else (self.accuracy,) * self.players
         if len(seats) != self.players:
-            raise RulesError(
-                f"accuracy needs one entry for each of the {self.players} seats, not {len(seats)}"
-            )
+            raise RulesError(f"accuracy needs one entry for each of the {self.players} seats, not {len(seats)}")
         sides = self.dice_sides
         result = np.empty((self.players, sides, sides))
         for seat, entry in enumerate(seats):
-            if isinstance(entry, tuple) and (
-                len(entry) not in (sides, 13) or {*map(len, entry)} != {len(entry)}
-            ):
+            if isinstance(entry, tuple) and (len(entry) not in (sides, 13) or {*map(len, entry)} != {len(entry)}):
                 raise RulesError(
                     f"seat {seat}'s accuracy table must be {sides} by {sides} (by the dice's faces) "
                     "or 13 by 13 (by the numbers 0-12)"
@@ -169,9 +163,7 @@ class TimesTable(_OnBoard):
         record.undo, record.agent_answers = self.miss == "undo", self.answers == "agent"
         record.operation = _OPERATIONS[self.operation]
         record.numbers[:sides] = self.numbers
-        record.largest_answer = (
-            max(self.numbers) ** 2 if self.operation == "multiply" else 2 * max(self.numbers)
-        )
+        record.largest_answer = max(self.numbers) ** 2 if self.operation == "multiply" else 2 * max(self.numbers)
         if not record.agent_answers:
             colors, accuracy = record.color_of_seat[: self.players], self._accuracy_by_faces()
             record.accuracy[colors, :sides, :sides] = accuracy

@@ -57,9 +57,7 @@ class CardRevenge(Rules):
         }
         for order, weight in weights.items():
             if not 0 <= weight < 1e12:
-                raise RulesError(
-                    f"orders gives {ORDER_NAMES[order]!r} the weight {shown(weight)}; use 0 or more"
-                )
+                raise RulesError(f"orders gives {ORDER_NAMES[order]!r} the weight {shown(weight)}; use 0 or more")
         if not math.fsum(weights.values()):
             raise RulesError("orders must give some order a weight above 0")
         kept = tuple((ORDER_NAMES[order], weight) for order, weight in sorted(weights.items()) if weight)

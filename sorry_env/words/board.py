@@ -106,7 +106,5 @@ def _leg(game: State, pawn: int, to: int) -> str:
 def _bumps(game: Any, rules: Rules, action: int) -> str:
     after = game.copy()
     moves.move_pawns(after, rules, action)
-    bumped = [
-        _pawn(game, pawn) for pawn, place in enumerate(after.places) if place == START != game.places[pawn]
-    ]
+    bumped = [_pawn(game, pawn) for pawn, place in enumerate(after.places) if place == START != game.places[pawn]]
     return f", bumping {' and '.join(bumped)}" if bumped else ""

@@ -22,9 +22,7 @@ def _place(color: int, name: Any) -> int:
     if word in _SQUARES:
         return place_of(color, _SQUARES[word])
     if word not in _NAMED_PLACES:
-        raise PositionError(
-            f"{COLORS[color]} cannot be on {shown(name)}: places are 0-59, s1-s5, start and home"
-        )
+        raise PositionError(f"{COLORS[color]} cannot be on {shown(name)}: places are 0-59, s1-s5, start and home")
     return _NAMED_PLACES[word]
 
 

@@ -49,9 +49,7 @@ def text(game: State, rules: Rules) -> str:
         cells |= {place_cell(color, place): ":" for place in range(FIRST_SAFE, HOME)}
     if rules.stickers:
         marks = {RED_STICKER: "*", BLUE_STICKER: "+"}
-        cells |= {
-            square_cell(square): marks[sticker_on(square)] for square in range(TRACK) if sticker_on(square)
-        }
+        cells |= {square_cell(square): marks[sticker_on(square)] for square in range(TRACK) if sticker_on(square)}
     for name, color in played(rules).items():
         places = game.places[4 * color :][: rules.pawns].tolist()
         cells |= {place_cell(color, place): name[0].upper() for place in places}

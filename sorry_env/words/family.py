@@ -44,9 +44,7 @@ def by_color(table: Any, what: str, colors: Sequence[str]) -> dict[str, list[Any
     """A position's table of lists, with the colours' names checked."""
     if not isinstance(table, Mapping | None):
         raise PositionError(f"{what} must map colours to lists, not {shown(table)}")
-    return {
-        color_in(name, colors): listed(values, f"{name}'s {what}") for name, values in (table or {}).items()
-    }
+    return {color_in(name, colors): listed(values, f"{name}'s {what}") for name, values in (table or {}).items()}
 
 
 def color_in(name: Any, colors: Sequence[str]) -> str:

@@ -23,9 +23,7 @@ def pawns(game: State, rules: Rules) -> dict[str, tuple[Place, ...]]:
 
 
 def hands(game: State, rules: Rules) -> dict[str, tuple[str, ...]]:
-    return {
-        name: cards_in(game.hands[seat], CARD_NAMES) for seat, name in enumerate(DEFAULT_COLORS[rules.seats])
-    }
+    return {name: cards_in(game.hands[seat], CARD_NAMES) for seat, name in enumerate(DEFAULT_COLORS[rules.seats])}
 
 
 def describe(game: State, rules: Rules, action: int) -> str:
@@ -80,9 +78,7 @@ def _random_card(game: State, kinds: int) -> int:
 def text(game: State, rules: Rules) -> str:
     top = CARD_NAMES[game.top] if game.top != state.NO_CARD else "none yet"
     direction = "anticlockwise" if game.reversed else "clockwise"
-    lines = [
-        f"top card: {top}   pile: {game.pile_size}   {direction}   phase: {state.PHASE_NAMES[game.phase]}"
-    ]
+    lines = [f"top card: {top}   pile: {game.pile_size}   {direction}   phase: {state.PHASE_NAMES[game.phase]}"]
     for seat, (name, held) in enumerate(hands(game, rules).items()):
         lines.append(f"{name:<7}home: {game.home[seat]}   cards: {', '.join(held)}")
     return "\n".join(lines)
