@@ -76,6 +76,8 @@ def as_array(values: Any, name: str, dtype: type, shape: tuple[int | None, ...])
     if array.ndim != len(shape) or any(want not in (None, got) for want, got in zip(shape, array.shape, strict=True)):
         wanted = ", ".join("n" if length is None else str(length) for length in shape)
         raise SorryError(f"{name} must have shape ({wanted}{',' * (len(shape) == 1)}), not {array.shape}")
+    if dtype is np.int8 and array.dtype != dtype:  # a mask, in which all but 0 allows
+        array = array.astype(np.bool_).view(np.int8)
     if array.dtype != dtype or not (array.flags.c_contiguous and array.flags.writeable):
         array = np.array(array, dtype, order="C")  # Read-only arrays would be compiled for anew.
     return array
@@ -159,6 +161,8 @@ def build(settings: type[_Settings], values: Any, what: str, error: type[SorryEr
 
 def decode_text(content: bytes | str, what: str, error: type[SorryError]) -> str:
     """Text as editors save it: UTF-8 or UTF-16, with or without a byte-order mark."""
+    if not isinstance(content, bytes | str):
+        raise error(f"{what} must be text, not {shown(content)}")
     if len(content) > MOST_TEXT_BYTES:
         raise error(f"{what} is larger than the limit of {MOST_TEXT_BYTES // 10**6} MB")
     if isinstance(content, bytes):

@@ -130,7 +130,8 @@ class Batch:
         return Game._from_record(self.rules, self._games[as_int(index, "index", 0, self.size - 1)])
 
     def _seats(self, seats: Any, name: str) -> Array:
-        seats = as_array(np.full(self.size, seats) if np.ndim(seats) == 0 else seats, name, np.int64, (self.size,))
+        one = not isinstance(seats, list | tuple) and np.ndim(seats) == 0
+        seats = as_array(np.full(self.size, seats) if one else seats, name, np.int64, (self.size,))
         if not (seats.min() >= 0 and seats.max() < self.rules.players):
             raise SorryError(f"{name} must be seats from 0 to {self.rules.players - 1}")
         return seats  # type: ignore[no-any-return]

@@ -310,7 +310,7 @@ class Game:
     def _seat(self, seat: int | str) -> int:
         if isinstance(seat, str):
             names = [name.partition("+")[0] for name in self.rules.seat_names]
-            return as_choice(seat, "seat", names, SorryError)
+            return as_choice(seat.partition("+")[0], "seat", names, SorryError)
         return as_int(seat, "a seat", 0, self.rules.players - 1)
 
     def _check(self, what: str) -> None:

@@ -25,7 +25,7 @@ class SorryVecEnv(VecEnv):
 
     The options are those of the Gymnasium env: `on_illegal`, `shaping`, `gamma` and `answer_reward`.
     An ended game's info has `episode`, whose "r" leaves shaping out, `is_success`, and `opponents`: each
-    seat's position in the list of opponents, negative for the learner.
+    seat's position in the list of opponents, negative for the learner and for one no longer listed.
     """
 
     def __init__(
@@ -69,13 +69,17 @@ class SorryVecEnv(VecEnv):
                     "episode": {"r": float(reward), "l": int(games.lengths[row]), "t": seconds},
                     "is_success": bool(won[row]),
                     "illegal_actions": int(games.illegal_actions[row]),
-                    "opponents": games.table.owners[row].copy(),
+                    "opponents": games.opponents_of(row),
                 }
             games.reset(rows)
         return games.observe(), rewards, dones, infos
 
     def action_masks(self) -> Array:
         return self._games.masks().view(np.bool_)
+
+    def set_opponents(self, opponents: Sequence[AgentLike], weights: Sequence[float] | Array | None = None) -> None:
+        """Change whom new games draw, and how often. Running games keep their opponents."""
+        self._games.set_opponents(opponents, weights)
 
     def close(self) -> None:
         """There is nothing to release."""

@@ -73,6 +73,10 @@ class SeatedGames:
             self._legal,
         )
 
+    def take_over(self) -> None:
+        """Go on from whatever has been written into `games`."""
+        seated.take_over(self.games, self.rules._record, self.owners, self.due, self.masks, self._legal)
+
     def play(self, rows: Array, actions: Array, on_illegal: int = seated.RAISE) -> Array:
         """Returns which actions were illegal."""
         illegal = np.empty(len(rows), np.bool_)

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from .._inputs import as_action, as_array, as_seed, as_seeds
+from .._inputs import as_action, as_array, as_choice, as_seed, as_seeds
 from ..batch import spread_seed
 from ..core.records import Array
 from ..errors import SorryError
@@ -95,7 +95,9 @@ class SorryVectorEnv(VectorEnv[Array, Array, Array]):
         self._games = _learner_games(rules, num_envs, game, fields)
         self.rules, self.num_envs = self._games.rules, self._games.size
         self.render_mode = checked_render_mode(render_mode)
-        self.metadata = {**self.metadata, "autoreset_mode": AutoresetMode(autoreset_mode)}
+        spelt = str(getattr(autoreset_mode, "value", autoreset_mode)).replace("_", "")
+        mode = as_choice(spelt, "autoreset_mode", [mode.value.lower() for mode in AutoresetMode])
+        self.metadata = {**self.metadata, "autoreset_mode": list(AutoresetMode)[mode]}
         self.single_observation_space = observation_box(self.rules)
         self.single_action_space = gymnasium.spaces.Discrete(self.rules.layout.action_count)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._inputs import MOST_GAMES, as_actions, as_choice, as_int, shown
+from .._inputs import MOST_GAMES, as_actions, as_array, as_choice, as_int, shown
 from ..batch import derived
 from ..core.records import FORFEITED, NOBODY, TRUNCATED, Array
 from ..core.streams import NEXT_GAME, SEATING
@@ -15,7 +15,7 @@ from ..engine import seated
 from ..errors import AgentError, SorryError
 from ..game import Game
 from ..rules import Rules
-from ..seated import ON_ILLEGAL, AgentLike, SeatedGames, as_agent
+from ..seated import ON_ILLEGAL, Agent, AgentLike, SeatedGames, as_agent
 
 LEARNER = -2  # among the owners of seats; opponents count from 0
 _MOST_EMPTY_GAMES = 1000
@@ -39,17 +39,39 @@ class LearnerGames:
                 raise SorryError(f"{name} must be a number, not {shown(value)}")
         self.shaping, self.gamma, self.answer_reward = shaping, gamma, answer_reward
         self._on_illegal = as_choice(on_illegal, "on_illegal", ON_ILLEGAL)
-        pool = opponents if isinstance(opponents, list | tuple) else [opponents]
-        if not pool:
-            raise AgentError("opponents is empty: name at least one")
-        self.opponents = [as_agent(opponent, rules) for opponent in pool]
-        self.weights = np.ones(len(pool))  # how often each is drawn; a league changes both
         self.table = SeatedGames(rules, self.size)
+        self._agents: list[Agent] = []  # the listed opponents, then those that only finish their games
+        self._weights = np.empty(0)
+        self._started = self._warned = False
+        self.set_opponents(opponents)
         self.seats = np.zeros(self.size, np.int64)  # the learner's, or the first of its team's
         self.lengths = np.zeros(self.size, np.int64)
         self.illegal_actions = np.zeros(self.size, np.int64)
         self._all = np.arange(self.size)
-        self._started = self._warned = False
+
+    def set_opponents(self, opponents: AgentLike | Sequence[AgentLike], weights: Any = None) -> None:
+        pool = [
+            as_agent(each, self.rules) for each in (opponents if isinstance(opponents, list | tuple) else [opponents])
+        ]
+        if not pool:
+            raise AgentError("opponents is empty: name at least one")
+        weights = as_array([1] * len(pool) if weights is None else weights, "weights", np.float32, (len(pool),))
+        if not (weights.min() >= 0 and 0 < weights.sum() < np.inf):
+            raise AgentError("the opponents' weights must not be negative, nor all zero")
+        owners = self.table.owners
+        renumbered = owners.copy()
+        for number in self._seated_opponents() if self._started else []:
+            agent = self._agents[number]
+            if not any(agent is other for other in pool):
+                pool.append(agent)
+            same = number < len(pool) and pool[number] is agent
+            renumbered[owners == number] = number if same else [other is agent for other in pool].index(True)
+        # Between steps only the learner is ever due, so `due` needs no renumbering.
+        self._agents, self._weights, owners[:] = pool, weights, renumbered
+
+    def opponents_of(self, row: int) -> Array:
+        owners = self.table.owners[row]
+        return np.where(owners < len(self._weights), owners, NOBODY)
 
     @property
     def ended(self) -> Array:
@@ -57,6 +79,8 @@ class LearnerGames:
 
     def reset(self, rows: Array, seeds: Array | None = None) -> None:
         """Begin new games. One that ends before the learner's first choice gives way to the next."""
+        if not self._started and len(rows) < self.size:
+            raise SorryError("the first reset must be of all games")
         self.lengths[rows] = self.illegal_actions[rows] = 0
         self._started = True
         for _ in range(_MOST_EMPTY_GAMES):
@@ -118,15 +142,17 @@ class LearnerGames:
         seating = derived(seeds, SEATING)
         sides = self.rules.sides
         draws = np.stack([derived(seating, side) for side in range(sides)], axis=1) >> np.uint64(11)
-        limits = np.cumsum(self.weights)
+        limits = np.cumsum(self._weights, dtype=np.float64)
         by_side = np.searchsorted(limits / limits[-1], draws * 2.0**-53, side="right")
         self.seats[rows] = seating % np.uint64(sides)
         by_side[np.arange(len(rows)), self.seats[rows]] = LEARNER
         self.table.owners[rows] = by_side[:, self.rules.side_of_seat]
 
+    def _seated_opponents(self) -> list[int]:
+        return np.bincount(self.table.owners.ravel() - LEARNER)[-LEARNER:].nonzero()[0].tolist()  # type: ignore[no-any-return]
+
     def _let_opponents_play(self) -> None:
-        seated_now = np.bincount(self.table.owners.ravel() - LEARNER)[-LEARNER:]
-        self.table.let_play(self.opponents, seated_now.nonzero()[0].tolist())
+        self.table.let_play(self._agents, self._seated_opponents())
 
     def _potentials(self) -> Array:
         leads = np.zeros(self.size)

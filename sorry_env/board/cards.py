@@ -41,10 +41,17 @@ def take(game: State, rules: Rules, color: int, card: int) -> None:
 
 
 @jit
-def draw(game: State, rules: Rules, card: int) -> None:
+def drawer(game: State) -> int:
+    """The colour that gets the card that is due."""
     color = int(game.turn)
     while not game.owed[color]:
         color = (color + 1) & 3
+    return color
+
+
+@jit
+def draw(game: State, rules: Rules, card: int) -> None:
+    color = drawer(game)
     game.owed[color] -= 1
     take(game, rules, color, card)
     shuffle_if_needed(game)

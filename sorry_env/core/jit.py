@@ -74,12 +74,13 @@ def _begin_compiling() -> None:
 class _SourceCache(caching.NullCache):  # type: ignore[misc]
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
+        # Hashed at import, for a source that is edited later is not the one that runs.
+        self._sources = source_hash(Path(function.__code__.co_filename).parent)
 
     def _path(self, signature: Any, codegen: Any) -> Path:
         function = self._function
         key = hashlib.sha256(f"{function.__module__} {signature} {codegen.magic_tuple()}".encode())
-        sources = source_hash(Path(function.__code__.co_filename).parent)
-        return cache_folder() / "compiled" / sources / f"{function.__name__}-{key.hexdigest()[:16]}"
+        return cache_folder() / "compiled" / self._sources / f"{function.__name__}-{key.hexdigest()[:16]}"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()

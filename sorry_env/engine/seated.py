@@ -30,6 +30,12 @@ def start(
 
 
 @jit
+def take_over(games: Array, rules: Array, owners: Array, due: Array, masks: Array, legal: Array) -> None:
+    for row in range(len(games)):
+        _run_on(games, rules, row, owners, due, masks, legal)
+
+
+@jit
 def show(games: Array, rules: Array, rows: Array, observations: Array, seeds: Array) -> None:
     for index, row in enumerate(rows):
         kernel.observe(games[row], rules[0], games[row].player, observations[index])

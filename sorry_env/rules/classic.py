@@ -31,7 +31,8 @@ class _OnBoard(Rules):
         chosen = {as_choice(name, "colour", COLORS, RulesError) for name in self.colors}
         if not len(chosen) == len(self.colors) == self.players:
             raise RulesError(f"colors must name {self.players} different colours for players={self.players}")
-        object.__setattr__(self, "colors", tuple(COLORS[color] for color in sorted(chosen)))
+        colors = tuple(COLORS[color] for color in sorted(chosen))
+        object.__setattr__(self, "colors", None if colors == DEFAULT_COLORS[self.players] else colors)
 
     @property
     def seat_names(self) -> tuple[str, ...]:

@@ -55,6 +55,8 @@ class CardRevenge(Rules):
             as_choice(name, "name in orders", ORDER_NAMES, RulesError): weight
             for name, weight in dict(self.orders).items()
         }
+        if len(weights) < len(self.orders):
+            raise RulesError("orders names an order twice")
         for order, weight in weights.items():
             if not 0 <= weight < 1e12:
                 raise RulesError(f"orders gives {ORDER_NAMES[order]!r} the weight {shown(weight)}; use 0 or more")

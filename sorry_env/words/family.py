@@ -44,7 +44,10 @@ def by_color(table: Any, what: str, colors: Sequence[str]) -> dict[str, list[Any
     """A position's table of lists, with the colours' names checked."""
     if not isinstance(table, Mapping | None):
         raise PositionError(f"{what} must map colours to lists, not {shown(table)}")
-    return {color_in(name, colors): listed(values, f"{name}'s {what}") for name, values in (table or {}).items()}
+    checked = {color_in(name, colors): listed(values, f"{name}'s {what}") for name, values in (table or {}).items()}
+    if len(checked) < len(table or {}):
+        raise PositionError(f"{what} name a colour twice: {shown(list(table or {}))}")
+    return checked
 
 
 def color_in(name: Any, colors: Sequence[str]) -> str:

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from .._inputs import tidy
+from .._inputs import shown, tidy
+from ..core.records import NOBODY
 from ..errors import PositionError
 from ..revenge import cards, state
 from ..revenge.state import CARD_NAMES, FIRST_CHOICE, FIRST_GIFT, HAND, PAWNS, STOP, Rules, State
@@ -47,7 +48,9 @@ def arrange(
     colors = DEFAULT_COLORS[rules.seats]
     if turn is not None:
         game.player = colors.index(color_in(turn, colors))
-    game.phase, game.target, game.reversed = state.TURN, -1, bool(reversed)
+    if reversed not in (True, False):
+        raise PositionError(f"reversed must be True or False, not {shown(reversed)}")
+    game.phase, game.target, game.reversed = state.TURN, NOBODY, reversed
     for name, places in by_color(pawns, "pawns", colors).items():
         words = [tidy(place) for place in places]
         if len(words) > PAWNS or words.count("home") == PAWNS or not set(words) <= {"home", "start"}:
