@@ -1,0 +1,22 @@
+"""Who plays Sorry!, and how well: baselines, checkpoints, search, the solver, training and the arena."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from . import arena, solver
+    from .loading import load
+    from .training.export import save
+
+__all__ = ["arena", "load", "save", "solver"]
+
+_HOMES = {"load": ".loading", "save": ".training.export"}
+
+
+def __getattr__(name: str) -> Any:
+    # Everything is imported on demand, so that `sorry --help` is quick and only training loads torch.
+    if name in _HOMES:
+        return getattr(importlib.import_module(_HOMES[name], __name__), name)
+    if name in __all__:
+        return importlib.import_module(f".{name}", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

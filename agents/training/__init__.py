@@ -1,0 +1,1 @@
+"""Training from a recipe: MaskablePPO against a league, or TD(lambda) by self-play."""

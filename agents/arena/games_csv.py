@@ -1,0 +1,78 @@
+"""The CSV of games: a row for each, with all that is needed to play it again."""
+
+import csv
+import json
+from collections.abc import Mapping
+from typing import IO, Any
+
+import numpy as np
+
+from sorry_env import Game, SorryError
+from sorry_env.rules import read_rules
+from sorry_env.seated import AgentLike
+
+from ..loading import load
+from .entrants import admit
+from .plan import Seating
+from .play import Outcomes
+from .result import Result
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
+
+
+def as_text(name: str) -> str:
+    """A spreadsheet would run a name such as =SUM(A1), but takes one after an apostrophe as text."""
+    return f"'{name}" if name.lstrip(" \n").startswith(_FORMULA_STARTS) else name
+
+
+class GamesWriter:
+    def __init__(self, file: IO[str], result: Result) -> None:
+        self._writer, self._result = csv.writer(file), result
+        self._rules = json.dumps(result.rules.to_dict())
+        columns = [f"{kind}_{side}" for kind in ("agent", "score", "luck") for side in range(result.rules.sides)]
+        self._writer.writerow(["version", "game", "seed", "first", "winner", "turns", *columns, "rules"])
+
+    def write(self, seating: Seating, outcomes: Outcomes, games: int) -> None:
+        """The `games` that the result has just counted."""
+        names, begin = [as_text(name) for name in self._result.names], self._result.games - games
+        for row in range(games):
+            winner = outcomes.winners[row]
+            self._writer.writerow(
+                # A spreadsheet would round the seed if it looked like a number.
+                [1, begin + row, f"0x{seating.seeds[row]:016x}", seating.firsts[row], winner if winner >= 0 else "",
+                 outcomes.turns[row], *(names[agent] for agent in seating.owners[row]), *outcomes.scores[row],
+                 *(outcomes.luck[row].round(4) if self._result.referee else [""] * len(outcomes.luck[row])),
+                 self._rules]
+            )  # fmt: skip
+
+
+def play_again(
+    row: Mapping[str, Any], agents: Mapping[str, AgentLike] | None = None, *, deterministic: bool = True
+) -> list[Game]:
+    """The positions of the game in a row of the CSV (as `csv.DictReader` gives it), from the deal to the end.
+
+    Built-in agents and checkpoints are loaded by their names. Give your own in `agents`: a file never names code.
+    """
+    try:
+        rules = read_rules(json.loads(row["rules"]))
+        game = Game(rules, int(row["seed"], 0), int(row["first"]))
+        names = [row[f"agent_{side}"].removeprefix("'") for side in range(rules.sides)]
+    except (KeyError, TypeError, ValueError) as error:
+        raise SorryError(f"this is not a row of the arena's CSV: {error}") from None
+    given = dict(admit(agents, rules, deterministic)) if agents else {}
+    players = [given.get(name) or load(_without_number(name), rules, deterministic=deterministic) for name in names]
+    positions = [game.copy()]
+    while not game.over:
+        actions = game.legal_actions()
+        if len(actions) > 1:
+            seeds = np.array([game.move_seed], np.uint64)
+            player = players[rules.side_of_seat[game.player]]
+            actions = player.act(game.observation()[None], game.action_mask()[None], seeds)
+        game.step(actions[0])
+        positions.append(game.copy())
+    return positions
+
+
+def _without_number(name: str) -> str:
+    stem, _, number = name.rpartition(" #")
+    return stem if stem and number.isdigit() else name

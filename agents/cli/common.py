@@ -1,0 +1,123 @@
+"""Flags and output that several commands share."""
+
+import argparse
+import dataclasses
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from rich.box import SIMPLE_HEAD
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.table import Table
+from rich.text import Text
+
+from sorry_env import Rules, RulesError, SorryError, make_rules
+from sorry_env._inputs import read_text
+from sorry_env.rules import GAMES
+
+from ..arena import Result, report
+
+_LISTS = ("colors", "accuracy", "number_cards", "slides", "orders")
+
+
+def _rule_fields() -> dict[str, tuple[dataclasses.Field[Any], list[str]]]:
+    """Each field, with the games that have it."""
+    fields: dict[str, tuple[dataclasses.Field[Any], list[str]]] = {}
+    for game, kind in GAMES.items():
+        for field in dataclasses.fields(kind):
+            fields.setdefault(field.name, (field, []))[1].append(game)
+    del fields["version"]
+    return fields
+
+
+def add_rule_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("rules", "Lists take commas, JSON, or the path of a JSON file.")
+    group.add_argument("--game", help=f"{', '.join(GAMES)} (default classic)")
+    for name, (field, games) in _rule_fields().items():
+        only = "" if len(games) == len(GAMES) else f"{', '.join(games)}: "
+        flag, meaning = f"--{name.replace('_', '-')}", only + field.metadata["help"]
+        if isinstance(field.default, bool):
+            group.add_argument(flag, action=argparse.BooleanOptionalAction, help=meaning)
+        else:
+            default = f" (default {field.default})" if isinstance(field.default, int | float | str) else ""
+            group.add_argument(flag, metavar="X", help=meaning + default)
+
+
+def rule_flags(args: argparse.Namespace) -> dict[str, Any]:
+    """The rules that were given as flags."""
+    given = {name: value for name in ("game", *_rule_fields()) if (value := getattr(args, name)) is not None}
+    return {name: _rule_value(name, value) if isinstance(value, str) else value for name, value in given.items()}
+
+
+def rules_from(args: argparse.Namespace, base: Rules | None = None) -> Rules:
+    return make_rules(**(base.to_dict() if base and not args.game else {}) | rule_flags(args))
+
+
+def _rule_value(name: str, text: str) -> Any:
+    if name in _LISTS and os.path.isfile(text):
+        try:
+            return json.loads(read_text(Path(text), RulesError))
+        except (ValueError, RecursionError) as error:
+            raise RulesError(f"{text} does not hold {name} as JSON: {error}") from None
+    value = parse_value(text)
+    return [parse_value(part) for part in text.split(",")] if isinstance(value, str) and name in _LISTS else value
+
+
+def parse_value(text: str) -> Any:
+    """A number, a truth value or JSON, else the text itself."""
+    text = text.strip()
+    for parse in (int, float, json.loads):
+        try:
+            return parse(text.lower() if text.lower() in ("true", "false") else text)
+        except (ValueError, RecursionError):
+            continue
+    return text
+
+
+def count(text: str) -> int:
+    """A whole number as people write it: 20000, 20,000, 20_000 or 2e4."""
+    value = parse_value(text.replace(",", ""))
+    if isinstance(value, int) or (isinstance(value, float) and value.is_integer()):
+        return int(value)
+    raise ValueError(text)
+
+
+def add_worker_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_mutually_exclusive_group()
+    group.add_argument("--workers", type=int, default=1, metavar="N", help="processes on this machine")
+    group.add_argument("--scheduler", metavar="ADDRESS", help="a Dask cluster to work on")
+
+
+def check_writable(path: Path | None) -> None:
+    """Before the work, so that none is lost for a mistyped path."""
+    if path and (path.is_dir() or not os.access(path.parent, os.W_OK) or not path.parent.is_dir()):
+        raise SorryError(f"cannot write {path}: {'it is a folder' if path.is_dir() else 'no writable folder holds it'}")
+
+
+def progress_bar() -> Progress:
+    """On standard error, and only on a terminal."""
+    console = Console(stderr=True)
+    columns = BarColumn(24), TaskProgressColumn(), TimeRemainingColumn(), TextColumn("{task.description}", markup=False)
+    return Progress(*columns, console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False)
+
+
+def print_table(headings: list[str], rows: list[list[str]], numbers: bool = True) -> None:
+    table = Table(box=SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for column, heading in enumerate(headings):
+        table.add_column(heading, justify="right" if column and numbers else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*map(Text, row))
+    console = Console()
+    if not console.is_terminal:
+        console.width = 200
+    console.print(table)
+    print()
+
+
+def print_result(result: Result) -> None:
+    print(report.title(result), end="\n\n")
+    for headings, *rows in report.tables(result):
+        print_table(headings, rows)
+    print(*report.notes(result), sep="\n")

@@ -1,0 +1,56 @@
+"""Running a stock multilayer perceptron on observations, row by row."""
+
+import math
+
+import numpy as np
+
+from sorry_env.core.jit import jit
+from sorry_env.core.records import Array
+from sorry_env.engine.many import FINE
+
+from .net import dense, select
+
+ACTIVATIONS = ("Tanh", "ReLU", "LeakyReLU", "ELU", "SiLU", "GELU")
+_TANH, _RELU, _LEAKY_RELU, _ELU, _SILU, _GELU = range(len(ACTIVATIONS))
+
+
+@jit
+def _activated(value: float, activation: int) -> float:
+    if activation == _TANH:
+        return 1 - 2 / (math.exp(2 * value) + 1)
+    if activation == _SILU:
+        return value / (1 + math.exp(-value))
+    if activation == _GELU:
+        return value * (1 + math.erf(value / math.sqrt(2))) / 2
+    if value > 0:
+        return value
+    if activation == _ELU:
+        return math.expm1(value)
+    return 0.01 * value if activation == _LEAKY_RELU else 0.0
+
+
+@jit
+def run_layer(weights: Array, bias: Array, activation: int, inputs: Array, out: Array) -> None:
+    for row in range(len(out)):
+        dense(weights, bias, inputs[row], out[row])
+        for unit in range(out.shape[1]):
+            out[row, unit] = _activated(out[row, unit], activation)
+
+
+@jit
+def choose(
+    weights: Array, bias: Array, inputs: Array, masks: Array, seeds: Array, temperature: float, legal: Array,
+    scores: Array, out: Array,
+) -> int:  # fmt: skip
+    """The last layer, for the legal actions only."""
+    for row in range(len(out)):
+        count = 0
+        for action in range(masks.shape[1]):
+            if masks[row, action]:
+                dense(weights[action:], bias[action:], inputs[row], scores[count : count + 1])
+                legal[count] = action
+                count += 1
+        if count == 0:
+            return row
+        out[row] = legal[select(scores, count, temperature, np.uint64(seeds[row]))]
+    return FINE

@@ -1,0 +1,52 @@
+"""Sparse inputs: a list of features, each with its number and its strength."""
+
+import numpy as np
+
+from sorry_env.core.jit import jit, jit_math
+from sorry_env.core.records import Array
+
+FEATURE = np.dtype([("number", np.int32), ("strength", np.float32)])
+MOST_ACTIVE = 192
+
+
+@jit
+def put(out: Array, count: int, number: int, strength: float) -> int:
+    """Append a feature to a list of `count`, unless its strength is 0. Returns the new count."""
+    out[count].number = number
+    out[count].strength = strength
+    return count + (strength != 0)
+
+
+@jit_math
+def embed(table: Array, features: Array, out: Array) -> None:
+    """The sum of the features' rows of `table`."""
+    for unit in range(len(out)):
+        out[unit] = 0
+    fours = len(features) & ~3
+    for index in range(0, fours, 4):  # Four rows a pass, for the time goes into loading and storing `out`.
+        a, b, c, d = features[index], features[index + 1], features[index + 2], features[index + 3]
+        p, q, r, s = table[a.number], table[b.number], table[c.number], table[d.number]
+        w, x, y, z = a.strength, b.strength, c.strength, d.strength
+        for unit in range(len(out)):
+            out[unit] += w * p[unit] + x * q[unit] + y * r[unit] + z * s[unit]
+    for index in range(fours, len(features)):
+        row, strength = table[features[index].number], features[index].strength
+        for unit in range(len(out)):
+            out[unit] += strength * row[unit]
+
+
+@jit
+def embed_rows(table: Array, features: Array, spans: Array, out: Array) -> None:
+    for row in range(len(out)):
+        embed(table, features[spans[row, 0] : spans[row, 1]], out[row])
+
+
+@jit_math
+def add_gradient(slopes: Array, features: Array, spans: Array, out: Array) -> None:
+    """Add to `out` the gradient of `embed_rows` by its table."""
+    for row in range(len(slopes)):
+        slope = slopes[row]
+        for index in range(spans[row, 0], spans[row, 1]):
+            target, strength = out[features[index].number], features[index].strength
+            for unit in range(len(slope)):
+                target[unit] += strength * slope[unit]

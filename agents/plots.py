@@ -1,0 +1,104 @@
+"""Pictures of training runs and of the arena's results."""
+
+import io
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, PercentFormatter
+
+from sorry_env import Rules
+
+if TYPE_CHECKING:
+    from .arena.result import Result
+
+_INK, _FAINT = "#1f5fa8", "#e0a458"
+_MOST_POINTS = 60
+
+
+def _axes(width: float = 7, height: float = 4) -> Axes:
+    axes = Figure((width, height), layout="constrained").subplots()
+    axes.spines[["top", "right"]].set_visible(False)
+    return axes
+
+
+def _png(axes: Axes) -> bytes:
+    picture, figure = io.BytesIO(), axes.get_figure(root=True)
+    assert figure
+    figure.savefig(picture, format="png", dpi=120)
+    return picture.getvalue()
+
+
+def _label(name: str) -> str:
+    """Short, and never read as a formula."""
+    return (name if len(name) <= 32 else f"...{name.removesuffix('.safetensors')[-29:]}").replace("$", r"\$")
+
+
+def _band(axes: Axes, steps: Sequence[float], estimates: Sequence[Sequence[float]], label: str | None = None) -> None:
+    value, low, high = np.array(estimates).T
+    axes.plot(steps, value, "o-", color=_INK, label=label)
+    axes.fill_between(steps, low, high, color=_INK, alpha=0.15, linewidth=0)
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.set_xlabel("training steps")
+
+
+def learning_curve(log: list[dict[str, float]], rules: Rules, opponent: str) -> bytes:
+    axes = _axes()
+    played = np.array([[row["steps"], row["games"], row["wins"]] for row in log if row["wins"] >= 0 < row["games"]])
+    if len(played):
+        groups = np.array_split(played, min(len(played), _MOST_POINTS))
+        rates = [group[:, 2].sum() / group[:, 1].sum() for group in groups]
+        axes.plot([group[-1, 0] for group in groups], rates, color=_FAINT, label="training games")
+    rows = [row for row in log if row["win_rate"] >= 0]
+    if rows:
+        estimates = [[row["win_rate"], row["low"], row["high"]] for row in rows]
+        _band(axes, [row["steps"] for row in rows], estimates, f"checkpoints against {_label(opponent)} (95%)")
+    axes.axhline(1 / rules.sides, color="grey", linestyle=":", label="par")
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.set(ylabel="win rate", xlim=(0, None), title=str(rules)[:70])
+    axes.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 0.08))
+    return _png(axes)
+
+
+def ratings(result: "Result") -> bytes:
+    value, low, high = np.array(result.ratings).T
+    order = np.argsort(value)
+    axes = _axes(height=1.2 + 0.35 * len(order))
+    axes.hlines(range(len(order)), low[order], high[order], color=_INK, linewidth=2)
+    axes.plot(value[order], range(len(order)), "o", color=_INK)
+    axes.set_yticks(range(len(order)), [_label(result.names[agent]) for agent in order])
+    axes.set(xlabel="rating (Elo scale, mean 0) with 95% interval", ylim=(-0.6, len(order) - 0.4))
+    axes.grid(axis="x", alpha=0.3)
+    return _png(axes)
+
+
+def head_to_head(result: "Result") -> bytes:
+    order = np.argsort([-rating.value for rating in result.ratings])
+    shares, count = result.head_to_head[np.ix_(order, order)], len(order)
+    axes = _axes(3.2 + 0.5 * min(count, 24), 2.4 + 0.45 * min(count, 24))
+    axes.imshow(shares, cmap="RdBu", vmin=0, vmax=1)
+    labels = [_label(result.names[agent]) for agent in order]
+    axes.set_xticks(range(count), labels, rotation=40, ha="right")
+    axes.set_yticks(range(count), labels)
+    for row, column in np.argwhere(~np.isnan(shares)) if count <= 24 else ():
+        share = shares[row, column]
+        color = "white" if abs(share - 0.5) > 0.3 else "black"
+        axes.text(column, row, f"{100 * share:.0f}", ha="center", va="center", color=color)
+    return _png(axes)
+
+
+def strength_over_training(result: "Result") -> bytes | None:
+    """None unless two or more of the agents are checkpoints of different ages."""
+    aged = sorted((steps, rating) for steps, rating in zip(result.training_steps, result.ratings, strict=True) if steps)
+    if len({steps for steps, _ in aged}) < 2:
+        return None
+    axes = _axes()
+    _band(axes, [steps for steps, _ in aged], [rating for _, rating in aged])
+    for name, steps, rating in zip(result.names, result.training_steps, result.ratings, strict=True):
+        if not steps:
+            axes.axhline(rating.value, color="grey", linestyle=":")
+            axes.annotate(_label(name), (1, rating.value), xycoords=("axes fraction", "data"), ha="right", va="bottom")
+    axes.set_ylabel("rating (Elo scale)")
+    return _png(axes)

@@ -1,0 +1,179 @@
+"""The exact solution of Classic(players=2, pawns=1 or 2, replace=True), and the agent `perfect`."""
+
+import contextlib
+import functools
+import math
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sorry_env import AgentError, Classic, Game, Rules, RulesError
+from sorry_env._inputs import as_int
+from sorry_env.batch import as_choices, check_row, spread_seed
+from sorry_env.board.geometry import HOME, PLACES
+from sorry_env.board.state import DECK, DECK_SIZE
+from sorry_env.core.files import cache_folder
+from sorry_env.core.jit import source_hash
+from sorry_env.core.records import COLORS, NOBODY, Array
+from sorry_env.engine.many import FINE
+from sorry_env.game import action_list
+from sorry_env.rules import as_rules
+from sorry_env.seated import AgentLike, SeatedGames, as_agent, name_of
+from sorry_env.words.family import Place
+
+from .base import BaseAgent
+from .checkpoints import SUFFIX, read_tensors, write_tensors
+from .compiled import solving
+
+__all__ = ["Loss", "Solution", "solve"]
+
+TOLERANCE = 5e-7  # of the largest change in a sweep; values are 32-bit floats
+_FORMAT = "sorry-solution"
+_PIECE = 2**16  # positions for each compiled call, so that Ctrl-C and the progress bar get their turn
+_MOST_MOVES = 64  # of one position, over all cards
+_LISTING_SHARE = 0.3
+
+Progress = Callable[[float], None]
+
+
+class Loss(NamedTuple):
+    """The chance of winning that an agent gave away against `perfect`. Each decision's loss is exact."""
+
+    per_decision: float
+    per_game: float
+    mistakes: float  # the share of decisions that lost anything
+    decisions: int
+
+
+class Solution:
+    def __init__(self, rules: Classic, values: Array) -> None:
+        self.rules, self._values = rules, values
+        self._arrangements = math.isqrt(len(values))
+
+    def win_probability(self, pawns: Mapping[str, Iterable[Place]] | None = None, turn: str | None = None) -> float:
+        """The chance that `turn` wins with best play on both sides, before it draws. By default, at the start."""
+        pawns = Game(self.rules).pawns if pawns is None else pawns
+        game = Game.from_position(self.rules, pawns, turn or self.rules.seat_names[0])
+        return float(self._values[solving.position_of(game._records[0], self._arrangements)])
+
+    def action_values(self, observations: Any, masks: Any) -> Array:
+        """For each row and action, the mover's chance after it; NaN where it is illegal."""
+        observations, masks = as_choices(self.rules, observations, masks)
+        out, scratch = np.full(masks.shape, np.nan, np.float32), np.zeros(2, self.rules._family.state)
+        row = solving.judge_actions(
+            scratch, self.rules._record, observations, masks, self._values, self._arrangements, action_list(), out
+        )
+        check_row(self.rules, row)
+        return out
+
+    def loss(self, agent: AgentLike, games: int = 10_000, seed: int | None = 0) -> Loss:
+        """Judge every choice that the agent makes in games against `perfect`, half of them in each seat."""
+        judged = _Judged(as_agent(agent, self.rules), self)
+        for first in range(0, as_int(games, "games", 1, 10**9), _PIECE):
+            rows = np.arange(min(games - first, _PIECE))
+            table = SeatedGames(self.rules, len(rows))
+            table.owners[rows, rows % 2] = 1
+            table.start(rows, spread_seed(seed, len(rows), first), np.full(len(rows), NOBODY))
+            table.let_play([judged, Perfect(self.rules, solution=self)], [0, 1])
+        decisions = max(judged.decisions, 1)
+        return Loss(judged.lost / decisions, judged.lost / games, judged.mistakes / decisions, judged.decisions)
+
+
+class _Judged:
+    def __init__(self, agent: Any, solution: Solution) -> None:
+        self.name, self._agent, self._solution = name_of(agent), agent, solution
+        self.lost, self.mistakes, self.decisions = 0.0, 0, 0
+
+    def act(self, observations: Array, masks: Array, seeds: Array | None = None) -> Any:
+        values = self._solution.action_values(observations, masks)
+        actions = self._agent.act(observations, masks, seeds)
+        losses = np.nanmax(values, axis=1) - values[np.arange(len(values)), actions]
+        self.lost += float(losses.sum(dtype=np.float64))
+        self.mistakes += int((losses > 10 * TOLERANCE).sum())
+        self.decisions += len(losses)
+        return actions
+
+
+class Perfect(BaseAgent):
+    """Never lowers its chance against best play."""
+
+    def __init__(self, rules: Rules, seed: int | None = 0, solution: Solution | None = None) -> None:
+        super().__init__("perfect", rules, seed)
+        self._solution = solution or solve(rules)
+
+    def _choose(self, observations: Array, masks: Array, seeds: Array, out: Array) -> int:
+        out[:] = np.nanargmax(self._solution.action_values(observations, masks), axis=1)
+        return FINE
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.rules, self._seed)  # A worker solves once, which beats sending 20 MB with every task.
+
+
+def solve(rules: Rules, progress: Progress | None = None) -> Solution:
+    """From the per-user cache, or by value iteration. `progress` is told the share that is done."""
+    solvable = _checked(as_rules(rules))
+    key = solvable.pawns, solvable.free_pass
+    if key not in _solved:
+        _solved[key] = _cached_values(Classic(players=2, pawns=key[0], free_pass=key[1], replace=True), progress)
+    return Solution(solvable, _solved[key])
+
+
+_solved: dict[tuple[int, bool], Array] = {}
+
+
+def _checked(rules: Rules) -> Classic:
+    limit = "the solver takes Classic(players=2, pawns=1 or 2, replace=True), on opposite colours, without hands, teams or easy_start"
+    if not isinstance(rules, Classic):
+        raise RulesError(f"{rules} has hidden hands and is far too large to solve; {limit}")
+    colors = 4 if rules.teams else rules.players
+    positions = math.comb(PLACES + rules.pawns - 1, rules.pawns) ** colors
+    positions *= 1 if rules.replace else math.prod((DECK + 1).tolist())
+    positions *= math.comb(len(DECK) + rules.hand_size - 1, rules.hand_size) ** colors
+    opposite = colors == 2 and COLORS.index(rules.seat_names[1]) - COLORS.index(rules.seat_names[0]) == 2
+    if not (opposite and rules.pawns <= 2 and rules.replace) or rules.hand_size or rules.easy_start:
+        raise RulesError(f"{rules} has about {positions:.1e} positions; {limit}")
+    return rules
+
+
+def _cached_values(rules: Classic, progress: Progress | None) -> Array:
+    header = {"rules": rules.to_dict(), "kernel": source_hash()}
+    path = cache_folder() / "solutions" / f"pawns-{rules.pawns}{'-free-pass' * rules.free_pass}{SUFFIX}"
+    with contextlib.suppress(AgentError, KeyError):  # Missing, damaged or outdated: solve again.
+        found, tensors = read_tensors(path, _FORMAT)
+        values = tensors["values"]
+        fits = values.dtype == np.float32 and values.shape == (len(_places(rules.pawns)) ** 2,)
+        if fits and header.items() <= found.items():
+            return values
+    values = _iterate(rules, progress or (lambda share: None))
+    with contextlib.suppress(OSError):  # An unwritable cache only costs time.
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_tensors(path, _FORMAT, header, {"values": values})
+    return values
+
+
+@functools.cache
+def _places(pawns: int) -> Array:
+    """One colour's arrangements, in the order of their numbers. A pawn that is left out counts as Home."""
+    fronts = range(HOME, -1, -1) if pawns == 2 else [HOME]
+    return np.array([(rear, front) for front in fronts for rear in range(front, -1, -1)], np.int8)
+
+
+def _iterate(rules: Classic, progress: Progress) -> Array:
+    places = _places(rules.pawns)
+    # Nearest to the end first, so that one sweep carries news a long way back.
+    ahead = places.sum(axis=1, dtype=np.int16)
+    order = np.argsort(-np.add.outer(ahead, ahead).ravel(), kind="stable").astype(np.int32)
+    scratch, room = np.zeros(3, rules._family.state), np.empty(_PIECE * _MOST_MOVES, np.int32)
+    pieces = []
+    for first in range(0, len(order), _PIECE):
+        positions = order[first : first + _PIECE]
+        possible = np.empty(len(positions), np.bool_)
+        count = solving.list_moves(scratch, rules._record, places, positions, action_list(), possible, room)
+        pieces.append((positions[possible], room[:count].copy()))
+        progress(_LISTING_SHARE * first / len(order))
+    values = np.full(len(order), 0.5, np.float32)
+    values[solving.WON_POSITION] = 0
+    while (change := max(solving.sweep(values, *piece, DECK / DECK_SIZE) for piece in pieces)) > TOLERANCE:
+        progress(_LISTING_SHARE + (1 - _LISTING_SHARE) * math.log(change) / math.log(TOLERANCE))
+    return values
