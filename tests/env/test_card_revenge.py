@@ -341,6 +341,11 @@ def test_hands_emptied_by_an_order_go_home_clockwise_from_the_tapper(reversed):
     assert (game.winners, game.scores) == ((2,), (0, 1, 4, 3))
 
 
+def test_going_home_counts_from_the_tapper_and_not_from_the_first_seat():
+    game = position("sorry, red 1", home={"red": 3, "green": 3}, green="green 8")
+    assert settle(game, "play sorry", "make yellow tap", "take each").winners == (3,)
+
+
 # An empty pile
 
 TEN_CARDS = ", ".join(f"yellow {number}" for number in range(1, 11))
