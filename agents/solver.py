@@ -123,7 +123,10 @@ _solved: dict[tuple[int, bool], Array] = {}
 
 
 def _checked(rules: Rules) -> Classic:
-    limit = "the solver takes Classic(players=2, pawns=1 or 2, replace=True), on opposite colours, without hands, teams or easy_start"
+    limit = (
+        "the solver takes Classic(players=2, pawns=1 or 2, replace=True) "
+        "on opposite colours, without hands, teams or easy_start"
+    )
     if not isinstance(rules, Classic):
         raise RulesError(f"{rules} has hidden hands and is far too large to solve; {limit}")
     colors = 4 if rules.teams else rules.players

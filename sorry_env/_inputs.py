@@ -120,14 +120,14 @@ def plain(value: Any) -> Any:
 
 
 @functools.cache
-def field_types(settings: type) -> dict[str, Any]:
+def field_types(settings: Any) -> dict[str, Any]:
     hints = typing.get_type_hints(settings, include_extras=True)
     return {field.name: hints[field.name] for field in dataclasses.fields(settings)}
 
 
 def check_fields(settings: Any, error: type[SorryError], prefix: str = "") -> None:
     """Check a frozen dataclass's values against its annotations, and store them in the annotated types."""
-    for name, hint in field_types(type(settings)).items():
+    for name, hint in field_types(settings.__class__).items():
         value = getattr(settings, name)
         if typing.get_origin(hint) is typing.Literal and isinstance(value, str):
             choices = [str(choice) for choice in typing.get_args(hint)]
@@ -153,9 +153,10 @@ def tidy_keys(values: Any, what: str, error: type[SorryError]) -> dict[str, Any]
 def build(settings: type[_Settings], values: Any, what: str, error: type[SorryError]) -> _Settings:
     """A dataclass from a table in a file, with a suggestion for a misspelt name."""
     values = tidy_keys(values, what, error)
+    known = [field.name for field in dataclasses.fields(settings)]  # type: ignore[arg-type]
     for name in values:
-        if name not in field_types(settings):
-            raise error(f"{what} has no setting {shown(name)}; {suggest(name, field_types(settings))}")
+        if name not in known:
+            raise error(f"{what} has no setting {shown(name)}; {suggest(name, known)}")
     return settings(**values)
 
 

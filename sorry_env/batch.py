@@ -73,7 +73,7 @@ class Batch:
     @property
     def over(self) -> Array:
         """Which games have ended. With `autoreset`, none."""
-        return np.not_equal(self._games["status"], RUNNING)  # type: ignore[no-any-return]
+        return np.not_equal(self._games["status"], RUNNING)
 
     @property
     def seeds(self) -> Array:
@@ -134,7 +134,7 @@ class Batch:
         seats = as_array(np.full(self.size, seats) if one else seats, name, np.int64, (self.size,))
         if not (seats.min() >= 0 and seats.max() < self.rules.players):
             raise SorryError(f"{name} must be seats from 0 to {self.rules.players - 1}")
-        return seats  # type: ignore[no-any-return]
+        return seats
 
 
 def as_choices(rules: Rules, observations: Any, masks: Any) -> tuple[Array, Array]:

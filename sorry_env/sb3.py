@@ -44,7 +44,7 @@ class SorryVecEnv(VecEnv):
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """Takes effect at the next reset."""
         self._next_seeds = spread_seed(int(as_seed(seed)), self.num_envs)
-        return self._next_seeds.tolist()  # type: ignore[no-any-return]
+        return self._next_seeds.tolist()
 
     def reset(self) -> Array:
         self._games.reset(np.arange(self.num_envs), self._next_seeds)

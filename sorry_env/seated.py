@@ -32,7 +32,7 @@ def as_agent(agent: AgentLike, rules: Rules) -> Agent:
     """Names and paths are loaded through an entry point, so that this package never imports the agents."""
     if isinstance(agent, str | PathLike):
         for loader in entry_points(group="sorry_env.agents", name="load"):
-            return loader.load()(agent, rules)  # type: ignore[no-any-return]
+            return loader.load()(agent, rules)
         raise AgentError(f"cannot load {shown(agent)}: sorry-env is not installed; run pip install . in its folder")
     if not isinstance(agent, Agent):
         raise AgentError(f"an agent is a name, a path or an object with an act method, not {shown(agent)}")
@@ -137,7 +137,7 @@ class SeatedGames:
             try:
                 as_actions(agent.act(observations[[index]], self.masks[[row]], seeds[[index]]), 1)
             except Exception:
-                return row  # type: ignore[no-any-return]
+                return row
         return int(rows[0])
 
 

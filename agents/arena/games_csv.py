@@ -63,7 +63,7 @@ def play_again(
     players = [given.get(name) or load(_without_number(name), rules, deterministic=deterministic) for name in names]
     positions = [game.copy()]
     while not game.over:
-        actions = game.legal_actions()
+        actions: Any = game.legal_actions()
         if len(actions) > 1:
             seeds = np.array([game.move_seed], np.uint64)
             player = players[rules.side_of_seat[game.player]]

@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from pathlib import Path
 from typing import Any
@@ -57,7 +57,7 @@ def run(
     if test and len(entrants) != 2:
         raise SorryError(f"the sequential test compares two agents, not {len(entrants)}")
     names, details = [name for name, _ in entrants], [_details(agent) for _, agent in entrants]
-    result = Result(plan, names, details, referee and referee.name, test)
+    result = Result(plan, names, details, referee.name if referee else None, test)
     identity = {
         "rules": rules.to_dict(), "games": plan.games, "seed": plan.seed, "list of agents": names,
         "agents' weights": details, "referee": referee and referee.digest,
@@ -104,7 +104,7 @@ class _Chunks:
     referee: ValueAgent | None
     journal: Journal | None
 
-    def in_order(self, executor: Executor | None) -> Iterator[tuple[int, Outcomes]]:
+    def in_order(self, executor: Executor | None) -> Generator[tuple[int, Outcomes], None, None]:
         if executor:
             yield from self._from_workers(executor)
             return

@@ -104,7 +104,7 @@ class Result:
         """[a, b]: of the games that both played and one of them won, a's share, seat for seat. NaN if none."""
         beats = self._ratings.beats
         met = (beats + beats.T > 0) & ~np.eye(len(beats), dtype=bool)
-        return np.divide(beats, beats + beats.T, out=np.full_like(beats, np.nan), where=met)  # type: ignore[no-any-return]
+        return np.divide(beats, beats + beats.T, out=np.full_like(beats, np.nan), where=met)
 
     def to_dict(self) -> dict[str, Any]:
         """What `sorry arena --json` prints."""

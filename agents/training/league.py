@@ -42,10 +42,10 @@ class League:
         weights = (1 - self._win_rates()) ** self._settings.focus
         named, snapshots = weights[: self._named], weights[self._named :]
         if not len(snapshots):
-            return named / named.sum()  # type: ignore[no-any-return]
+            return named / named.sum()
         share = self._settings.self_play
         return np.concatenate([named / named.sum() * (1 - share), snapshots / snapshots.sum() * share])
 
     def _win_rates(self) -> Array:
         games, wins = self.record.T
-        return (wins + _PRIOR_GAMES * self._par) / (games + _PRIOR_GAMES)  # type: ignore[no-any-return]
+        return (wins + _PRIOR_GAMES * self._par) / (games + _PRIOR_GAMES)

@@ -54,8 +54,8 @@ class AfterstateNet(nn.Module):
         return torch.cat([self.rows[: len(shared)].add(shared, alpha=_STRIDE_SCALE), self.rows[len(shared) :]])
 
     def forward(self, features: Array, spans: Array) -> Tensor:
-        first = _Embed.apply(self.embedding(), features, spans).relu()
-        return self.output(self.hidden(first).relu())  # type: ignore[no-any-return]
+        first = _Embed.apply(self.embedding(), features, spans).relu()  # type: ignore[no-untyped-call]
+        return self.output(self.hidden(first).relu())
 
     def tensors(self) -> Tensors:
         """As a checkpoint holds the net."""

@@ -130,7 +130,7 @@ class Recipe(_Main):
             if name not in known:
                 raise RecipeError(f"the recipe has no setting {shown(name)}; {_where_it_belongs(name, known)}")
         rules = read_rules(table.pop("rules", {}))
-        sections = {
+        sections: dict[str, Any] = {
             name: build(kind, table.pop(name, {}), f"[{name}]", RecipeError) for name, kind in _SECTIONS.items()
         }
         if isinstance(table.get("opponents"), str):
@@ -140,7 +140,7 @@ class Recipe(_Main):
     def to_dict(self) -> dict[str, Any]:
         main = {field.name: getattr(self, field.name) for field in dataclasses.fields(_Main)}
         sections = {name: dataclasses.asdict(getattr(self, name)) for name in _SECTIONS}
-        return plain({**main, "rules": self.rules.to_dict(), **sections})  # type: ignore[no-any-return]
+        return plain({**main, "rules": self.rules.to_dict(), **sections})
 
     def to_toml(self) -> str:
         return tomli_w.dumps(self.to_dict())

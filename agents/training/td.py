@@ -5,7 +5,7 @@ import torch
 
 from sorry_env.core.records import MAX_SEATS
 
-from ..checkpoints import Checkpoint
+from ..checkpoints import Checkpoint, Tensors
 from ..compiled import self_play
 from ..compiled.net import room_for
 from ..compiled.sparse import FEATURE, MOST_ACTIVE
@@ -60,5 +60,5 @@ class TDLearner(Learner):
         return self._checkpoint(np.float16)  # half the size
 
     def _checkpoint(self, dtype: type) -> Checkpoint:
-        tensors = {name: tensor.astype(dtype) for name, tensor in self.module.tensors().items()}
+        tensors: Tensors = {name: tensor.astype(dtype) for name, tensor in self.module.tensors().items()}
         return Checkpoint(self.recipe.rules, {"name": ValueAgent.architecture}, tensors)

@@ -71,7 +71,7 @@ class SorryGymEnv(gymnasium.Env[Array, Any]):
         return observation, float(rewards[0]), bool(terminated[0]), bool(truncated[0]), info
 
     def action_masks(self) -> Array:
-        return self._games.masks()[0].view(np.bool_)  # type: ignore[no-any-return]
+        return self._games.masks()[0].view(np.bool_)
 
     def render(self) -> Any:
         return render(self.game, self.render_mode)

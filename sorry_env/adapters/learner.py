@@ -50,9 +50,8 @@ class LearnerGames:
         self._all = np.arange(self.size)
 
     def set_opponents(self, opponents: AgentLike | Sequence[AgentLike], weights: Any = None) -> None:
-        pool = [
-            as_agent(each, self.rules) for each in (opponents if isinstance(opponents, list | tuple) else [opponents])
-        ]
+        listed: Any = opponents if isinstance(opponents, list | tuple) else [opponents]
+        pool = [as_agent(each, self.rules) for each in listed]
         if not pool:
             raise AgentError("opponents is empty: name at least one")
         weights = as_array([1] * len(pool) if weights is None else weights, "weights", np.float32, (len(pool),))
@@ -75,7 +74,7 @@ class LearnerGames:
 
     @property
     def ended(self) -> Array:
-        return np.equal(self.table.due, NOBODY)  # type: ignore[no-any-return]
+        return np.equal(self.table.due, NOBODY)
 
     def reset(self, rows: Array, seeds: Array | None = None) -> None:
         """Begin new games. One that ends before the learner's first choice gives way to the next."""
@@ -128,7 +127,7 @@ class LearnerGames:
     def won(self) -> Array:
         games = self.table.games
         decided = games["decider"] == np.take(self.rules.side_of_seat, self.seats)
-        return self.ended & (decided != (games["status"] == FORFEITED))  # type: ignore[no-any-return]
+        return self.ended & (decided != (games["status"] == FORFEITED))
 
     def game(self, row: int) -> Game:
         self._check_started()
@@ -149,7 +148,7 @@ class LearnerGames:
         self.table.owners[rows] = by_side[:, self.rules.side_of_seat]
 
     def _seated_opponents(self) -> list[int]:
-        return np.bincount(self.table.owners.ravel() - LEARNER)[-LEARNER:].nonzero()[0].tolist()  # type: ignore[no-any-return]
+        return np.bincount(self.table.owners.ravel() - LEARNER)[-LEARNER:].nonzero()[0].tolist()
 
     def _let_opponents_play(self) -> None:
         self.table.let_play(self._agents, self._seated_opponents())

@@ -69,7 +69,7 @@ def on_track(place: int) -> bool:
 def destination(place: int, steps: int) -> int:
     """Where `steps` (negative for backward) lead, or NOWHERE."""
     to = place + steps
-    if place == START or place == HOME or to > HOME:
+    if place in (START, HOME) or to > HOME:
         return NOWHERE
     return to if to > START else to + TRACK
 

@@ -44,7 +44,7 @@ def _compile_lazily(function: _Function, **options: Any) -> _Function:
     dispatcher._cache = _SourceCache(function)
     resolve = dispatcher.get_call_template
     dispatcher.get_call_template = lambda args, keywords: resolve(tuple(map(_widened, args)), keywords)
-    return dispatcher  # type: ignore[no-any-return]
+    return dispatcher
 
 
 def _widened(kind: Any) -> Any:

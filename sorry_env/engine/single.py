@@ -37,7 +37,7 @@ def act(games: Array, rules: Array, action: int, legal: Array) -> bool:
 
 @jit
 def awaits_chance(games: Array, rules: Array) -> bool:
-    return games[0].status == RUNNING and kernel.awaits_chance(games[0], rules[0])  # type: ignore[no-any-return]
+    return games[0].status == RUNNING and kernel.awaits_chance(games[0], rules[0])
 
 
 @jit
