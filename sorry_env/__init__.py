@@ -7,6 +7,7 @@ import gymnasium
 import pettingzoo
 
 from .adapters.aec import SorryEnv
+from .adapters.parallel import SorryParallelEnv
 from .batch import Batch, afterstates
 from .errors import AgentError, IllegalActionError, PositionError, RulesError, SorryError
 from .game import Game
@@ -32,12 +33,15 @@ __all__ = [
     "afterstates",
     "env",
     "make_rules",
+    "parallel_env",
 ]
 
 env = SorryEnv
+parallel_env = SorryParallelEnv
 
 for _game in GAMES:
     pettingzoo.register("aec", f"sorry/{_game}-v0", SorryEnv, kwargs={"game": _game})
+    pettingzoo.register("parallel", f"sorry/{_game}-v0", SorryParallelEnv, kwargs={"game": _game})
     gymnasium.register(
         f"sorry/{_game}-v0",
         entry_point="sorry_env.adapters.gym:SorryGymEnv",

@@ -1,0 +1,14 @@
+"""What to say when an optional library is not installed."""
+
+import contextlib
+from collections.abc import Iterator
+
+
+@contextlib.contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Put around the library's imports."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        advice = f'run pip install ".[{extra}]" in the sorry-env folder'
+        raise ModuleNotFoundError(f"sorry_env.{extra} needs {error.name}: {advice}", name=error.name) from None
