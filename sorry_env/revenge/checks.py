@@ -100,6 +100,8 @@ def _pending_is_sound(game: State, rules: Rules) -> bool:
         may_be_emptied = seat < rules.seats and phase in (TAKE, HOME_BY_ORDER, OVER) and game.hand_sizes[seat] == 0
         if game.emptied[seat] and (not may_be_emptied or seat in (game.player, game.target)):
             return False
+    if game.count and phase not in (DRAW, HOME_BY_PLAY, HOME_BY_ORDER, GIVE_TO, GIVE):
+        return False
     if total(game.given) and phase not in (GIVEN, DRAW, TAKE, HOME_BY_ORDER, OVER):
         return False
     if (game.target != NOBODY) != (phase in (DEAL, GIVE, HOME_BY_PLAY, HOME_BY_ORDER, REVEAL)):
@@ -130,4 +132,4 @@ def _phase_can_go_on(game: State, rules: Rules) -> bool:
         return game.top < FIRST_SLIDE
     if phase == TAKE:
         return next_victim(game, rules) != NOBODY
-    return bool(game.count == 0 and game.target != game.player and (phase != PLAY_ANY or held > 0))
+    return bool(game.target != game.player and (phase != PLAY_ANY or held > 0))
