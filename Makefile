@@ -3,13 +3,18 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: train test lint bench
+.PHONY: train test test-integrations lint bench
 
 train: $(VENV)/.installed
 	$(BIN)/python train.py configs/quick.toml
 
 test: lint
 	$(BIN)/pytest --numprocesses 2
+
+test-integrations: $(VENV)-libraries/.installed $(VENV)-rllib/.installed
+	$(VENV)-libraries/bin/python -m pytest tests/integrations --ignore tests/integrations/test_rllib.py
+	tests/integrations/loopback_only.sh $(VENV)-rllib/bin/python -m pytest -rs \
+		tests/integrations/test_rllib.py tests/integrations/test_processes.py
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -33,4 +38,15 @@ $(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 
 $(VENV)/.installed-bench: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --editable ".[bench]"
+	touch $@
+
+# RLlib pins an older gymnasium, so it has an environment to itself. Both borrow torch and the rest from $(VENV).
+NEEDS_libraries = build --editable ".[openspiel,tianshou,torchrl]"
+NEEDS_rllib = --editable ".[rllib]"
+PACKAGES = -c "import sysconfig; print(sysconfig.get_path('purelib'))"
+
+$(VENV)-%/.installed: $(VENV)/.installed-dev
+	$(BIN)/python -m venv --clear --without-pip $(@D)
+	$(BIN)/python $(PACKAGES) > "$$($(@D)/bin/python $(PACKAGES))/base.pth"
+	$(@D)/bin/python -m pip install --quiet --no-compile --constraint constraints.txt $(NEEDS_$*)
 	touch $@

@@ -12,7 +12,7 @@ RULES = sorry_env.Classic(players=2)
 
 
 class Runner:
-    """Gets its pawns out of Start and far ahead, and keeps the others' back."""
+    """Hurries its foremost pawn, and sends the others' foremost back."""
 
     def __init__(self, rules):
         self.rules = rules
@@ -20,7 +20,7 @@ class Runner:
     def act(self, observations, masks, seeds=None):
         after = sorry_env.afterstates(self.rules, observations, masks)  # a row for each legal action
         places = after[:, self.rules.layout.part("places")]  # from 0 in Start to 1 in Home; our four come first
-        worth = places + 0.2 * (places > 0)
+        worth = places**2
         scores = np.full(masks.shape, -np.inf)
         scores[masks.nonzero()] = worth[:, :4].sum(axis=1) - worth[:, 4:].sum(axis=1) / (self.rules.players - 1)
         return scores.argmax(axis=1)

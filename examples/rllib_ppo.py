@@ -22,7 +22,7 @@ RULES = sorry_env.Classic(players=2)
 ROLLOUT = 2048
 
 
-def main(steps=40_000, games=10_000):
+def main(steps=30_000, games=10_000):
     ppo = (
         PPOConfig()
         # RLlib's check of the env plays illegal actions.

@@ -60,7 +60,7 @@ def credit(values, seats, rewards, ended):
     return returns
 
 
-def main(steps=1_500_000, games=10_000):
+def main(steps=1_000_000, games=10_000):
     torch.manual_seed(0)
     net, batch = Net(RULES.layout), sorry_env.Batch(RULES, SIZE, seed=0, skip_forced=True)
     optimizer = torch.optim.Adam(net.parameters(), LEARNING_RATE)

@@ -56,7 +56,7 @@ class Actor(Head):
         return logits.argmax(dim=1).numpy()
 
 
-def main(steps=100_000, games=10_000):
+def main(steps=60_000, games=10_000):
     torch.manual_seed(0)
     np.random.seed(0)  # Tianshou shuffles with the global generator.
     envs = DummyVectorEnv([make_env] * SIZE)

@@ -46,7 +46,9 @@ def main(steps=50 * SIZE * HORIZON, games=10_000):
     ppo = ClipPPOLoss(actor, critic, normalize_advantage=True)
     optimizer = torch.optim.Adam(ppo.parameters(), 2e-3)
 
-    for rollout in Collector(env, actor, frames_per_batch=SIZE * HORIZON, total_frames=steps):
+    for rollout in Collector(
+        env, actor, frames_per_batch=SIZE * HORIZON, total_frames=steps, auto_register_policy_transforms=False
+    ):
         with torch.no_grad():
             decisions = add_advantages(rollout).reshape(-1)
         for _ in range(EPOCHS):

@@ -60,7 +60,7 @@ def make_env():
     return SmallObservation(PawnsOutReward(env))
 
 
-def main(steps=100_000, games=10_000):
+def main(steps=80_000, games=10_000):
     env = DummyVecEnv([make_env] * 32)
     model = MaskablePPO(
         "MlpPolicy", env, learning_rate=2e-3, n_steps=128, batch_size=512, n_epochs=3, gamma=1.0, gae_lambda=0.8, seed=0
