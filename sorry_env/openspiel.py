@@ -51,7 +51,8 @@ class SorryGame(pyspiel.Game):  # type: ignore[misc]
 
     def __init__(self, params: dict[str, Any] | None = None) -> None:
         fields: dict[str, Any] = _DEFAULTS | (params or {})
-        self.rules = rules = Classic(**fields | {"colors": fields["colors"].split("+") if fields["colors"] else None})
+        fields["colors"] = fields["colors"].split("+") if fields["colors"] else None
+        self.rules = rules = Classic(**fields)
         points = rules.scoring == "points"
         info = pyspiel.GameInfo(
             num_distinct_actions=rules.layout.action_count,
@@ -93,6 +94,7 @@ class SorryState(pyspiel.State):  # type: ignore[misc]
     def __init__(self, game: SorryGame, position: Game | None = None) -> None:
         super().__init__(game)
         self.position: Game = _Position(game.rules, first=0, resolve_chance=False)
+        self._hidden_cards = game.rules.hand_size > 0
         self._recall = [""] * game.rules.players  # all that each seat has seen
         if position is not None:
             self.position = _Position._from_record(game.rules, position._state)
@@ -133,7 +135,7 @@ class SorryState(pyspiel.State):  # type: ignore[misc]
 
     def _draw(self, card: str) -> None:
         position = self.position
-        before = position.hands if position.rules.hand_size else {}
+        before = position.hands if self._hidden_cards else {}
         position.apply_chance(card)
         sees = [True] * len(self._recall)
         if before:
@@ -152,8 +154,8 @@ class _Observer:
     """A seat's observation, as in the other views; with perfect recall, its history as text."""
 
     def __init__(self, rules: Classic, perfect_recall: bool) -> None:
-        self._perfect_recall, layout = perfect_recall, rules.layout
-        self.tensor = None if perfect_recall else np.zeros(layout.observation_size, np.float32)
+        self._perfect_recall = perfect_recall
+        self.tensor = None if perfect_recall else np.zeros(rules.layout.observation_size, np.float32)
         self.dict = {} if self.tensor is None else {"observation": self.tensor}
 
     def set_from(self, state: SorryState, player: int) -> None:

@@ -123,9 +123,7 @@ def test_it_trains_and_plays_in_a_project_with_its_own_agents_and_configs(instal
     result = json.loads(run(*sorry, "arena", "expert", "greedy", "--games", "1000", "--json", cwd=tmp_path))
     assert result["agents"][0]["low"] > result["par"]
     # Unlike the command, a script has its own folder first on the path.
-    script = (
-        "import gymnasium, sorry_env; gymnasium.make('sorry/classic-v0').reset(); print(sorry_env.__file__)"
-    )
+    script = "import gymnasium, sorry_env; gymnasium.make('sorry/classic-v0').reset(); print(sorry_env.__file__)"
     assert str(installed) in run(installed / "bin" / "python", "-c", script, cwd=tmp_path)
     assert files_in(installed) == before
 

@@ -1,6 +1,7 @@
 """Tianshou, on the Gymnasium view."""
 
 import numpy as np
+import torch
 from tianshou.algorithm.modelfree.reinforce import DiscreteActorPolicy
 from tianshou.data import Collector, VectorReplayBuffer
 from tianshou.env import DummyVectorEnv
@@ -9,6 +10,7 @@ from sorry_env import Game
 
 
 def test_the_buffer_holds_each_observation_with_its_own_mask_and_the_losses(example):
+    torch.manual_seed(0)
     script = example("tianshou_ppo")
     rules, envs, buffer = script["RULES"], DummyVectorEnv([script["make_env"]] * 4), VectorReplayBuffer(8000, 4)
     envs.seed(0)

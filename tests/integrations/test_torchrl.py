@@ -15,8 +15,8 @@ from sorry_env.torchrl import SorryTorchEnv
 QUICK = Classic(players=2, pawns=1)
 
 
-def first_legal(seen):
-    return seen.set("action", seen["action_mask"].byte().argmax(dim=-1))
+def first_legal(observation, action_mask):
+    return action_mask.byte().argmax(dim=-1)
 
 
 @every_layout
