@@ -44,6 +44,26 @@ def _appraise(scratch: Array, rules: BaseRules, seat: int, net: Net, room: Room,
 
 
 @jit
+def draw(
+    game: BaseState, rules: BaseRules, net: Net, room: Room, spare: Array, odds: Array, chances: Array, luck: Array
+) -> None:
+    """Take one step of chance, and add to each side's `luck`. `spare` is room for two games."""
+    fill(odds, 0)
+    kernel.chance_odds(game, rules, odds)
+    came, witness, possible = kernel.random_outcome(game, rules), _witness(game, rules), 0
+    for outcome in range(len(odds)):
+        possible += odds[outcome] > 0
+    for outcome in range(len(odds) if 1 < possible <= _MOST_OUTCOMES else 0):
+        if odds[outcome]:
+            spare[0] = game
+            kernel.apply_outcome(spare[0], rules, outcome)
+            _appraise(spare, rules, witness, net, room, chances)
+            for side in range(rules.sides):
+                luck[side] += ((outcome == came) - odds[outcome]) * chances[side]
+    kernel.apply_outcome(game, rules, came)
+
+
+@jit
 def measure(
     scratch: Array, rules: Array, seeds: Array, firsts: Array, actions: Array, starts: Array, net: Net, room: Room,
     odds: Array, chances: Array, out: Array,
@@ -54,21 +74,9 @@ def measure(
         kernel.set_up(game, rules[0], seeds[row], firsts[row])
         played = starts[row]
         while game.status == RUNNING:
-            if not kernel.awaits_chance(game, rules[0]):
+            if kernel.awaits_chance(game, rules[0]):
+                draw(game, rules[0], net, room, scratch[1:], odds, chances, out[row])
+            else:
                 forced = kernel.list_actions(game, rules[0], room.legal) == 1
                 kernel.act(game, rules[0], room.legal[0] if forced else actions[played])
                 played += not forced
-                continue
-            fill(odds, 0)
-            kernel.chance_odds(game, rules[0], odds)
-            came, witness, possible = kernel.random_outcome(game, rules[0]), _witness(game, rules[0]), 0
-            for outcome in range(len(odds)):
-                possible += odds[outcome] > 0
-            for outcome in range(len(odds) if 1 < possible <= _MOST_OUTCOMES else 0):
-                if odds[outcome]:
-                    scratch[1] = game
-                    kernel.apply_outcome(scratch[1], rules[0], outcome)
-                    _appraise(scratch[1:], rules[0], witness, net, room, chances)
-                    for side in range(rules[0].sides):
-                        out[row, side] += ((outcome == came) - odds[outcome]) * chances[side]
-            kernel.apply_outcome(game, rules[0], came)

@@ -2,21 +2,27 @@
 
 import numpy as np
 
+from sorry_env.core.common import fill
 from sorry_env.core.jit import jit
-from sorry_env.core.records import MAX_SEATS, NOBODY, WON, Array, BaseRules, BaseState
+from sorry_env.core.records import MAX_SEATS, NOBODY, RUNNING, WON, Array, BaseRules, BaseState
 from sorry_env.core.streams import below, derive, fraction, move_seed, scramble
 from sorry_env.engine import flow, kernel
 
+from . import luck
 from .net import Net, Room, judge, note_features, rank, slot
 
-# One for each move. Chances are by side; `target` and `absent` (no side has it) go by the net's outputs.
-STEP = np.dtype([("seat", "i8"), ("best", "4f8"), ("chosen", "4f8"), ("target", "4f4"), ("absent", "4i1")], align=True)
+# One for each move. Chances, and the luck of the draws before it, go by side; `target` and `absent` (no side
+# has it) go by the net's outputs.
+STEP = np.dtype(
+    [("seat", "i8"), ("luck", "4f8"), ("best", "4f8"), ("chosen", "4f8"), ("target", "4f4"), ("absent", "4i1")],
+    align=True,
+)
 
 
 @jit
 def play(
     scratch: Array, rules: Array, net: Net, room: Room, seed: np.uint64, wanted: int, trace: float, explore: float,
-    steps: Array, features: Array, spans: Array, returns: Array,
+    without_luck: bool, steps: Array, features: Array, spans: Array, odds: Array, returns: Array,
 ) -> tuple[int, int]:  # fmt: skip
     """Play whole games until `wanted` moves are noted, or the arrays are full. Returns the moves and the games."""
     game, count, used, games = scratch[0], 0, 0, 0
@@ -25,10 +31,13 @@ def play(
         games += 1
         first = count
         while count < len(steps):
+            step = steps[count]
+            fill(step.luck, 0)
+            while without_luck and game.status == RUNNING and kernel.awaits_chance(game, rules[0]):
+                luck.draw(game, rules[0], net, room, scratch[1:], odds, step.best, step.luck)
             choices = flow.run_on(game, rules[0], False, room.legal)
             if choices == 0:
                 break
-            step = steps[count]
             step.seat = game.player
             action = room.legal[rank(game, rules[0], choices, net, room, scratch[1:], step.best)]
             whim = scramble(move_seed(game))
@@ -65,3 +74,5 @@ def _write_targets(game: BaseState, rules: BaseRules, trace: float, steps: Array
             step.target[output], step.absent[output] = target, False
             # What exploring cost is left out, so the values are those of best play.
             returns[step.seat, side] = step.best[side] + trace * (target - step.chosen[side])
+            for seat in range(rules.seats):
+                returns[seat, side] -= step.luck[side]

@@ -50,10 +50,10 @@ class PPO(_Section):
     epochs: Annotated[int, Meta(ge=1, le=100)] = 2
     learning_rate: _Rate = 3e-3
     gamma: _Share = 1.0
-    gae_lambda: _Share = 0.8
+    gae_lambda: _Share = 0.7
     clip_range: _Rate = 0.2
     entropy: _Weight = 0.005
-    shaping: _Weight = 2.0
+    shaping: _Weight = 1.0
     answer_reward: _Weight = 0.0
 
 
@@ -71,6 +71,7 @@ class TD(_Section):
     learning_rate: _Rate = 2e-3
     trace: _Share = 0.6
     explore: _Share = 0.02
+    without_luck: _Share = 0.0
 
 
 @dataclass(frozen=True)

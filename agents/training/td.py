@@ -4,6 +4,7 @@ import numpy as np
 import torch
 
 from sorry_env.core.records import MAX_SEATS
+from sorry_env.engine.kernel import MOST_OUTCOMES
 
 from ..checkpoints import Checkpoint, Tensors
 from ..compiled import self_play
@@ -15,6 +16,7 @@ from .module import AfterstateNet
 from .recipe import Recipe
 
 _SPARE_MOVES = 20_000  # room to finish the last game of an update
+_PASSES_WITHOUT_LUCK = 2  # Those targets cost more to make, and have little noise to overfit.
 
 
 class TDLearner(Learner):
@@ -35,13 +37,16 @@ class TDLearner(Learner):
     def update(self) -> dict[str, float]:
         rules, td, seed = self.recipe.rules, self.recipe.td, self._seed_now()
         net = ValueAgent("learner", rules, 0, self._checkpoint(np.float32), True).net
+        without_luck = self._remaining() < td.without_luck
         moves, games = self_play.play(
-            np.zeros(2, rules._family.state), rules._record, net, room_for(net), np.uint64(seed), td.moves, td.trace,
-            td.explore, self._steps, self._features, self._spans, np.zeros((MAX_SEATS, MAX_SEATS)),
+            np.zeros(3, rules._family.state), rules._record, net, room_for(net), np.uint64(seed), td.moves, td.trace,
+            td.explore, without_luck, self._steps, self._features, self._spans, np.zeros(MOST_OUTCOMES),
+            np.zeros((MAX_SEATS, MAX_SEATS)),
         )  # fmt: skip
         self.optimizer.param_groups[0]["lr"] = td.learning_rate * self._remaining()
-        order = np.random.default_rng(seed).permutation(moves)
-        losses = [self._learn(rows) for rows in np.array_split(order, max(moves // td.minibatch, 1))]
+        shuffler, passes = np.random.default_rng(seed), _PASSES_WITHOUT_LUCK if without_luck else 1
+        order = np.concatenate([shuffler.permutation(moves) for _ in range(passes)])
+        losses = [self._learn(rows) for rows in np.array_split(order, max(len(order) // td.minibatch, 1))]
         self.steps += moves
         return {"games": games, "loss": float(np.mean(losses))}
 
