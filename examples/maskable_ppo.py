@@ -1,10 +1,10 @@
 """Your own MaskablePPO script, with the stock policy. It leaves a checkpoint that `sorry arena` takes."""
 
-from sb3_contrib import MaskablePPO
-
 import sorry_agents
-import sorry_env
+from sb3_contrib import MaskablePPO
 from sorry_agents import arena
+
+import sorry_env
 from sorry_env.sb3 import SorryVecEnv
 
 RULES = sorry_env.Classic(players=2)
