@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import math
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -148,6 +149,8 @@ def _cached_values(rules: Classic, progress: Progress | None) -> Array:
         fits = values.dtype == np.float32 and values.shape == (len(_places(rules.pawns)) ** 2,)
         if fits and header.items() <= found.items():
             return values
+    if not progress and rules.pawns > 1:
+        print("sorry-env: solving, for about a minute; later runs reuse the result", file=sys.stderr)
     values = _iterate(rules, progress or (lambda share: None))
     with contextlib.suppress(OSError):  # An unwritable cache only costs time.
         path.parent.mkdir(parents=True, exist_ok=True)

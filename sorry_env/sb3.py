@@ -23,7 +23,7 @@ __all__ = ["SorryVecEnv"]
 class SorryVecEnv(VecEnv):
     """Many games of one learner against `opponents`, for MaskablePPO. It needs no Monitor or ActionMasker.
 
-    The options are those of the Gymnasium env: `on_illegal`, `shaping`, `gamma` and `answer_reward`.
+    The options are those of the Gymnasium env: `on_illegal`, `shaping`, `gamma` and `miss_penalty`.
     An ended game's info has `episode`, whose "r" leaves shaping out, `is_success`, and `opponents`: each
     seat's position in the list of opponents, negative for the learner and for one no longer listed.
     """

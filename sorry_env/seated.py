@@ -1,5 +1,6 @@
 """Games whose seats belong to agents. The learner's views and the arena both stand on this."""
 
+import dataclasses
 from collections.abc import Sequence
 from importlib.metadata import entry_points
 from os import PathLike
@@ -37,7 +38,7 @@ def as_agent(agent: AgentLike, rules: Rules) -> Agent:
     if not isinstance(agent, Agent):
         raise AgentError(f"an agent is a name, a path or an object with an act method, not {shown(agent)}")
     made_for = getattr(agent, "rules", rules)
-    if isinstance(made_for, Rules) and made_for != rules:
+    if isinstance(made_for, Rules) and dataclasses.replace(made_for, max_turns=rules.max_turns) != rules:
         raise AgentError(f"{name_of(agent)} was loaded for {made_for}, but the game is {rules}")
     return agent
 

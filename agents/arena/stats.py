@@ -66,7 +66,7 @@ class Ratings:
         """`beats[block, a, b]` counts a's wins over b."""
         self.beats += beats.sum(axis=0)
         weights = np.random.default_rng(seed).poisson(size=(len(beats), RESAMPLES))
-        self._resampled += np.einsum("br,bij->rij", weights, beats)
+        self._resampled += np.tensordot(weights.T.astype(float), beats, axes=1)
 
     def estimate(self) -> Array:
         """A row for each agent: its rating, and its interval's ends. The mean rating is 0."""

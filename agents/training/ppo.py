@@ -42,7 +42,7 @@ class PPOLearner(Learner):
         self.league = League(named, recipe.league, rules.sides)
         self.env = SorryVecEnv(
             rules, ppo.games, named, on_illegal="raise", shaping=ppo.shaping, gamma=ppo.gamma,
-            answer_reward=ppo.answer_reward,
+            miss_penalty=ppo.miss_penalty,
         )  # fmt: skip
         stock = recipe.net.policy == "mlp"
         options = {"net_arch": list(recipe.net.hidden)} if stock else {"rules": rules, "hidden": recipe.net.hidden}

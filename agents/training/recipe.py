@@ -54,7 +54,7 @@ class PPO(_Section):
     clip_range: _Rate = 0.2
     entropy: _Weight = 0.005
     shaping: _Weight = 1.0
-    answer_reward: _Weight = 0.0
+    miss_penalty: _Weight = 0.0
 
 
 @dataclass(frozen=True)
@@ -191,7 +191,9 @@ def read_recipe(name: str | os.PathLike[str]) -> Recipe:
                 f"{shown(str(name))} is neither a file nor a packaged recipe; {suggest(path.stem, packaged)}"
             )
         path = packaged[tidy(name)]
-    text = read_text(path, RecipeError)
+    text = read_text(path, RecipeError).replace("\N{NO-BREAK SPACE}", " ")  # as pasted from a web page
+    if not text.strip():
+        raise RecipeError(f"{path} is empty")
     try:
         return Recipe.from_dict(tomllib.loads(text))
     except (ValueError, RecursionError) as error:

@@ -16,7 +16,7 @@ from ..rules import Rules
 from .common import RENDER_MODES, checked_render_mode, observation_box, render, rules_from
 from .learner import LearnerGames
 
-_OPTIONS = ("opponents", "on_illegal", "shaping", "gamma", "answer_reward")
+_OPTIONS = ("opponents", "on_illegal", "shaping", "gamma", "miss_penalty")
 
 
 def _learner_games(rules: Rules | None, size: int, game: str | None, fields: dict[str, Any]) -> LearnerGames:
@@ -34,7 +34,7 @@ def _infos(games: LearnerGames) -> dict[str, Array]:
 
 
 class SorryGymEnv(gymnasium.Env[Array, Any]):
-    """Takes the rules or their fields, and `opponents`, `on_illegal`, `shaping`, `gamma` and `answer_reward`."""
+    """Takes the rules or their fields, and `opponents`, `on_illegal`, `shaping`, `gamma` and `miss_penalty`."""
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": 2}  # noqa: RUF012 (Gymnasium's own declaration)
 

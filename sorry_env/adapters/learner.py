@@ -26,18 +26,19 @@ class LearnerGames:
     likewise and kept for the game. A step runs from one of the learner's choices to the next.
 
     `shaping` adds that multiple of the change in the learner's lead, as a potential discounted by `gamma`, so
-    the best policy stays the same. `answer_reward` is added for each right answer in Times Table.
+    the best policy stays the same. `miss_penalty` is taken off for each missed answer in Times Table. (A reward for right
+    ones would teach the learner to drag the game out.)
     """
 
     def __init__(
         self, rules: Rules, size: int, opponents: AgentLike | Sequence[AgentLike] = "greedy",
-        on_illegal: str = "random", shaping: float = 0.0, gamma: float = 1.0, answer_reward: float = 0.0,
+        on_illegal: str = "random", shaping: float = 0.0, gamma: float = 1.0, miss_penalty: float = 0.0,
     ) -> None:  # fmt: skip
         self.rules, self.size = rules, as_int(size, "num_envs", 1, MOST_GAMES)
-        for name, value in (("shaping", shaping), ("gamma", gamma), ("answer_reward", answer_reward)):
+        for name, value in (("shaping", shaping), ("gamma", gamma), ("miss_penalty", miss_penalty)):
             if not (isinstance(value, int | float | np.number) and math.isfinite(value)):
                 raise SorryError(f"{name} must be a number, not {shown(value)}")
-        self.shaping, self.gamma, self.answer_reward = shaping, gamma, answer_reward
+        self.shaping, self.gamma, self.miss_penalty = shaping, gamma, miss_penalty
         self._on_illegal = as_choice(on_illegal, "on_illegal", ON_ILLEGAL)
         self.table = SeatedGames(rules, self.size)
         self._agents: list[Agent] = []  # the listed opponents, then those that only finish their games
@@ -98,7 +99,7 @@ class LearnerGames:
         live = ~self.ended
         rows = live.nonzero()[0]
         actions = as_actions(actions, self.size)[rows]
-        potentials, answers = self._potentials(), self._right_answers()
+        potentials, penalties = self._potentials(), self._penalties()
         illegal = self.table.play(rows, actions, self._on_illegal)
         if illegal.any():
             self._note_illegal(rows[illegal])
@@ -107,7 +108,7 @@ class LearnerGames:
         ended = live & self.ended
         truncated = ended & (self.table.games["status"] == TRUNCATED)
         terminated = ended & ~truncated
-        rewards = self.gamma * self._potentials() * ~terminated - potentials + self._right_answers() - answers
+        rewards = self.gamma * self._potentials() * ~terminated - potentials - (self._penalties() - penalties)
         rewards[ended] += self.returns(ended.nonzero()[0])
         return (rewards * live).astype(np.float32), terminated, truncated
 
@@ -159,8 +160,11 @@ class LearnerGames:
             seated.write_leads(self.table.games, self.rules._record, self.seats, leads)
         return self.shaping * leads
 
-    def _right_answers(self) -> Array | float:
-        return self.answer_reward and self.answer_reward * self.table.games["right"][self._all, self.seats]
+    def _penalties(self) -> Array | float:
+        if not self.miss_penalty:
+            return 0.0
+        games = self.table.games
+        return self.miss_penalty * (games["asked"] - games["right"])[self._all, self.seats]
 
     def _note_illegal(self, rows: Array) -> None:
         self.illegal_actions[rows] += 1

@@ -202,16 +202,16 @@ def test_shaping_pays_for_progress():
     assert env.step(action)[1] == pytest.approx(2 * 3 / (4 * 65))
 
 
-def test_answer_reward_pays_the_learners_right_answers_only():
+def test_miss_penalty_charges_the_learners_misses_only():
     rules = TimesTable(players=2, answers="agent")
-    env, rng, paid = make(rules, answer_reward=0.25), random.Random(0), defaultdict(set)
+    env, rng, paid = make(rules, miss_penalty=0.25), random.Random(0), defaultdict(set)
     env.reset(seed=0)
     for _ in range(60):
         game = env.game
         action = random_action(game, rng)
         right = action == answer_action(rules, right_answer(game)) if game.question else None
         paid[right].add(env.step(action)[1])
-    assert paid == {True: {0.25}, False: {0}, None: {0}}
+    assert paid == {True: {0}, False: {-0.25}, None: {0}}
 
 
 # Seats and opponents
