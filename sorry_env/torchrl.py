@@ -26,7 +26,7 @@ __all__ = ["SorryTorchEnv"]
 class SorryTorchEnv(EnvBase):  # type: ignore[misc]
     """Many games of one learner against `opponents`, with the keys "observation" and "action_mask".
 
-    The options are those of the Gymnasium env: `on_illegal`, `shaping`, `gamma` and `answer_reward`.
+    The options are those of the Gymnasium env: `on_illegal`, `shaping`, `gamma` and `miss_penalty`.
     """
 
     def __init__(
