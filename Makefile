@@ -3,13 +3,16 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: train test lint bench
+.PHONY: train test test-slow lint bench
 
 train: $(VENV)/.installed
 	$(BIN)/python train.py configs/quick.toml
 
 test: lint
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 2 -m "not slow"
+
+test-slow: $(VENV)/.installed-dev
+	NUMBA_BOUNDSCHECK=0 $(BIN)/pytest -m slow
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
