@@ -3,13 +3,16 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: train test test-integrations lint bench
+.PHONY: train test test-slow test-integrations lint bench
 
 train: $(VENV)/.installed
 	$(BIN)/python train.py configs/quick.toml
 
 test: lint
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 2 -m "not slow"
+
+test-slow: $(VENV)/.installed-dev
+	NUMBA_BOUNDSCHECK=0 $(BIN)/pytest -m slow
 
 test-integrations: $(VENV)-libraries/.installed $(VENV)-rllib/.installed
 	$(VENV)-libraries/bin/python -m pytest tests/integrations --ignore tests/integrations/test_rllib.py
