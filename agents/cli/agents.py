@@ -1,4 +1,8 @@
-"""List the built-in agents, the nets behind "expert", and the packaged recipes."""
+"""List the built-in agents, the nets behind "expert", and the packaged recipes.
+
+example:
+  sorry agents
+"""
 
 import argparse
 

@@ -26,8 +26,8 @@ class LearnerGames:
     likewise and kept for the game. A step runs from one of the learner's choices to the next.
 
     `shaping` adds that multiple of the change in the learner's lead, as a potential discounted by `gamma`, so
-    the best policy stays the same. `miss_penalty` is taken off for each missed answer in Times Table. (A reward for right
-    ones would teach the learner to drag the game out.)
+    the best policy stays the same. `miss_penalty` is taken off for each missed answer in Times Table.
+    (A reward for right ones would teach the learner to drag the game out.)
     """
 
     def __init__(
