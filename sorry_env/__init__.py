@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 import pettingzoo
 
+from . import accuracy as accuracy
 from .adapters.aec import SorryEnv
 from .batch import Batch, afterstates
 from .errors import AgentError, IllegalActionError, PositionError, RulesError, SorryError
 from .game import Game
+from .replay import Replay
 from .rules import GAMES, CardRevenge, Classic, Rules, TimesTable, make_rules
 from .seated import Agent
 
@@ -25,6 +27,7 @@ __all__ = [
     "Game",
     "IllegalActionError",
     "PositionError",
+    "Replay",
     "Rules",
     "RulesError",
     "SorryError",

@@ -56,6 +56,7 @@ class Game:
         self.rules = as_rules(rules)
         self._state = np.zeros(1, rules._family.state)
         self._legal = action_list()
+        self._last: tuple[bytes, int] | None = None  # the record before the last action, and that action
         self._facts: list[dict[tuple[int, int], Fact]] = [{} for _ in range(rules.players)]
         single.set_up(self._state, rules._record, as_seed(seed), NOBODY if first is None else self._seat(first))
         if resolve_chance:
@@ -130,7 +131,7 @@ class Game:
         """An independent game that will draw the same cards."""
         twin = object.__new__(type(self))
         twin.rules, twin._state, twin._legal = self.rules, self._state.copy(), action_list()
-        twin._facts = self.facts
+        twin._facts, twin._last = self.facts, self._last
         return twin
 
     __copy__ = copy
@@ -161,10 +162,7 @@ class Game:
         """Answer the open Times Table question. None is "too late"."""
         if self.question is None or not self.legal_actions():
             raise IllegalActionError('no question is open for an answer; seats give them with answers="agent"')
-        action = TOO_LATE if number is None else FIRST_ANSWER + as_int(number, "an answer", -(10**9), 10**9)
-        if number is not None and not 0 <= number <= self._records[1].largest_answer:
-            action = FIRST_ANSWER + (right_answer(*self._records) == 0)  # No action is that wrong, so take another.
-        self.step(action)
+        self.step(self._answer_action(number))
 
     def chance_outcomes(self) -> list[tuple[str, float]]:
         """What chance may do next, with probabilities. Empty when a seat is to act, and at the end."""
@@ -288,6 +286,25 @@ class Game:
     def __repr__(self) -> str:
         return f"<Game of {self.rules} after {self.turns} turns>"
 
+    def _repr_png_(self) -> bytes:
+        """The picture that notebooks show."""
+        from .drawing import picture, png
+
+        return png(picture(self))
+
+    def _last_move(self) -> tuple[Self, int] | None:
+        """The game before the last action, and that action."""
+        if self._last is None:
+            return None
+        return self._from_record(self.rules, np.frombuffer(self._last[0], self._state.dtype)), self._last[1]
+
+    def _answer_action(self, number: int | None) -> int:
+        if number is None:
+            return TOO_LATE
+        if 0 <= as_int(number, "an answer", -(10**9), 10**9) <= self._records[1].largest_answer:
+            return FIRST_ANSWER + int(number)
+        return FIRST_ANSWER + int(right_answer(*self._records) == 0)  # No action is that wrong, so take another.
+
     @property
     def _records(self) -> tuple[Any, Any]:
         return view(self._state), view(self.rules._record)
@@ -320,9 +337,10 @@ class Game:
 
     def _try_step(self, action: Any, resolve_chance: bool = True) -> bool:
         """False, with nothing changed, if the action is illegal."""
-        asked = self._open_fact()
-        if not single.act(self._state, self.rules._record, as_action(action), self._legal):
+        asked, move = self._open_fact(), (self._state.tobytes(), as_action(action))
+        if not single.act(self._state, self.rules._record, move[1], self._legal):
             return False
+        self._last = move
         if asked:
             self._note_fact(*asked)
         if resolve_chance:

@@ -15,7 +15,7 @@ from ..errors import SorryError
 from ..game import Game
 from ..rules import Rules
 from ..seated import ON_ILLEGAL
-from .common import RENDER_MODES, checked_render_mode, observation_box, render, rules_from
+from .common import RENDER_MODES, Renderer, checked_render_mode, observation_box, rules_from
 
 
 class SorryEnv(AECEnv):  # type: ignore[misc]
@@ -38,7 +38,7 @@ class SorryEnv(AECEnv):  # type: ignore[misc]
         super().__init__()
         self.rules = rules = rules_from(rules, game, fields)
         self.metadata = {**self.metadata, "name": f"sorry_{rules.name}_v{rules.version}"}  # type: ignore[misc]
-        self.render_mode = checked_render_mode(render_mode)
+        self.render_mode, self._renderer = checked_render_mode(render_mode), Renderer()
         self.skip_forced = skip_forced
         self._on_illegal = as_choice(on_illegal, "on_illegal", ON_ILLEGAL)
         self.possible_agents = [f"player_{seat}" for seat in range(rules.players)]
@@ -123,10 +123,10 @@ class SorryEnv(AECEnv):  # type: ignore[misc]
             self.render()
 
     def render(self) -> Any:
-        return render(self.game, self.render_mode)
+        return self._renderer.render(self.game, self.render_mode, self.metadata["render_fps"])
 
     def close(self) -> None:
-        """There is nothing to release."""
+        self._renderer.close()
 
     def _handle_illegal(self, action: Any) -> None:
         game, agent = self.game, self.agent_selection

@@ -10,7 +10,7 @@ from ..errors import RulesError
 from ..game import Game
 from ..rules import Rules, as_rules, make_rules
 
-RENDER_MODES = ["ansi", "human"]
+RENDER_MODES = ["ansi", "human", "rgb_array"]
 
 
 def rules_from(rules: Rules | None, game: str | None, fields: dict[str, Any]) -> Rules:
@@ -32,8 +32,26 @@ def checked_render_mode(mode: str | None) -> str | None:
     return None if mode is None else RENDER_MODES[as_choice(mode, "render_mode", RENDER_MODES)]
 
 
-def render(game: Game, mode: str | None) -> Any:
-    """The whole position, hidden cards included: it is for people who watch."""
-    if mode == "human":
-        print(game, end="\n\n")
-    return str(game) if mode == "ansi" else None
+class Renderer:
+    """Shows the whole position, hidden cards included: it is for people who watch."""
+
+    def __init__(self) -> None:
+        self._window: Any = None
+
+    def render(self, game: Game, mode: str | None, fps: float) -> Any:
+        if mode is None:
+            return None
+        from ..drawing import picture, text, window  # Pillow is loaded only for those who look.
+
+        if mode == "human":
+            self._window = self._window or window.Window(fps)
+            return self._window.show(game)
+        return text(game) if mode == "ansi" else np.array(picture(game))
+
+    def close(self) -> None:
+        if self._window:
+            self._window.close()
+        self._window = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), ()  # A copy of an env gets a window of its own.

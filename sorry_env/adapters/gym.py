@@ -13,7 +13,7 @@ from ..core.records import Array
 from ..errors import SorryError
 from ..game import Game
 from ..rules import Rules
-from .common import RENDER_MODES, checked_render_mode, observation_box, render, rules_from
+from .common import RENDER_MODES, Renderer, checked_render_mode, observation_box, rules_from
 from .learner import LearnerGames
 
 _OPTIONS = ("opponents", "on_illegal", "shaping", "gamma", "answer_reward")
@@ -48,9 +48,10 @@ class SorryGymEnv(gymnasium.Env[Array, Any]):
     ) -> None:
         self._games = _learner_games(rules, 1, game, fields)
         self.rules = self._games.rules
-        self.render_mode = checked_render_mode(render_mode)
+        self.render_mode, self._renderer = checked_render_mode(render_mode), Renderer()
         self.observation_space = observation_box(self.rules)
         self.action_space = gymnasium.spaces.Discrete(self.rules.layout.action_count)
+        self._last: tuple[bytes, int] | None = None
 
     @property
     def game(self) -> Game:
@@ -61,11 +62,15 @@ class SorryGymEnv(gymnasium.Env[Array, Any]):
         super().reset(seed=None if seed is None else int(as_seed(seed)))
         drawn = self.np_random.integers(2**64, dtype=np.uint64) if seed is None else seed
         self._games.reset(np.arange(1), np.array([drawn], np.uint64))
+        self._last = None
         return self._show()
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         if self._games.ended[0]:
             raise SorryError("no game is running; call reset()")
+        if self.render_mode:
+            game = self.game
+            self._last = game._last if game._try_step(action, resolve_chance=False) else None
         rewards, terminated, truncated = self._games.step([as_action(action)])
         observation, info = self._show()
         return observation, float(rewards[0]), bool(terminated[0]), bool(truncated[0]), info
@@ -74,7 +79,12 @@ class SorryGymEnv(gymnasium.Env[Array, Any]):
         return self._games.masks()[0].view(np.bool_)
 
     def render(self) -> Any:
-        return render(self.game, self.render_mode)
+        game = self.game
+        game._last = self._last  # The opponents' moves are made in the kernel, which keeps none.
+        return self._renderer.render(game, self.render_mode, self.metadata["render_fps"])
+
+    def close(self) -> None:
+        self._renderer.close()
 
     def _show(self) -> tuple[Array, dict[str, Any]]:
         if self.render_mode == "human":
@@ -94,7 +104,7 @@ class SorryVectorEnv(VectorEnv[Array, Array, Array]):
     ) -> None:  # fmt: skip
         self._games = _learner_games(rules, num_envs, game, fields)
         self.rules, self.num_envs = self._games.rules, self._games.size
-        self.render_mode = checked_render_mode(render_mode)
+        self.render_mode, self._renderer = checked_render_mode(render_mode), Renderer()
         spelt = str(getattr(autoreset_mode, "value", autoreset_mode)).replace("_", "")
         mode = as_choice(spelt, "autoreset_mode", [mode.value.lower() for mode in AutoresetMode])
         self.metadata = {**self.metadata, "autoreset_mode": list(AutoresetMode)[mode]}
@@ -140,7 +150,11 @@ class SorryVectorEnv(VectorEnv[Array, Array, Array]):
         return self._games.masks().view(np.bool_)
 
     def render(self) -> tuple[Any, ...]:
-        return tuple(render(self._games.game(row), self.render_mode) for row in range(self.num_envs))
+        games = (self._games.game(row) for row in range(self.num_envs))
+        return tuple(self._renderer.render(game, self.render_mode, self.metadata["render_fps"]) for game in games)
+
+    def close_extras(self, **_: Any) -> None:
+        self._renderer.close()
 
     def _infos(self, present: Array) -> dict[str, Any]:
         infos = _infos(self._games)

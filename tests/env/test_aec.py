@@ -67,7 +67,8 @@ def test_state_test_passes(rules):
 
 
 @pytest.mark.parametrize("rules", [Classic(), TimesTable(), CardRevenge()], ids=repr)
-def test_rendering(rules, capsys):
+def test_rendering(rules, capsys, monkeypatch):
+    monkeypatch.setattr("sorry_env.drawing.window.open_window", lambda: None)
     render_test(lambda render_mode: sorry_env.env(rules, render_mode))
     assert "to play" in capsys.readouterr().out
     env = begun(rules, render_mode="ansi")

@@ -1,0 +1,52 @@
+"""A player's Times Table record as a file, which gives a seat its `accuracy` table."""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from ._inputs import parse_json, read_text
+from .errors import RulesError
+from .game import Fact
+
+_FORMAT, _VERSION = "sorry-accuracy", 1
+_NUMBERS = range(13)
+_Thirteen = msgspec.Meta(min_length=len(_NUMBERS), max_length=len(_NUMBERS))
+_Table = Annotated[list[Annotated[list[Annotated[float, msgspec.Meta(ge=0, le=1)]], _Thirteen]], _Thirteen]
+
+
+def merged(facts: Mapping[tuple[int, int], Fact]) -> dict[tuple[int, int], Fact]:
+    """7 x 8 and 8 x 7 as one fact, with the larger number first."""
+    result: dict[tuple[int, int], Fact] = {}
+    for numbers, fact in facts.items():
+        asked, missed = result.get((max(numbers), min(numbers)), (0, 0))
+        result[max(numbers), min(numbers)] = Fact(asked + fact.asked, missed + fact.missed)
+    return dict(sorted(result.items()))
+
+
+def to_json(facts: Mapping[tuple[int, int], Fact], name: str = "") -> str:
+    """One seat's `Game.facts`. A fact that was asked gets its share of right answers, the rest the overall share."""
+    facts = merged(facts)
+    overall = Fact(sum(fact.asked for fact in facts.values()) or 1, sum(fact.missed for fact in facts.values()))
+    table = [[facts.get((max(a, b), min(a, b)), overall) for b in _NUMBERS] for a in _NUMBERS]
+    rows = ",\n".join(f"  {[round(1 - fact.missed / fact.asked, 3) for fact in row]}" for row in table)
+    missed = [{"numbers": numbers, **fact._asdict()} for numbers, fact in facts.items() if fact.missed]
+    head = json.dumps({"format": _FORMAT, "version": _VERSION, "name": name, "missed": missed})
+    return f'{head[:-1]},\n "accuracy": [\n{rows}\n]}}\n'  # a row a line, for a teacher who edits it
+
+
+def from_json(text: str | bytes, what: str = "the accuracy table") -> list[list[float]]:
+    content = parse_json(text, what, _FORMAT, _VERSION, RulesError)
+    try:
+        return msgspec.convert(content.get("accuracy"), _Table)
+    except msgspec.ValidationError as error:
+        reason = str(error).replace("`", "").replace("$", "accuracy")
+        raise RulesError(f"{what} must have 13 rows of 13 numbers from 0 to 1. {reason}") from None
+
+
+def load(path: str | os.PathLike[str]) -> list[list[float]]:
+    """The table, as one seat's entry in `TimesTable(accuracy=[...])`."""
+    return from_json(read_text(Path(path), RulesError), os.fspath(path))

@@ -1,0 +1,7 @@
+"""Pictures of the games. They show the whole position, hidden cards included: they are for people who watch."""
+
+from .gif import save_gif
+from .picture import picture, png
+from .text import text
+
+__all__ = ["picture", "png", "save_gif", "text"]

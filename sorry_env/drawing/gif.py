@@ -1,0 +1,37 @@
+"""A replay as an animation."""
+
+import math
+import os
+from pathlib import Path
+
+from PIL import Image
+
+from .._inputs import as_int
+from ..core.files import open_atomically
+from ..errors import SorryError
+from ..replay import Replay
+from .picture import HEIGHT, WIDTH, picture
+
+MOST_FRAMES = 1000  # Pillow holds them all in memory.
+
+
+def save_gif(replay: Replay, path: str | os.PathLike[str], seconds: float = 0.5, width: int = WIDTH) -> None:
+    """A frame for each move, shown for `seconds`. Of a very long game, evenly spaced moves are taken."""
+    size = as_int(width, "width", 100, WIDTH), round(HEIGHT * width / WIDTH)
+    if not 0.02 <= seconds <= 60:
+        raise SorryError(f"a frame is shown for 0.02 to 60 seconds, not {seconds}")
+    games = [step.before for step in replay.steps() if not isinstance(step.event, str)]
+    games = [*games[:: math.ceil(len(games) / (MOST_FRAMES - 1)) or 1], replay.game()]
+
+    def frame(index: int) -> Image.Image:
+        return picture(games[index], replay.names).resize(size, Image.Resampling.LANCZOS)
+
+    # One palette for all, so that a frame stores only what changed.
+    samples = Image.new("RGB", (size[0], 4 * size[1]))
+    for row in range(4):
+        samples.paste(frame(row * (len(games) - 1) // 3), (0, row * size[1]))
+    palette = samples.quantize(255, Image.Quantize.FASTOCTREE)
+    first, *rest = (frame(index).quantize(palette=palette, dither=Image.Dither.NONE) for index in range(len(games)))
+    durations = [1000 * seconds] * len(rest) + [3000]
+    with open_atomically(Path(path), "wb") as file:
+        first.save(file, "GIF", save_all=True, append_images=rest, duration=durations if rest else 3000, loop=0)

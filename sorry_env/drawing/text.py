@@ -1,0 +1,33 @@
+"""A game as text for a terminal."""
+
+import re
+from collections.abc import Sequence
+
+from .. import story
+from ..game import Game
+from ..replay import labels
+
+_CODES = {"r": 31, "b": 34, "y": 33, "g": 32}
+_COLORED = re.compile(r"\b([RBYG]|[rbyg]:\d|red|blue|yellow|green)\b")
+
+
+def text(game: Game, names: Sequence[str] = (), *, color: bool = False) -> str:
+    """The last move, then the position. With `color`, pawns and colours' names get ANSI codes."""
+    last = last_words(game, labels(game.rules, names))
+    plain = f"{last}\n{game}" if last else str(game)
+    return _COLORED.sub(lambda found: f"\x1b[1;{_CODES[found[0][0].lower()]}m{found[0]}\x1b[0m", plain) if color else plain
+
+
+def last_words(game: Game, names: Sequence[str]) -> str:
+    if not (last := game._last_move()):
+        return ""
+    now = story.after(*last)
+    lines = story.tell(*last, now, names)
+    return ". ".join(lines[:-1] if now.over else lines) or f"{names[last[0].player]}: {last[0].describe(last[1])}"
+
+
+def status(game: Game, names: Sequence[str]) -> str:
+    if game.over:
+        return story.outcome_words(game, names)
+    question = game.question
+    return f"{names[game.player]} {f'is asked {question.text}' if question else 'to play'}"

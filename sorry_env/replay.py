@@ -1,0 +1,164 @@
+"""Replays: the rules, every draw and every move. They need no random generator to come out the same."""
+
+import json
+import os
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from . import story
+from ._inputs import as_actions, as_int, parse_json, read_text, shown, tidy
+from .core.files import write_atomically
+from .engine import single
+from .errors import AgentError, PositionError, SorryError
+from .game import Game
+from .rules import Rules, as_rules, read_rules
+from .seated import Agent, AgentLike, as_agent, name_of
+from .story import Event
+
+MOST_EVENTS = 100_000
+MOST_NAME_LETTERS = 40
+_FORMAT, _VERSION = "sorry-replay", 1
+
+
+class Step(NamedTuple):
+    before: Game
+    event: Event
+    after: Game
+
+
+def as_name(name: Any) -> str:
+    """A player's name on one line, without the codes that would steer a terminal. A long one keeps its end."""
+    if not isinstance(name, str):
+        raise SorryError(f"a player's name is text, not {shown(name)}")
+    name = " ".join("".join(" " if unicodedata.category(each) in ("Cc", "Cs") else each for each in name).split())
+    return name if len(name) <= MOST_NAME_LETTERS else f"...{name[3 - MOST_NAME_LETTERS :]}"
+
+
+def labels(rules: Rules, names: Sequence[str] = ()) -> list[str]:
+    """What to call each seat: "Ann (red)", or its colour alone."""
+    colors = rules.seat_names
+    return [f"{name} ({color})" if name else color for name, color in zip(names or [""] * 4, colors, strict=False)]
+
+
+@dataclass(frozen=True, repr=False)
+class Replay:
+    """A game from its beginning. `events` has actions as numbers and chance outcomes by name; all must be legal."""
+
+    rules: Rules
+    first: int
+    events: tuple[Event, ...]
+    names: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        players = as_rules(self.rules).players
+        if not isinstance(self.events, list | tuple) or len(self.events) > MOST_EVENTS:
+            raise PositionError(f"events must be a list of {MOST_EVENTS:,} draws and moves at most")
+        if not isinstance(self.names, list | tuple) or len(self.names) not in (0, players):
+            raise PositionError(f"names must be a list of {players}, one for each seat, not {shown(self.names)}")
+        object.__setattr__(self, "first", as_int(self.first, "first", 0, players - 1))
+        object.__setattr__(self, "names", tuple(map(as_name, self.names or [""] * players)))
+        object.__setattr__(
+            self, "events", tuple(tidy(each) if isinstance(each, str) else each for each in self.events)
+        )
+        self.game()
+
+    @classmethod
+    def record(
+        cls, rules: Rules, agents: Sequence[AgentLike], seed: int | None = 0, first: int | str | None = None
+    ) -> "Replay":
+        """Play the game that the arena would, with an agent for each seat. The last agent fills the rest."""
+        if isinstance(agents, str) or not 1 <= len(agents) <= as_rules(rules).players:
+            raise AgentError(f"give a list of 1 to {rules.players} agents, one for each seat")
+        seats = [as_agent(agent, rules) for agent in agents]
+        seats += seats[-1:] * (rules.players - len(seats))
+        recording = Recording(rules, seed, first)
+        while not recording.game.over:
+            if len(recording.events) >= MOST_EVENTS:
+                raise SorryError(f"the game is too long for a replay of {MOST_EVENTS:,} events; lower max_turns")
+            recording.add(recording.draw() or choice_of(seats[recording.game.player], recording.game))
+        return recording.replay([name_of(agent) for agent in seats])
+
+    @classmethod
+    def from_json(cls, text: str | bytes, what: str = "the replay") -> Self:
+        content: Any = parse_json(text, what, _FORMAT, _VERSION, PositionError)
+        try:
+            rules = read_rules(content.get("rules"))
+            return cls(rules, content.get("first"), content.get("events"), content.get("names", ()))
+        except SorryError as error:
+            raise PositionError(f"{what} is damaged: {error}") from None
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        return cls.from_json(read_text(Path(path), PositionError), os.fspath(path))
+
+    def to_json(self) -> str:
+        head = {"format": _FORMAT, "version": _VERSION, "rules": self.rules.to_dict()}
+        body = {"names": self.names, "first": self.first, "events": self.events}
+        return json.dumps(head | body, separators=(",", ":"), default=int) + "\n"
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_atomically(Path(path), self.to_json())
+
+    def game(self, events: int | None = None) -> Game:
+        """The game after so many events; by default, after all."""
+        count = len(self.events) if events is None else as_int(events, "events", 0, len(self.events))
+        game = Game(self.rules, 0, self.first, resolve_chance=False)
+        for number, event in enumerate(self.events[:count], 1):
+            try:
+                story.happen(game, event)
+            except SorryError as error:
+                raise PositionError(f"at event {number:,}, {str(error)[:300]}") from None
+        return game
+
+    def steps(self) -> Iterator[Step]:
+        """Each event, with the game before and after it."""
+        game = self.game(0)
+        for event in self.events:
+            before, game = game, story.after(game, event)
+            yield Step(before, event, game)
+
+    def __repr__(self) -> str:
+        return f"<Replay of {self.rules} with {len(self.events):,} events>"
+
+
+class Recording:
+    """A game that is being played, one event at a time."""
+
+    def __init__(self, rules: Rules, seed: int | None = 0, first: int | str | None = None) -> None:
+        self.game = Game(rules, seed, first, resolve_chance=False)
+        self.first = self.game.player
+        self.events: list[Event] = []
+
+    def draw(self) -> str | None:
+        """What the game's own streams say that chance does now, if it is due. Add it before drawing again."""
+        outcome = single.random_outcome(self.game._state, self.game.rules._record)
+        return None if outcome == single.NO_OUTCOME else self.game.rules._family.outcomes[outcome]
+
+    def add(self, event: Event) -> Step:
+        before, self.game = self.game, story.after(self.game, event)
+        self.events.append(event)
+        return Step(before, event, self.game)
+
+    def replay(self, names: Sequence[str] = ()) -> Replay:
+        return Replay(self.game.rules, self.first, tuple(self.events), tuple(names))
+
+
+def choice_of(agent: Agent, game: Game) -> int:
+    """The agent's action. As in the arena, it is not asked about a forced move."""
+    legal = game.legal_actions()
+    if len(legal) == 1:
+        return legal[0]
+    try:
+        seeds = np.array([game.move_seed], np.uint64)
+        action = int(as_actions(agent.act(game.observation()[None], game.action_mask()[None], seeds), 1)[0])
+        if action not in legal:
+            raise game._refusal(action)
+    except Exception as error:
+        reason = error if isinstance(error, SorryError) else f"{type(error).__name__}: {error}"
+        raise AgentError(f"{name_of(agent)} failed: {reason}") from error
+    return action
