@@ -4,11 +4,11 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from . import arena, solver
+    from . import arena, coach, solver
     from .loading import load
     from .training.export import save
 
-__all__ = ["arena", "load", "save", "solver"]
+__all__ = ["arena", "coach", "load", "save", "solver"]
 
 _HOMES = {"load": ".loading", "save": ".training.export"}
 

@@ -62,9 +62,7 @@ class Replay:
             raise PositionError(f"names must be a list of {players}, one for each seat, not {shown(self.names)}")
         object.__setattr__(self, "first", as_int(self.first, "first", 0, players - 1))
         object.__setattr__(self, "names", tuple(map(as_name, self.names or [""] * players)))
-        object.__setattr__(
-            self, "events", tuple(tidy(each) if isinstance(each, str) else each for each in self.events)
-        )
+        object.__setattr__(self, "events", tuple(tidy(each) if isinstance(each, str) else each for each in self.events))
         self.game()
 
     @classmethod

@@ -20,6 +20,7 @@ from .games_csv import GamesWriter
 from .journal import Journal
 from .plan import Plan
 from .play import Outcomes, play_chunk
+from .replays import MOST_REPLAYS, ReplayWriter
 from .result import Result
 from .stats import SequentialTest
 
@@ -41,6 +42,8 @@ def run(
     executor: Executor | None = None,
     journal: _Path | None = None,
     csv: _Path | None = None,
+    replays: _Path | None = None,
+    replay_count: int = 10,
     on_progress: Callable[[Result], None] | None = None,
 ) -> Result:
     """Play at least `games` games, in whole blocks, between names, paths, `module:factory`s or Agent objects.
@@ -48,7 +51,8 @@ def run(
     With fewer agents than sides the last fills the rest; with more, every line-up plays. `luck` also gives win
     rates with luck taken out, judged by `expert` or by the value net that it names. `sprt` stops as soon as it is
     known whether the first agent is better than the second. The result does not depend on the `executor`.
-    Finished blocks are kept in the folder `journal`, and a later call goes on from there. `csv` gets every game.
+    Finished blocks are kept in the folder `journal`, and a later call goes on from there. `csv` gets every game,
+    and the folder `replays` the first `replay_count`.
     """
     entrants = admit(agents, as_rules(rules), deterministic)
     plan = Plan(rules, len(entrants), as_int(games, "games", 1, MOST_GAMES), int(as_seed(seed)))
@@ -62,6 +66,8 @@ def run(
         "rules": rules.to_dict(), "games": plan.games, "seed": plan.seed, "list of agents": names,
         "agents' weights": details, "referee": referee and referee.digest,
     }  # fmt: skip
+    as_int(replay_count, "replay_count", 0, MOST_REPLAYS)
+    recorder = ReplayWriter(Path(replays), replay_count, plan, entrants) if replays else None
     with contextlib.ExitStack() as stack:
         writer = GamesWriter(stack.enter_context(open_atomically(Path(csv))), result) if csv else None
         chunks = _Chunks(plan, entrants, referee, Journal(Path(journal), identity) if journal else None)
@@ -70,6 +76,8 @@ def run(
             counted = result.add(seating, outcomes)
             if writer:
                 writer.write(seating, outcomes, counted)
+            if recorder:
+                recorder.write(seating, outcomes, counted)
             if on_progress:
                 on_progress(result)
             if test and test.verdict != "undecided":

@@ -10,6 +10,9 @@ from collections.abc import Sequence
 _COMMANDS = {
     "train": "train an agent from a recipe",
     "arena": "compare agents head to head",
+    "play": "play in a browser, with hints and a review",
+    "watch": "watch agents play, and save a replay or a GIF",
+    "review": "find the luck and the mistakes in a replay",
     "agents": "list the built-in agents and packaged recipes",
     "solve": "solve a small game exactly",
     "convert": "make a checkpoint from a Stable-Baselines3 zip",
@@ -18,6 +21,7 @@ _EXAMPLES = """examples:
   sorry train quick --out runs/first
   sorry arena runs/first greedy
   sorry arena expert greedy --players 2 --luck
+  sorry play runs/first
 
 "sorry COMMAND --help" tells more."""
 

@@ -38,6 +38,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON and nothing else")
     parser.add_argument("--csv", type=Path, metavar="FILE", help="write a row for each game")
     parser.add_argument("--html", type=Path, metavar="FILE", help="write a report with plots")
+    parser.add_argument("--replays", type=Path, metavar="DIR", help="save the first games there as replays")
+    parser.add_argument("--replay-count", type=common.count, default=10, metavar="N", help="how many (default 10)")
     parser.add_argument("--journal", type=Path, metavar="DIR", help="keep finished blocks there, and go on from them")
     common.add_worker_flags(parser)
     common.add_rule_flags(parser)
@@ -79,4 +81,5 @@ def _play(args: argparse.Namespace, rules: Rules, seen: list[arena.Result]) -> a
                 args.agents, rules, args.games, args.seed, luck=args.referee or args.luck,
                 sprt=args.sprt and arena.SequentialTest(args.margin, args.alpha, args.beta),
                 deterministic=not args.sample, executor=executor, journal=args.journal, csv=args.csv, on_progress=show,
+                replays=args.replays, replay_count=args.replay_count,
             )  # fmt: skip

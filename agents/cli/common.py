@@ -13,7 +13,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from sorry_env import Rules, RulesError, SorryError, make_rules
+from sorry_env import Rules, RulesError, SorryError, accuracy, make_rules
 from sorry_env._inputs import read_text
 from sorry_env.rules import GAMES
 
@@ -58,11 +58,18 @@ def rules_from(args: argparse.Namespace, base: Rules | None = None) -> Rules:
 def _rule_value(name: str, text: str) -> Any:
     if name in _LISTS and os.path.isfile(text):
         try:
-            return json.loads(read_text(Path(text), RulesError))
+            value = json.loads(read_text(Path(text), RulesError))
         except (ValueError, RecursionError) as error:
             raise RulesError(f"{text} does not hold {name} as JSON: {error}") from None
+        if name == "accuracy" and isinstance(value, dict):
+            raise RulesError(f"a player's saved facts are for one seat; list all seats, as in --accuracy {text},0.85")
+        return value
     value = parse_value(text)
-    return [parse_value(part) for part in text.split(",")] if isinstance(value, str) and name in _LISTS else value
+    if not isinstance(value, str) or name not in _LISTS:
+        return value
+    parts = [parse_value(part) for part in text.split(",")]
+    # A seat's entry may be the facts that a player saved.
+    return [accuracy.load(part) if name == "accuracy" and isinstance(part, str) else part for part in parts]
 
 
 def parse_value(text: str) -> Any:

@@ -48,7 +48,7 @@ def slot(color: int, place: int, number: int) -> Point:
 def pawns(game: Game) -> list[Pawn]:
     state, rules = game._records
     standing = []
-    for name, color in played(rules).items():
+    for color in played(rules).values():
         seen = Counter[int]()
         for place in state.places[4 * color :][: rules.pawns].tolist():
             safe = place - (HOME - 5)

@@ -15,7 +15,9 @@ def text(game: Game, names: Sequence[str] = (), *, color: bool = False) -> str:
     """The last move, then the position. With `color`, pawns and colours' names get ANSI codes."""
     last = last_words(game, labels(game.rules, names))
     plain = f"{last}\n{game}" if last else str(game)
-    return _COLORED.sub(lambda found: f"\x1b[1;{_CODES[found[0][0].lower()]}m{found[0]}\x1b[0m", plain) if color else plain
+    return (
+        _COLORED.sub(lambda found: f"\x1b[1;{_CODES[found[0][0].lower()]}m{found[0]}\x1b[0m", plain) if color else plain
+    )
 
 
 def last_words(game: Game, names: Sequence[str]) -> str:

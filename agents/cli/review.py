@@ -1,0 +1,64 @@
+"""Review a replay: each side's chance of winning over time, its luck and its errors, and the worst mistakes.
+
+examples:
+  sorry watch greedy random --players 2 --quiet --replay game.json
+  sorry review game.json --plot game.png
+"""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+
+from sorry_env import Replay
+from sorry_env._inputs import as_int
+from sorry_env.core.files import write_atomically
+
+from ..coach import Coach, Review, review
+from ..coach.review import WORST
+from . import common
+
+_WIDTH = 60
+_BARS, _PLAIN_BARS = "▁▂▃▄▅▆▇█", "0123456789"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("replay", type=Path, metavar="REPLAY")
+    parser.add_argument("--coach", metavar="AGENT", help="a value net, or an agent for rollouts (default expert)")
+    parser.add_argument("--mistakes", type=int, default=WORST, metavar="N", help=f"how many to list (default {WORST})")
+    parser.add_argument("--plot", type=Path, metavar="FILE", help="write the plot as a PNG")
+    parser.add_argument("--json", action="store_true", help="print JSON and nothing else")
+
+
+def run(args: argparse.Namespace) -> None:
+    as_int(args.mistakes, "--mistakes", 0, 10**6)
+    common.check_writable(args.plot)
+    replay = Replay.load(args.replay)
+    result = review(replay, Coach(replay.rules, args.coach))
+    if args.plot:
+        from ..coach.plot import plot
+
+        write_atomically(args.plot, plot(result))
+    if args.json:
+        print(json.dumps(result.to_dict()))
+        return
+    print(f"{result.verdict}. Judged by {result.method}.\n")
+    _print_course(result)
+    headings, *rows = result.table()
+    common.print_table(headings, rows)
+    print("Luck and errors are in points of winning chance, and add up from start to end.")
+    for rank, mistake in enumerate(result.mistakes[: args.mistakes], 1):
+        print("\nThe worst mistakes:\n" * (rank == 1) + f"{rank}. {result.words(mistake)}")
+
+
+def _print_course(result: Review) -> None:
+    if not result.points:
+        return
+    bars = _BARS if (sys.stdout.encoding or "").lower().startswith("utf") else _PLAIN_BARS
+    last = len(result.points) - 1
+    shown = [result.points[index] for index in sorted({step * last // (_WIDTH - 1) for step in range(_WIDTH)})]
+    print(f"Chance of winning, turns 1 to {shown[-1].turn}:")
+    for side, account in enumerate(result.accounts):
+        course = "".join(bars[min(int(point.chances[side] * len(bars)), len(bars) - 1)] for point in shown)
+        print(f"{course}  {account.name}")
+    print()

@@ -1,0 +1,100 @@
+"""How likely each side is to win after a move: by a value net where one fits, and by rollouts otherwise."""
+
+import dataclasses
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sorry_env import AgentError, Game, IllegalActionError, Rules, SorryError, TimesTable, story
+from sorry_env.batch import spread_seed
+from sorry_env.core.records import Array
+from sorry_env.rules import as_rules
+from sorry_env.seated import SeatedGames
+
+from ..base import BaseAgent
+from ..compiled import net, search
+from ..loading import load, trained_rules
+from ..nets import ValueAgent
+from ..search import Expectimax, Rollouts
+from ..shipped import expert_path
+
+_HINT_ROLLOUTS, _FEWEST_DEALS = 2000, 50
+_ROLLOUT_TURNS = 2000  # Under some rules nobody ever wins.
+
+
+class Hint(NamedTuple):
+    """`chance` is the mover's chance of winning after the action. `margin` is its 95% sampling error, if any."""
+
+    action: int
+    words: str
+    chance: float
+    margin: float
+
+
+class Coach:
+    """Judges by `name`: a value net directly, any other agent by rollouts. By default `expert`, or else `greedy`.
+
+    It goes by what the mover may know, so a hint gives no hidden card away.
+    """
+
+    def __init__(self, rules: Rules, name: str | os.PathLike[str] | None = None) -> None:
+        self.rules = as_rules(rules)
+        # Value nets cannot answer the dice, but know the same game with chance answering.
+        self._judged = dataclasses.replace(rules, answers="chance") if isinstance(rules, TimesTable) else rules
+        if name is None:
+            name = "expert" if _has_expert(self._judged) else "greedy"
+        own = trained_rules(os.fspath(name))
+        agent = load(name, rules if own and own.layout is rules.layout else self._judged)
+        if isinstance(agent, Expectimax | Rollouts):
+            raise AgentError("a coach is a value net or a quick player, not a search")
+        self._net = agent.net if isinstance(agent, ValueAgent) else None
+        self.player: BaseAgent = agent if self._net or agent.rules == rules else load(name, rules)
+        self.by_rollouts = self._net is None
+        self.method = f"rollouts by {agent.name}" if self.by_rollouts else f"the value net {agent.name}"
+
+    def hint(self, game: Game) -> list[Hint]:
+        """The legal moves, best first."""
+        if game.rules != self.rules:
+            raise SorryError(f"the coach was made for {self.rules}, but the game is {game.rules}")
+        if game.question or not (legal := game.legal_actions()):
+            raise IllegalActionError("there is no move to give a hint for")
+        deals = max(_HINT_ROLLOUTS // len(legal), _FEWEST_DEALS)
+        own = self.weigh(game, legal, deals)[:, :, self.rules.side_of_seat[game.player]]
+        chances, margins = own.mean(axis=0).tolist(), (1.96 * own.std(axis=0) / np.sqrt(len(own))).tolist()
+        hints = map(Hint, legal, map(game.describe, legal), chances, margins)
+        return sorted(hints, key=lambda hint: -hint.chance)
+
+    def weigh(self, game: Game, events: Sequence[story.Event], deals: int) -> Array:
+        """Chances by sample, event and side. A net gives one sample, and only a net can weigh chance's events."""
+        if self._net is None:
+            return self._roll_out(game, np.array(events, np.int64), deals)
+        room, chances = net.room_for(self._net), np.empty((1, len(events), self.rules.sides))
+        for index, event in enumerate(events):
+            net.judge(story.after(game, event)._state[0], self._judged._record[0], game.player, self._net, room)
+            chances[0, index] = room.chances[: self.rules.sides]
+        return chances
+
+    def _roll_out(self, game: Game, actions: Array, deals: int) -> Array:
+        """All actions meet the same deals."""
+        size = deals * len(actions)
+        table = SeatedGames(dataclasses.replace(self.rules, max_turns=_ROLLOUT_TURNS), size)
+        search.deal_rollouts(
+            table.rules._record, game.observation()[None], np.zeros(size, np.int64), np.tile(actions, deals),
+            np.repeat(spread_seed(game.turns, deals), len(actions)), table.games, np.empty(size, np.int64),
+        )  # fmt: skip
+        table.take_over()
+        table.let_play([self.player], [0])
+        # A rebuilt game may have the mover on another side, since an observation does not tell who made it.
+        seen_from = Game.from_observation(self.rules, game.observation()).player
+        turn = self.rules.side_of_seat[game.player] - self.rules.side_of_seat[seen_from]
+        winners = table.games["decider"].reshape(deals, len(actions), 1)
+        return np.roll(winners == np.arange(self.rules.sides), turn, axis=2).astype(float)
+
+
+def _has_expert(rules: Rules) -> bool:
+    try:
+        return expert_path(rules).exists()
+    except AgentError:
+        return False

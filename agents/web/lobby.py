@@ -1,0 +1,145 @@
+"""The games and reviews that a server keeps, and the agents that may sit at them."""
+
+import dataclasses
+import functools
+import secrets
+import warnings
+from collections import OrderedDict
+from collections.abc import Sequence
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+from sorry_env import Replay, Rules, SorryError, TimesTable, accuracy, make_rules
+from sorry_env._inputs import as_seed, shown
+from sorry_env.replay import Recording, as_name
+from sorry_env.rules import read_rules
+
+from ..coach import Coach, Review, review
+from ..loading import BUILT_IN, load, trained_rules
+from . import menu
+from .table import Seat, Table, with_accuracy
+
+MOST_KEPT = 32
+_Kept = TypeVar("_Kept")
+
+
+class GoneError(SorryError):
+    """The game or review is not kept."""
+
+
+class SeatWish(msgspec.Struct, forbid_unknown_fields=True):
+    name: str = ""
+    agent: str | None = None  # one that the lobby offers; None for a person
+    accuracy: str | None = None  # the text of a saved table
+
+
+class Wish(msgspec.Struct, forbid_unknown_fields=True):
+    rules: dict[str, Any]
+    seats: list[SeatWish] = []
+
+
+class Shelf(Generic[_Kept]):
+    """Holds `MOST_KEPT` things under keys that cannot be guessed. The one unused for longest makes room."""
+
+    def __init__(self, what: str) -> None:
+        self._what, self._things = what, OrderedDict[str, _Kept]()
+
+    def add(self, thing: _Kept) -> str:
+        key = secrets.token_hex(8)
+        self._things[key] = thing
+        if len(self._things) > MOST_KEPT:
+            self._things.popitem(last=False)
+        return key
+
+    def __getitem__(self, key: str) -> _Kept:
+        if key not in self._things:
+            raise GoneError(f"that {self._what} is gone: the server keeps the last {MOST_KEPT}, until it is stopped")
+        self._things.move_to_end(key)
+        return self._things[key]
+
+
+class Lobby:
+    """`agents` and `coach` are the only paths that are ever loaded: a request can but choose among them."""
+
+    def __init__(
+        self, rules: Rules, agents: Sequence[str] = (), seed: int | None = None, coach: str | None = None
+    ) -> None:
+        self.rules = rules
+        self.tables, self.reviews = Shelf[Table]("game"), Shelf[Review]("review")
+        self._seed, self._coach = None if seed is None else int(as_seed(seed)), coach
+        self.coach = functools.lru_cache(8)(self._new_coach)
+        for name in agents:  # A wrong name is told now, and not in the browser.
+            load(name, trained_rules(name) or rules)
+        if coach:
+            self.coach(rules)
+        self._agents = list(dict.fromkeys([*agents, "expert", "search:expert", *BUILT_IN]))
+
+    def menu(self) -> dict[str, Any]:
+        return {"games": menu.games(self.rules), "game": self.rules.name, "players": self.rules.players}
+
+    def seats(self, wish: Wish) -> dict[str, Any]:
+        """The seats under these rules, and the agents that can play by them."""
+        rules = self._rules(wish)
+        agents = [name for name in self._agents if _can_play(name, rules)]
+        return {"colors": rules.seat_names, "agents": agents, "about": BUILT_IN}
+
+    def open(self, wish: Wish) -> str:
+        rules = self._rules(wish)
+        if len(wish.seats) != rules.players:
+            raise SorryError(f"the game has {rules.players} seats, not {len(wish.seats)}")
+        if isinstance(rules, TimesTable):
+            tables = [seat.accuracy and accuracy.from_json(seat.accuracy) for seat in wish.seats]
+            rules = with_accuracy(rules, [seat.agent is None for seat in wish.seats], tables)
+        seats = []
+        for seat in wish.seats:
+            if seat.agent is not None and seat.agent not in self._agents:
+                raise SorryError(f"{shown(seat.agent)} is not offered; name it when you start sorry play")
+            agent = None if seat.agent is None else load(seat.agent, rules)
+            seats.append(Seat(as_name(seat.name) or as_name(seat.agent or ""), agent))
+        return self.tables.add(Table(Recording(rules, self._next_seed()), seats))
+
+    def rematch(self, table: Table) -> str:
+        table.expect("over")
+        # In a team, the colour that made the last move has won it.
+        first = None if table.game.truncated else table.game.player
+        first = first if first is None or first in table.game.winners else table.game.winners[0]
+        return self.tables.add(Table(Recording(table.rules, self._next_seed(), first), table.seats))
+
+    def review(self, replay: Replay) -> str:
+        return self.reviews.add(review(replay, self.coach(replay.rules)))
+
+    def _rules(self, wish: Wish) -> Rules:
+        """What the form cannot show, such as a deck or colours, is kept from the command line where it fits."""
+        rules = read_rules(wish.rules)
+        if rules.name != self.rules.name:
+            return rules
+        kept = {field.name: getattr(self.rules, field.name) for field in dataclasses.fields(rules)}
+        if rules.players != self.rules.players or getattr(rules, "teams", False):
+            kept = {name: value for name, value in kept.items() if name not in ("colors", "accuracy")}
+        return make_rules(**kept | wish.rules)
+
+    def _next_seed(self) -> int | None:
+        seed = self._seed
+        self._seed = None if seed is None else (seed + 1) % 2**64
+        return seed
+
+    def _new_coach(self, rules: Rules) -> Coach:
+        """The command line's coach serves the games that it fits."""
+        try:
+            return Coach(rules, self._coach)
+        except SorryError:
+            if rules == self.rules:
+                raise
+            return Coach(rules)
+
+
+def _can_play(name: str, rules: Rules) -> bool:
+    if name == "perfect":  # Loading it would solve the game.
+        return rules.name == "classic" and rules == make_rules(players=2, pawns=1, replace=True)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            load(name, rules)
+    except SorryError:
+        return False
+    return True

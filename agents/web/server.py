@@ -1,0 +1,143 @@
+"""HTTP on 127.0.0.1, for this machine's own page and no other."""
+
+import re
+import socket
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from sorry_env import SorryError
+from sorry_env._inputs import as_int
+
+from . import api
+from .lobby import GoneError, Lobby
+
+MOST_REQUEST_BYTES = 1_000_000
+_PORT = 8765
+_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")  # any port, for a tunnel may change it
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",
+}
+
+
+class _TooLargeError(SorryError):
+    pass
+
+
+_STATUS: dict[type, int] = {GoneError: 404, api.StaleError: 409, _TooLargeError: 413}
+
+
+class Server:
+    """It listens from the start, and answers once it runs."""
+
+    def __init__(self, lobby: Lobby, port: int | None = None) -> None:
+        try:
+            self._socket = socket.create_server(
+                ("127.0.0.1", _PORT if port is None else as_int(port, "port", 0, 65535))
+            )
+        except OSError as error:
+            if port is not None:
+                raise SorryError(f"cannot listen on port {port}: {error.strerror}") from None
+            self._socket = socket.create_server(("127.0.0.1", 0))
+        self.lobby, self.url = lobby, f"http://127.0.0.1:{self._socket.getsockname()[1]}/"
+        self._server = uvicorn.Server(
+            uvicorn.Config(_guarded(_app(lobby)), log_level="warning", lifespan="off", ws="none")
+        )
+
+    def run(self) -> None:
+        with self._socket:
+            self._server.run([self._socket])
+
+    def stop(self) -> None:
+        self._server.should_exit = True
+
+
+def _app(lobby: Lobby) -> Starlette:
+    lock = threading.Lock()
+
+    def route(method: str, path: str, handler: Callable[..., Any]) -> Route:
+        def call(body: bytes, parameters: dict[str, Any]) -> Any:
+            with lock:
+                return handler(lobby, body, **parameters)
+
+        async def endpoint(request: Request) -> Response:
+            try:
+                answer = await run_in_threadpool(call, await _body(request), request.path_params)
+            except SorryError as error:
+                # Text from a request may hold halves of characters, which JSON cannot.
+                message = str(error).encode(errors="replace").decode()
+                return JSONResponse({"error": message}, _STATUS.get(type(error), 400))
+            if isinstance(answer, bytes):
+                return Response(answer, media_type="image/png", headers={"Cache-Control": "max-age=3600"})
+            return JSONResponse(answer)
+
+        return Route(path, endpoint, methods=[method])
+
+    return Starlette(
+        routes=[
+            route("GET", "/art/{name}.png", lambda _, __, name: api.picture(name)),
+            route("GET", "/api/menu", api.menu),
+            route("POST", "/api/seats", api.seats),
+            route("POST", "/api/games", api.new_game),
+            route("GET", "/api/games/{key}", api.game),
+            route("POST", "/api/games/{key}/{verb}", api.click),
+            route("POST", "/api/reviews", api.new_review),
+            route("GET", "/api/reviews/{key}", api.review),
+            route("GET", "/api/reviews/{key}/{event:int}", api.position),
+            Mount("/", _Page(directory=Path(__file__).parent / "static", html=True)),
+        ]
+    )
+
+
+class _Page(StaticFiles):
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        if path.endswith(".js"):  # Windows may call it plain text, which browsers refuse to run.
+            response.headers["Content-Type"] = "text/javascript; charset=utf-8"
+        return response
+
+
+async def _body(request: Request) -> bytes:
+    body, size = bytearray(), 0
+    try:
+        # What is too much is read and dropped, or the browser would report a broken line instead of our message.
+        async for chunk in request.stream():
+            size += len(chunk)
+            body += chunk if size <= MOST_REQUEST_BYTES else b""
+    except ClientDisconnect:
+        raise SorryError("the request was cut off") from None
+    if size > MOST_REQUEST_BYTES:
+        raise _TooLargeError(f"that is larger than the limit of {MOST_REQUEST_BYTES // 10**6} MB")
+    return bytes(body)
+
+
+def _guarded(app: ASGIApp) -> ASGIApp:
+    """Another site can make a browser call us: by a name that it points here, or straight from its own page."""
+
+    async def guard(scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                for name, value in _HEADERS.items():
+                    MutableHeaders(scope=message).setdefault(name, value)
+            await send(message)
+
+        headers = Headers(scope=scope)
+        host = headers.get("host", "").lower()
+        ours = _HOST.fullmatch(host) and headers.get("origin", f"http://{host}") == f"http://{host}"
+        refusal = JSONResponse({"error": "this server answers only its own page, at 127.0.0.1 or localhost"}, 403)
+        await (app if ours else refusal)(scope, receive, send_with_headers)
+
+    return guard

@@ -1,0 +1,65 @@
+// Small tools for all screens. Text only ever enters the page as text nodes.
+
+export const $ = (selector) => document.querySelector(selector);
+
+function fill(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
+    else if (value !== false && value != null) node.setAttribute(name, value === true ? "" : value);
+  }
+  return put(node, children);
+}
+
+export function put(node, ...children) {
+  node.replaceChildren(...children.flat(Infinity).filter((child) => child != null && child !== false));
+  return node;
+}
+
+export const h = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
+
+export const svg = (tag, attributes = {}, ...children) =>
+  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+export const art = (name, alt = "") => h("img", { src: `art/${encodeURIComponent(name)}.png`, alt, draggable: "false" });
+
+export const button = (words, onclick, attributes = {}) => h("button", { type: "button", onclick, ...attributes }, words);
+
+export async function ask(path, body) {
+  const options = body === undefined ? {} : { method: "POST", body: body instanceof Blob ? body : JSON.stringify(body) };
+  const response = await fetch(`api/${path}`, options).catch(() => {
+    throw new Error("The server does not answer. Is sorry play still running?");
+  });
+  const answer = await response.json().catch(() => ({ error: "the server failed; its terminal tells more" }));
+  if (!response.ok) throw Object.assign(new Error(answer.error), { status: response.status });
+  return answer;
+}
+
+export function complain(error) {
+  const words = error?.message ?? "";
+  $("#message").textContent = words.replace(/^[a-z](?=[a-z]* )/, (letter) => letter.toUpperCase());
+  $("#message").hidden = !error;
+}
+
+// For a handler that takes a while: its button rests meanwhile, and a failure is told.
+export const patiently = (work) => async (event) => {
+  event.preventDefault();
+  const control = event.submitter ?? event.currentTarget;
+  control.disabled = true;
+  document.body.classList.add("waiting");
+  complain(null);
+  await work(event).catch(complain);
+  document.body.classList.remove("waiting");
+  control.disabled = false;
+};
+
+export function download(name, text) {
+  const href = URL.createObjectURL(new Blob([text], { type: "application/json" }));
+  h("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60000);
+}
+
+export const pace = () => Number($("#pace").value);
+
+export const pause = (milliseconds) => pace() && new Promise((done) => setTimeout(done, milliseconds * pace()));
+
+export const percent = (chance, digits = 0) => `${(100 * chance).toFixed(digits)}%`;
