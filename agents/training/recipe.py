@@ -50,11 +50,11 @@ class PPO(_Section):
     epochs: Annotated[int, Meta(ge=1, le=100)] = 2
     learning_rate: _Rate = 3e-3
     gamma: _Share = 1.0
-    gae_lambda: _Share = 0.8
+    gae_lambda: _Share = 0.7
     clip_range: _Rate = 0.2
     entropy: _Weight = 0.005
-    shaping: _Weight = 2.0
-    answer_reward: _Weight = 0.0
+    shaping: _Weight = 1.0
+    miss_penalty: _Weight = 0.0
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,7 @@ class TD(_Section):
     learning_rate: _Rate = 2e-3
     trace: _Share = 0.6
     explore: _Share = 0.02
+    without_luck: _Share = 0.0
 
 
 @dataclass(frozen=True)
@@ -190,7 +191,9 @@ def read_recipe(name: str | os.PathLike[str]) -> Recipe:
                 f"{shown(str(name))} is neither a file nor a packaged recipe; {suggest(path.stem, packaged)}"
             )
         path = packaged[tidy(name)]
-    text = read_text(path, RecipeError)
+    text = read_text(path, RecipeError).replace("\N{NO-BREAK SPACE}", " ")  # as pasted from a web page
+    if not text.strip():
+        raise RecipeError(f"{path} is empty")
     try:
         return Recipe.from_dict(tomllib.loads(text))
     except (ValueError, RecursionError) as error:
