@@ -1,0 +1,46 @@
+import contextlib
+import os
+import shutil
+import threading
+
+import pytest
+from sorry_agents.web import Lobby, Server
+
+from sorry_env import Classic
+
+_QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+@pytest.fixture
+def server():
+    server = Server(Lobby(Classic(players=2), seed=1), port=0)
+    thread = threading.Thread(target=server.run)
+    thread.start()
+    yield server
+    server.stop()
+    thread.join()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = os.environ.get("SORRY_BROWSER") or next(filter(None, map(shutil.which, ["chromium", "google-chrome"])), None)
+    if not path:
+        pytest.skip("no browser: install chromium, or name one in SORRY_BROWSER")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=_QUIET)
+
+
+@pytest.fixture
+def page(browser, server):
+    """It plays at once, and fails its test on any error in the console."""
+    with contextlib.closing(browser.new_context(base_url=server.url, viewport={"width": 1280, "height": 800})) as tab:
+        tab.add_init_script("""localStorage.pace ??= '"0"'""")
+        tab.set_default_timeout(25_000)  # The first game may wait for the compiler.
+        page = tab.new_page()
+        page.errors = []
+        page.on("console", lambda message: message.type == "error" and page.errors.append(message.text))
+        page.on("pageerror", lambda error: page.errors.append(str(error)))
+        yield page
+        assert page.errors == []
