@@ -19,6 +19,7 @@ lint: $(VENV)/.installed-dev
 bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/arena_speed.py
+	$(BIN)/python benchmarks/play_speed.py
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

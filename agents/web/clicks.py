@@ -81,7 +81,11 @@ def _on_board(game: Game, action: int, places: dict[str, spots.Point]) -> dict[s
         move["split"] = True
         stops.append((legs[1].color, legs[1].path[0]))  # asked for only if several pawns could take the rest
     places |= {place_key(*stop): spots.center(*stop) for stop in stops}
-    return move | {"clicks": [[*clicks, *(f"place:{place_key(*stop)}" for stop in stops)]], "card": card}
+    return move | {
+        "clicks": [[*clicks, *(f"place:{place_key(*stop)}" for stop in stops)]],
+        "card": card,
+        "steps": len(legs[0].path) - 1,
+    }
 
 
 def _add_targets_first(moves: list[dict[str, Any]]) -> None:

@@ -73,6 +73,7 @@ class Lobby:
             load(name, trained_rules(name) or rules)
         if coach:
             self.coach(rules)
+        self._named = list(agents)
         self._agents = list(dict.fromkeys([*agents, "expert", "search:expert", *BUILT_IN]))
 
     def menu(self) -> dict[str, Any]:
@@ -81,7 +82,7 @@ class Lobby:
     def seats(self, wish: Wish) -> dict[str, Any]:
         """The seats under these rules, and the agents that can play by them."""
         rules = self._rules(wish)
-        agents = [name for name in self._agents if _can_play(name, rules)]
+        agents = [name for name in self._agents if _can_play(name, rules, name in self._named)]
         return {"colors": rules.seat_names, "agents": agents, "about": BUILT_IN}
 
     def open(self, wish: Wish) -> str:
@@ -101,9 +102,9 @@ class Lobby:
 
     def rematch(self, table: Table) -> str:
         table.expect("over")
-        # In a team, the colour that made the last move has won it.
-        first = None if table.game.truncated else table.game.player
-        first = first if first is None or first in table.game.winners else table.game.winners[0]
+        game = table.game
+        # Of a team, the seat that made the winning move begins.
+        first = game.player if game.player in game.winners else next(iter(game.winners), None)
         return self.tables.add(Table(Recording(table.rules, self._next_seed(), first), table.seats))
 
     def review(self, replay: Replay) -> str:
@@ -134,9 +135,9 @@ class Lobby:
             return Coach(rules)
 
 
-def _can_play(name: str, rules: Rules) -> bool:
-    if name == "perfect":  # Loading it would solve the game.
-        return rules.name == "classic" and rules == make_rules(players=2, pawns=1, replace=True)
+def _can_play(name: str, rules: Rules, named: bool) -> bool:
+    if name == "perfect" and not named and getattr(rules, "pawns", None) != 1:
+        return False  # Loading it solves the game, which is quick only with one pawn.
     try:
         with warnings.catch_warnings(action="ignore"):
             load(name, rules)

@@ -37,7 +37,7 @@ def page(browser, server):
     """It plays at once, and fails its test on any error in the console."""
     with contextlib.closing(browser.new_context(base_url=server.url, viewport={"width": 1280, "height": 800})) as tab:
         tab.add_init_script("""localStorage.pace ??= '"0"'""")
-        tab.set_default_timeout(25_000)  # The first game may wait for the compiler.
+        tab.set_default_timeout(180_000)  # The first game may wait for the compiler.
         page = tab.new_page()
         page.errors = []
         page.on("console", lambda message: message.type == "error" and page.errors.append(message.text))

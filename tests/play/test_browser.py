@@ -57,7 +57,9 @@ def sit(page, server, game, people=(0,)):
     recording = Recording(game.rules)
     recording.game = game
     greedy = load("greedy", game.rules)
-    table = Table(recording, [Seat(name, None if seat in people else greedy) for seat, name in enumerate(["Ann", "Bo"])])
+    table = Table(
+        recording, [Seat(name, None if seat in people else greedy) for seat, name in enumerate(["Ann", "Bo"])]
+    )
     page.goto(f"/#game/{server.lobby.tables.add(table)}")
     page.wait_for_selector("[data-awaits]")
     return table
@@ -107,6 +109,7 @@ def test_times_table_to_the_end_with_missed_facts(page, server):
 
 
 def test_card_revenge_to_the_end(page, server):
+    server.lobby.rules = CardRevenge(orders={"play any": 4, "give 1": 1, "take 1": 1, "draw 1": 1})  # a short game
     begin(page, "card_revenge", [("", "Ann"), ("greedy", "")])
     page.evaluate(PLAYER)
     assert max(table_of(page, server).game.scores) == 4

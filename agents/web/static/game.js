@@ -92,7 +92,8 @@ class Screen {
   offer() {
     const { awaits, mover, reason, outcome } = this.view;
     const title = (words) => h("h2", {}, words);
-    const main = (words, verb) => button(words, () => this.send(verb), { class: "main", id: verb });
+    // The second half of a double click must not show the next person's cards, or start their clock.
+    const main = (words, verb) => button(words, (event) => event.detail < 2 && this.send(verb), { class: "main", id: verb });
     const panels = {
       agent: () => [title(`${mover} is playing…`), this.hand()],
       reveal: () => [title(`${mover} is next`), h("p", {}, "Everyone else, look away!"), main("Show my cards", "reveal")],
@@ -131,15 +132,16 @@ class Screen {
     const places = next.filter((click) => click.startsWith("place:"));
     const picked = chooser.made.filter((click) => click.startsWith("place:"));
     const origins = new Set(chooser.left.map((move) => move.clicks[0].find((click) => click.startsWith("place:"))));
+    const splits = chooser.left.some((move) => move.split);
+    const steps = (click) => chooser.fitting([...chooser.made, click])[0].move.steps;
     const light = (click, look, onclick, label) =>
-      at(button("", onclick, { class: `light ${look}`, "data-click": look !== "picked" && click, "aria-label": `${label} ${named(click)}` }), view.places[named(click)]);
+      at(button(splits && picked.length > 0 && look === "lit to" && h("b", {}, steps(click)), onclick, { class: `light ${look}`, "data-click": look !== "picked" && click, "aria-label": `${label} ${named(click)}` }), view.places[named(click)]);
     const isPawn = (click) => picked.length === 2 || (origins.has(click) && !origins.has(picked[0]));
     put(this.stage.lights,
       picked.filter((click) => !places.includes(click)).map((click) => light(click, "picked", () => this.back(), "Let go of")),
       places.map((click) => light(click, isPawn(click) ? "lit from" : "lit to", () => this.click(click), isPawn(click) ? "Move the pawn on" : "Go to")));
     if (this.stage.bigPawn && next.includes("tap")) Object.assign(this.stage.bigPawn, { disabled: false, className: "big-pawn lit" });
 
-    const splits = chooser.left.some((move) => move.split);
     let prompt = chooser.made.length ? "" : view.prompt;
     if (places.length && picked.length === 2) prompt = "Click the pawn that goes the rest of the way.";
     else if (places.length && picked.length && places.some(isPawn)) prompt = "Click the pawn that goes there.";
@@ -189,6 +191,7 @@ class Screen {
       h("ol", {}, rows.slice(0, HINTS_SHOWN)),
       rows.length > HINTS_SHOWN && h("details", {}, h("summary", {}, `${rows.length - HINTS_SHOWN} more`), h("ol", {}, rows.slice(HINTS_SHOWN))));
     this.hints.querySelector("button").focus({ preventScroll: true });
+    this.hints.scrollIntoView({ block: "nearest" });
   }
 
   question() {

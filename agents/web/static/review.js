@@ -28,10 +28,15 @@ export async function showReview(signal, key) {
     const position = await ask(`reviews/${key}/${event}`).catch(complain);
     if (!position || index !== wanted) return;
     if (!stage) put(board, (stage = new Stage(position.scene.game)).node);
-    stage.draw(position.scene);
+    stage.draw({ ...position.scene, cardNote: "this move" });
     stage.mark(position.motions);
     put(players, playerRows(position.scene, true));
     put(words, h("p", { class: position.mistake && "miss" }, position.mistake ?? `Turn ${turn}: ${position.lines.join(". ")}`));
+  }
+
+  function visit(event) {
+    go(indexOf(event));
+    for (const scroller of [window, $("aside")]) scroller.scrollTo(0, 0);
   }
 
   const onclick = (event) => {
@@ -59,6 +64,7 @@ export async function showReview(signal, key) {
       h("section", { class: "turn" },
         h("h2", {}, review.verdict), plot, legend,
         h("div", { class: "stepper" }, button("◀", () => go(wanted - 1), { "aria-label": "Previous move" }), slider, button("▶", () => go(wanted + 1), { "aria-label": "Next move", id: "next" })),
+        worst.length > 0 && h("div", { class: "stepper" }, "Worst mistakes:", worst.map(({ event }, rank) => button(rank + 1, () => go(indexOf(event))))),
         words),
       players,
       h("section", { class: "turn" },
@@ -66,5 +72,5 @@ export async function showReview(signal, key) {
         h("table", { id: "accounts" }, h("tr", {}, headings.map((cell) => h("th", {}, cell))), rows.map((row) => h("tr", {}, row.map((cell) => h("td", {}, cell))))),
         h("small", {}, `In points of winning chance, which add up from start to end. From ${review.method}.`),
         h("h3", {}, worst.length ? "The worst mistakes" : "No mistake was found"),
-        h("ol", { id: "worst" }, worst.map(({ event, words }) => h("li", {}, button(words, () => go(indexOf(event))))))))));
+        h("ol", { id: "worst" }, worst.map(({ event, words }) => h("li", {}, button(words, () => visit(event)))))))));
 }

@@ -2,6 +2,11 @@
 
 import { $, art, ask, complain, h, patiently, put } from "./page.js";
 
+const NOTES = {
+  accuracy: "a computer's chance of a right answer",
+  answers: "how computers answer: by that chance, or for themselves; people always type",
+};
+
 export async function showSetup(signal) {
   const menu = await ask("menu");
   if (signal.aborted) return;
@@ -83,7 +88,7 @@ function optionRow({ name, help, value, choices }) {
     control = h("input", { name, type: "number", value, step: "any", required: true });
     read = () => Number(control.value);
   }
-  const note = name === "accuracy" ? "an agent's chance of a right answer" : help;
+  const note = NOTES[name] ?? help;
   return { name, read, node: h("label", {}, h("span", {}, name.replaceAll("_", " ")), control, h("small", {}, note)) };
 }
 

@@ -26,7 +26,7 @@ export class Stage {
   }
 
   board(scene) {
-    this.card = at(h("div", { class: "pile" }, scene.card && cardArt(scene, scene.card), scene.card && h("small", {}, "last played")), scene.spots.card);
+    this.card = at(h("div", { class: "pile" }, scene.card && cardArt(scene, scene.card), scene.card && h("small", {}, scene.cardNote ?? "last played")), scene.spots.card);
     const pawns = scene.pawns.map(({ color, place, at: point, waiting }) =>
       at(h("div", { class: `pawn${waiting ? " waits" : ""}`, "data-color": color, "data-place": place }, art(`pawn-${color}`, `${color} pawn, ${place}`)), point));
     return [at(h("div", { class: "pile" }, art("card-back"), h("small", {}, `${scene.pile} left`)), scene.spots.pile), this.card, pawns];
