@@ -1,9 +1,11 @@
 """What each request does. Bodies come in as bytes, and answers go out as JSON."""
 
 import functools
+from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
 
 import msgspec
+from PIL.Image import Image
 
 from sorry_env import CardRevenge, Classic, Replay, SorryError, TimesTable, story
 from sorry_env._inputs import as_int, shown
@@ -19,7 +21,7 @@ from .lobby import GoneError, Lobby, Wish
 
 _Body = TypeVar("_Body")
 _Number = Annotated[int, msgspec.Meta(ge=-(10**9), le=10**9)]
-_ART = {
+_ART: dict[str, Callable[[], Image]] = {
     Classic.name: lambda: art.board(False, 80),
     TimesTable.name: lambda: art.board(True, 80),
     "big-pawn": lambda: art.pawn("red", 400, face=True),

@@ -11,6 +11,7 @@ from sorry_env.board.geometry import on_track
 from sorry_env.board.state import TRADE
 from sorry_env.core.records import COLORS
 from sorry_env.drawing import spots
+from sorry_env.drawing.pen import Point
 from sorry_env.revenge import state as revenge
 from sorry_env.words.board import place_name
 
@@ -44,7 +45,7 @@ def choices(game: Game) -> dict[str, Any]:
         if game.legal_actions() == [revenge.STOP]:
             prompt = "None of your new cards fits."
         return {"moves": moves, "places": {}, "prompt": prompt}
-    places: dict[str, spots.Point] = {}
+    places: dict[str, Point] = {}
     moves = [_on_board(game, action, places) for action in game.legal_actions()]
     _add_targets_first(moves)
     state, rules = game._records
@@ -66,7 +67,7 @@ def _at_table(game: Game, action: int) -> dict[str, Any]:
     return {"action": action, "words": words, "clicks": [[click]]}
 
 
-def _on_board(game: Game, action: int, places: dict[str, spots.Point]) -> dict[str, Any]:
+def _on_board(game: Game, action: int, places: dict[str, Point]) -> dict[str, Any]:
     (state, rules), words = game._records, game.describe(action)
     move: dict[str, Any] = {"action": action, "words": words, "split": False}
     card, _, deed = words.partition(": ")

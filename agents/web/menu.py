@@ -31,7 +31,7 @@ def games(start: Rules) -> list[dict[str, Any]]:
 
 def _option(rules: Rules, field: dataclasses.Field[Any]) -> dict[str, Any] | None:
     """None for lists and tables, which only the command line sets."""
-    value, hint = getattr(rules, field.name), field_types(type(rules))[field.name]
+    value, hint = getattr(rules, field.name), field_types(rules.__class__)[field.name]
     if not isinstance(value, int | float | str):
         return None
     choices = typing.get_args(hint) if typing.get_origin(hint) is typing.Literal else None
