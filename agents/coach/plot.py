@@ -14,7 +14,7 @@ def plot(review: Review) -> bytes:
     """Each side's chance by turn, with the worst mistakes numbered."""
     axes, turns = _axes(7, 3.4), [point.turn for point in review.points]
     for side, account in enumerate(review.accounts):
-        label = f"{_label(account.name)}: luck {100 * account.luck:+.0f}, errors {-100 * account.errors:+.0f}"
+        label = f"{_label(account.name)}: luck {round(100 * account.luck):+}, errors {round(100 * account.errors)}"
         chances = [point.chances[side] for point in review.points]
         axes.plot(turns, chances, _STROKES[account.color], color=PAINT[account.color], linewidth=2, label=label)
     points = {point.event: point for point in review.points}

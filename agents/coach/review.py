@@ -117,7 +117,7 @@ def review(replay: Replay, coach: Coach | None = None) -> Review:
         _judge(result, coach, number, step)
     game = replay.game()
     final = result.points[-1].chances if result.points else (result.par,) * rules.sides
-    if game.over:
+    if game.winners:
         final = tuple(float(side == game._state["decider"][0]) for side in range(rules.sides))
         if not result.points or result.points[-1].event < len(replay.events) - 1:
             result.points.append(Point(len(replay.events) - 1, game.turns, final))

@@ -38,15 +38,13 @@ def begin(page, game, seats, **options):
     page.goto("/")
     page.check(f"[value={game}]")
     page.select_option("#players", str(len(seats)))
-    page.wait_for_selector("#begin:enabled")
-    page.click("text=Variants and house rules")
-    for name, value in options.items():
-        page.fill(f"[name={name}]", str(value))
-        page.dispatch_event(f"[name={name}]", "change")
-    page.wait_for_selector("#begin:enabled")
+    page.wait_for_selector(".seats[aria-busy=false]")
     for seat, (agent, name) in enumerate(seats):
         page.select_option(f"#seat-{seat}", agent)
         page.fill(f"#name-{seat}", name)
+    page.click("text=Variants and house rules")
+    for name, value in options.items():
+        page.fill(f"[name={name}]", str(value))
     shoot(page, f"setup-{game}")
     page.click("#begin")
     page.wait_for_selector("[data-awaits]")

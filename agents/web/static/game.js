@@ -122,7 +122,7 @@ class Screen {
         const look = chosen ? "chosen" : playable ? (this.chooser.made.length ? "" : "lit") : live && scene.players[0].held != null ? "dim" : "";
         return button(cardArt(scene, card), () => this.click(click), { class: `card ${look}`, disabled: !playable, "data-click": playable && click, "aria-pressed": chosen && "true" });
       });
-      return [shown.length > 1 && h("small", {}, `${color}'s cards`), h("div", { class: "hand" }, nodes)];
+      return [shown.length > 1 && h("small", {}, `${color}'s cards`), h("div", { class: `hand${shown.length > 1 && !acting ? " idle" : ""}` }, nodes)];
     });
   }
 

@@ -14,8 +14,8 @@ export async function showSetup(signal) {
   const clock = h("div", { class: "options" });
   const seats = h("div", { class: "seats" });
   const players = h("select", { id: "players" }, [2, 3, 4].map((count) => h("option", { selected: count === menu.players }, count)));
-  const begin = h("button", { class: "main", id: "begin", disabled: true }, "Start the game");
-  let game, readers, rows = [], asked = 0;
+  const begin = h("button", { class: "main", id: "begin" }, "Start the game");
+  let game, readers, listing, listed, rows = [];
 
   const rules = () => ({
     game: game.name,
@@ -23,19 +23,18 @@ export async function showSetup(signal) {
     ...Object.fromEntries(readers.map(({ name, read }) => [name, read()])),
   });
 
-  async function listSeats() {
-    const turn = ++asked;
-    begin.disabled = true;
-    try {
-      const offer = await ask("seats", { rules: rules() });
-      if (turn !== asked || signal.aborted) return;
+  // A changed number is reported only as the next click begins, so nothing may be disabled or rebuilt without need.
+  function listSeats() {
+    const mine = ask("seats", { rules: rules() }).then((offer) => {
+      if (mine !== listing || signal.aborted) return;
+      complain(null);
+      seats.ariaBusy = false;
+      if (listed === (listed = JSON.stringify([game.name, offer]))) return;
       rows = offer.colors.map((color, seat) => seatRow(color, seat, offer, game, rows[seat]));
       put(seats, rows.map((row) => row.node));
-      complain(null);
-    } catch (error) {
-      complain(error);
-    }
-    begin.disabled = false;
+    }).catch(complain);
+    seats.ariaBusy = true;
+    return (listing = mine);
   }
 
   function choose(chosen) {
@@ -47,6 +46,7 @@ export async function showSetup(signal) {
   }
 
   const start = patiently(async () => {
+    await listing;
     const { key } = await ask("games", { rules: rules(), seats: await Promise.all(rows.map((row) => row.read())) });
     location.hash = `game/${key}`;
   });

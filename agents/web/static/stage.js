@@ -70,6 +70,6 @@ export function playerRows(scene, withCards) {
     h("li", { class: `${color}${acting ? " acting" : ""}`, "aria-current": acting && "true" },
       art(`pawn-${color}`, color),
       h("strong", {}, name),
-      h("small", {}, [`${home} of ${pawns} Home`, held != null && `${held} card${held === 1 ? "" : "s"}`, points != null && `${points} points`].filter(Boolean).join(" · ")),
+      h("small", {}, [`${home}/${pawns} Home`, held != null && `${held} card${held === 1 ? "" : "s"}`, points != null && `${points} points`].filter(Boolean).join(" · ")),
       withCards && cards?.length > 0 && h("div", { class: "peek" }, cards.map((card) => cardArt(scene, card)))));
 }
