@@ -5,7 +5,6 @@ import typing
 from typing import Any
 
 from sorry_env import Rules, make_rules
-from sorry_env._inputs import field_types
 from sorry_env.rules import GAMES
 
 _TITLES = {
@@ -31,7 +30,7 @@ def games(start: Rules) -> list[dict[str, Any]]:
 
 def _option(rules: Rules, field: dataclasses.Field[Any]) -> dict[str, Any] | None:
     """None for lists and tables, which only the command line sets."""
-    value, hint = getattr(rules, field.name), field_types(rules.__class__)[field.name]
+    value, hint = getattr(rules, field.name), typing.get_type_hints(type(rules))[field.name]
     if not isinstance(value, int | float | str):
         return None
     choices = typing.get_args(hint) if typing.get_origin(hint) is typing.Literal else None

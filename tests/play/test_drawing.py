@@ -59,7 +59,7 @@ def test_a_gif_has_a_frame_for_each_move(tmp_path):
 
 def test_record_video(tmp_path):
     env = gymnasium.make("sorry/classic-v0", render_mode="rgb_array")
-    with gymnasium.wrappers.RecordVideo(env, str(tmp_path / 'videos'), video_length=4) as env:
+    with gymnasium.wrappers.RecordVideo(env, str(tmp_path / "videos"), video_length=4) as env:
         _, info = env.reset(seed=0)
         for _ in range(4):
             *_, info = env.step(np.argmax(info["action_mask"]))
