@@ -4,9 +4,9 @@ Four greedy players; the child takes each seat in turn, and the other three are 
 """
 
 import numpy as np
+
 from sorry_agents import load
 from sorry_agents.arena.stats import wilson
-
 from sorry_env import TimesTable
 from sorry_env.batch import spread_seed
 from sorry_env.seated import SeatedGames

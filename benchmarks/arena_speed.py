@@ -7,7 +7,6 @@ import resource
 import time
 
 from sorry_agents import arena
-
 from sorry_env import Classic
 
 AGENTS = ["greedy", "greedy"]

@@ -7,11 +7,11 @@ import sys
 import time
 
 import numpy as np
+
 from sorry_agents import arena, load, solver
 from sorry_agents.arena.plan import Plan
 from sorry_agents.arena.play import play_chunk
 from sorry_agents.arena.stats import Rates
-
 from sorry_env import Classic
 
 SOLVED = Classic(players=2, pawns=2, replace=True)

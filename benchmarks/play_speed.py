@@ -7,9 +7,8 @@ import statistics
 import time
 
 import sorry_agents
-from sorry_agents.coach import Coach
-
 import sorry_env
+from sorry_agents.coach import Coach
 from sorry_env import CardRevenge, Classic, TimesTable
 
 GAMES = 3

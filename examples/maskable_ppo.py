@@ -1,10 +1,10 @@
 """Your own MaskablePPO script, with the stock policy. It leaves a checkpoint that `sorry arena` takes."""
 
-import sorry_agents
 from sb3_contrib import MaskablePPO
-from sorry_agents import arena
 
+import sorry_agents
 import sorry_env
+from sorry_agents import arena
 from sorry_env.sb3 import SorryVecEnv
 
 RULES = sorry_env.Classic(players=2)

@@ -1,9 +1,9 @@
 """OpenSpiel's MCTS bot plays a short game against a random bot, and then a few in our arena."""
 
 import numpy as np
-from sorry_agents import arena
 
 import sorry_env
+from sorry_agents import arena
 
 try:
     import pyspiel

@@ -4,9 +4,9 @@ In this folder, `sorry arena own_agent:Runner greedy --players 2` plays it too.
 """
 
 import numpy as np
-from sorry_agents import arena
 
 import sorry_env
+from sorry_agents import arena
 
 RULES = sorry_env.Classic(players=2)
 

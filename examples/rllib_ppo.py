@@ -2,9 +2,8 @@
 
 import os
 
-from sorry_agents import arena
-
 import sorry_env
+from sorry_agents import arena
 
 # This line and the one that replaces `ray.put` keep Ray from starting a cluster. For remote workers, delete both.
 os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"

@@ -1,11 +1,11 @@
 """Self-play PPO in plain PyTorch on `Batch`: one net plays every seat, and learns from wins and losses alone."""
 
 import torch
-from sorry_agents import arena
 from torch import nn
 from torch.distributions import Categorical
 
 import sorry_env
+from sorry_agents import arena
 
 RULES = sorry_env.Classic(players=2)
 SIZE, HORIZON, MINIBATCH, EPOCHS = 512, 32, 2048, 2

@@ -7,10 +7,10 @@ import gymnasium
 import numpy as np
 import torch
 from gymnasium import spaces
-from sorry_agents import arena
 from torch import nn
 
 import sorry_env
+from sorry_agents import arena
 
 try:
     from tianshou.algorithm import PPO

@@ -1,9 +1,9 @@
 """TorchRL's PPO against `greedy`, with masks."""
 
 import torch
-from sorry_agents import arena
 
 import sorry_env
+from sorry_agents import arena
 
 try:
     from tensordict import TensorDict

@@ -3,10 +3,10 @@
 import gymnasium
 import numpy as np
 from sb3_contrib import MaskablePPO
-from sorry_agents import arena
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 import sorry_env
+from sorry_agents import arena
 
 RULES = sorry_env.Classic(players=2)
 PLACES, HAND = RULES.layout.part("places"), RULES.layout.part("hand")

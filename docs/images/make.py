@@ -8,7 +8,6 @@ from pathlib import Path
 
 from sorry_agents.coach import review
 from sorry_agents.coach.plot import plot
-
 from sorry_env import Classic, Replay
 from sorry_env.drawing import save_gif
 

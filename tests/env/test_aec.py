@@ -13,8 +13,9 @@ from pettingzoo.test import api_test, render_test, seed_test
 from pettingzoo.test.state_test import state_test as check_state
 
 import sorry_env
-from env.support import every_layout, random_action
 from sorry_env import CardRevenge, Classic, Game, IllegalActionError, SorryError, TimesTable
+
+from env.support import every_layout, random_action
 
 
 def begun(rules, seed=0, **options):

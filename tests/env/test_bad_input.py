@@ -9,7 +9,6 @@ import pytest
 import torch
 
 import sorry_env
-from env.support import Seeded, every_layout, finish, play
 from sorry_env import (
     AgentError,
     Batch,
@@ -25,6 +24,8 @@ from sorry_env import (
     make_rules,
 )
 from sorry_env.adapters.gym import SorryGymEnv
+
+from env.support import Seeded, every_layout, finish, play
 
 NAN = float("nan")
 

@@ -5,8 +5,9 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from env.support import COLORS, moves, play, settle
 from sorry_env import CardRevenge, Game
+
+from env.support import COLORS, moves, play, settle
 
 NUMBER_CARDS = [f"{color} {number}" for color in COLORS for number in range(1, 13)]
 DECK = Counter(NUMBER_CARDS * 2 + [f"{color} slide" for color in COLORS] + ["safety zone"] * 4 + ["sorry"] * 5)

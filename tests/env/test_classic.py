@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from env.support import COLORS, board, moves, out, play, settle
 from sorry_env import Classic, Game
+
+from env.support import COLORS, board, moves, out, play, settle
 
 CASES = [json.loads(line) for line in Path(__file__).with_name("classic_cases.jsonl").read_text().splitlines()]
 DECK = {"1": 5, **dict.fromkeys(("2", "3", "4", "5", "7", "8", "10", "11", "12", "sorry"), 4)}

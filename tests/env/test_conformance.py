@@ -10,6 +10,9 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from sorry_env import Batch, CardRevenge, Game, TimesTable, afterstates
+from sorry_env.adapters.common import observation_box
+
 from env.support import (
     COLORS,
     every_layout,
@@ -19,8 +22,6 @@ from env.support import (
     random_outcome,
     sample,
 )
-from sorry_env import Batch, CardRevenge, Game, TimesTable, afterstates
-from sorry_env.adapters.common import observation_box
 
 CLOSER_LOOKS = 40  # in each game, for the slow checks
 COPIES = {

@@ -11,8 +11,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from env.support import LAYOUTS, random_action, random_outcome
 from sorry_env import CardRevenge, Classic, Game, SorryError, TimesTable, afterstates
+
+from env.support import LAYOUTS, random_action, random_outcome
 
 RULES = {
     **LAYOUTS,

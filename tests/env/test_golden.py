@@ -11,8 +11,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from env.support import LAYOUTS, finish, moves
 from sorry_env import Game, make_rules
+
+from env.support import LAYOUTS, finish, moves
 
 GOLDEN = Path(__file__).parent.parent / "golden"
 SEED, SAVED_AFTER = 7, 20

@@ -18,10 +18,11 @@ from sb3_contrib.common.maskable.utils import get_action_masks, is_masking_suppo
 from stable_baselines3.common import env_checker
 
 import sorry_env
-from env.support import LAYOUTS, Seeded, answer_action, every_layout, moves, random_action, right_answer, sample
 from sorry_env import AgentError, Batch, CardRevenge, Classic, Game, IllegalActionError, SorryError, TimesTable
 from sorry_env.adapters.gym import SorryVectorEnv
 from sorry_env.sb3 import SorryVecEnv
+
+from env.support import LAYOUTS, Seeded, answer_action, every_layout, moves, random_action, right_answer, sample
 
 QUICK = Classic(players=2, pawns=1, hand_size=3, fast_start=True)
 REPLACED = "an illegal action was replaced"

@@ -11,8 +11,9 @@ import pytest
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 import sorry_env
-from env.support import every_layout, random_action
 from sorry_env import Classic, Game, IllegalActionError, SorryError
+
+from env.support import every_layout, random_action
 
 
 def play_on(env, steps=10**6):

@@ -4,12 +4,13 @@ import random
 from collections import Counter
 
 import pytest
-from reference import card_revenge, classic, times_table
-from reference.table import Chance
 from scipy import stats
 
-from env.support import CLASSIC_VARIANTS, VARIANTS, board, moves, out, play, random_action
 from sorry_env import CardRevenge, Classic, Game, TimesTable, make_rules
+
+from env.support import CLASSIC_VARIANTS, VARIANTS, board, moves, out, play, random_action
+from reference import card_revenge, classic, times_table
+from reference.table import Chance
 
 REFERENCES = {
     "classic": classic.Classic,

@@ -2,8 +2,9 @@
 
 import pytest
 
-from env.support import ACCURACY_TABLE, COLORS, moves, out, play, right_answer, settle
 from sorry_env import Game, IllegalActionError, TimesTable
+
+from env.support import ACCURACY_TABLE, COLORS, moves, out, play, right_answer, settle
 
 RIGHT, WRONG = ("dice 3 4", "right"), ("dice 3 4", "wrong")
 HOME = ["home"]

@@ -5,9 +5,9 @@ import re
 import sys
 
 import pytest
-import sorry_agents
 import torch
 
+import sorry_agents
 import sorry_env
 
 

@@ -6,11 +6,12 @@ import random
 import numpy as np
 import pyspiel
 import pytest
-from env.support import CLASSIC_VARIANTS
 from open_spiel.python import rl_environment
 
 import sorry_env.openspiel  # noqa: F401 (registers the game)
 from sorry_env import Classic, Game, IllegalActionError, RulesError, SorryError
+
+from env.support import CLASSIC_VARIANTS
 
 CARDS = ["1", "2", "3", "4", "5", "7", "8", "10", "11", "12", "sorry"]
 

@@ -8,13 +8,14 @@ import random
 import gymnasium
 import numpy as np
 import pytest
-from env.support import random_action
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 
 import sorry_env
 from sorry_env import CardRevenge, Classic, TimesTable
 from sorry_env.sb3 import SorryVecEnv
+
+from env.support import random_action
 
 # Short games, so that some end and restart.
 GAMES = [Classic(players=2, pawns=1), TimesTable(players=2, pawns=1), CardRevenge(players=2)]

@@ -11,12 +11,13 @@ if [name for _, name in socket.if_nameindex()] != ["lo"]:
 
 import ray
 import torch
-from env.support import every_layout, random_action
 from ray.rllib.algorithms.ppo import PPOConfig
 from ray.rllib.core.rl_module import RLModuleSpec
 
 from sorry_env import Classic, Game, SorryError
 from sorry_env.rllib import MaskedModule, SorryMultiAgentEnv
+
+from env.support import every_layout, random_action
 
 
 @pytest.fixture(autouse=True)

@@ -4,13 +4,14 @@ import pickle
 
 import pytest
 import torch
-from env.support import every_layout
 from torchrl.envs import PettingZooWrapper, check_env_specs
 
 import sorry_env
 from sorry_env import Classic, SorryError
 from sorry_env.sb3 import SorryVecEnv
 from sorry_env.torchrl import SorryTorchEnv
+
+from env.support import every_layout
 
 QUICK = Classic(players=2, pawns=1)
 

@@ -4,8 +4,8 @@ import shutil
 import threading
 
 import pytest
-from sorry_agents.web import Lobby, Server
 
+from sorry_agents.web import Lobby, Server
 from sorry_env import Classic
 
 _QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]

@@ -2,10 +2,10 @@ import json
 from pathlib import Path
 
 import pytest
+
 from sorry_agents import load
 from sorry_agents.cli import main
 from sorry_agents.coach import Coach, review
-
 from sorry_env import CardRevenge, Classic, Game, Replay, TimesTable
 
 GOLDEN = Path(__file__).parent.parent / "golden" / "replay.json"

@@ -3,9 +3,9 @@ import json
 from pathlib import Path
 
 import pytest
+
 from sorry_agents import arena, load
 from sorry_agents.cli import main
-
 from sorry_env import CardRevenge, Classic, Game, PositionError, Replay, RulesError, TimesTable, accuracy
 from sorry_env.game import Fact
 

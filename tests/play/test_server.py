@@ -4,11 +4,11 @@ import random
 from urllib.parse import urlsplit
 
 import pytest
+
 from sorry_agents import load
 from sorry_agents.web import clicks
 from sorry_agents.web.lobby import MOST_KEPT, Wish
 from sorry_agents.web.table import Seat, Table
-
 from sorry_env import CardRevenge, Classic, Game, Replay, TimesTable, story
 from sorry_env.replay import Recording
 

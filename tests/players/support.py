@@ -1,9 +1,9 @@
 """Small nets, games and agents for the tests of sorry_agents."""
 
 import numpy as np
+
 from sorry_agents import load
 from sorry_agents.training.recipe import Recipe
-
 from sorry_env import Batch, CardRevenge, Classic, Game, TimesTable
 
 LAYOUTS = {

@@ -12,12 +12,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from sorry_agents import arena, load
 from sorry_agents.arena.stats import ELO, Rates, Ratings, SequentialTest
 from sorry_agents.cli import main
+from sorry_env import AgentError, CardRevenge, Classic, Game, SorryError, TimesTable
 
 from players.support import LAYOUTS, ONE_PAWN, FirstLegal, files_in
-from sorry_env import AgentError, CardRevenge, Classic, Game, SorryError, TimesTable
 
 GOLDEN = Path(__file__).parent.parent / "golden"
 SMALL = Classic(players=2, pawns=2)

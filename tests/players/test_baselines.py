@@ -4,10 +4,11 @@ import sys
 
 import numpy as np
 import pytest
+
 from sorry_agents import arena, load
+from sorry_env import AgentError, CardRevenge, Classic, Game, PositionError, TimesTable
 
 from players.support import LAYOUTS, choice_in_words, choices
-from sorry_env import AgentError, CardRevenge, Classic, Game, PositionError, TimesTable
 
 COLORS = ["red", "blue", "yellow", "green"]
 

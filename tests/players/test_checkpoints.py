@@ -11,16 +11,17 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sb3_contrib import MaskablePPO
+from stable_baselines3 import DQN, PPO
+from stable_baselines3.common.vec_env import VecNormalize
+
 from sorry_agents import load, save
 from sorry_agents.checkpoints import Checkpoint
 from sorry_agents.cli import main
 from sorry_agents.training.policy import AfterstatePolicy
-from stable_baselines3 import DQN, PPO
-from stable_baselines3.common.vec_env import VecNormalize
-
-from players.support import LAYOUTS, choices
 from sorry_env import AgentError, Classic, SorryError
 from sorry_env.sb3 import SorryVecEnv
+
+from players.support import LAYOUTS, choices
 
 GOLDEN = Path(__file__).parent.parent / "golden"
 RULES = Classic(players=2)

@@ -4,14 +4,15 @@ import json
 import pickle
 
 import pytest
+
 from sorry_agents import arena, load, shipped, solver
 from sorry_agents.checkpoints import Checkpoint
 from sorry_agents.cli import main
 from sorry_agents.compiled import net
 from sorry_agents.training.recipe import read_recipe
+from sorry_env import AgentError, CardRevenge, Classic, Game, RulesError, TimesTable
 
 from players.support import ONE_PAWN, FirstLegal, choice_in_words, choices
-from sorry_env import AgentError, CardRevenge, Classic, Game, RulesError, TimesTable
 
 EXPERTS = ["classic_2", "classic_3", "classic_4", "hand_2", "hand_4", "teams", "times_table", "card_revenge"]
 HIDDEN = [Classic(), Classic(hand_size=5), TimesTable(), CardRevenge()]

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sorry_agents.training.recipe import Recipe, packaged_recipes, read_recipe
 
+from sorry_agents.training.recipe import Recipe, packaged_recipes, read_recipe
 from sorry_env import SorryError, TimesTable
 
 TEXT = 'steps = 5000\nalgorithm = "td"\n\n[rules]\ngame = "times_table"\nmiss = "undo"\n'

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from sorry_agents import arena, load
 from sorry_agents.checkpoints import Checkpoint
 from sorry_agents.cli import main
@@ -22,9 +23,9 @@ from sorry_agents.training.recipe import League as LeagueSettings
 from sorry_agents.training.recipe import RecipeError, read_recipe
 from sorry_agents.training.run import Run
 from sorry_agents.training.seeds import train_seeds
+from sorry_env import AgentError, Classic
 
 from players.support import LAYOUTS, files_in, tiny_recipe
-from sorry_env import AgentError, Classic
 
 GOLDEN = Path(__file__).parent.parent / "golden"
 ALGORITHMS = {
