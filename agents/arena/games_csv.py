@@ -5,9 +5,8 @@ import json
 from collections.abc import Mapping
 from typing import IO, Any
 
-import numpy as np
-
 from sorry_env import Game, SorryError
+from sorry_env.replay import choice_of
 from sorry_env.rules import read_rules
 from sorry_env.seated import AgentLike
 
@@ -63,12 +62,7 @@ def play_again(
     players = [given.get(name) or load(_without_number(name), rules, deterministic=deterministic) for name in names]
     positions = [game.copy()]
     while not game.over:
-        actions: Any = game.legal_actions()
-        if len(actions) > 1:
-            seeds = np.array([game.move_seed], np.uint64)
-            player = players[rules.side_of_seat[game.player]]
-            actions = player.act(game.observation()[None], game.action_mask()[None], seeds)
-        game.step(actions[0])
+        game.step(choice_of(players[rules.side_of_seat[game.player]], game))
         positions.append(game.copy())
     return positions
 
