@@ -7,10 +7,15 @@ import contextlib
 import sys
 from pathlib import Path
 
-from sorry_agents import arena, shipped
+import numpy as np
+
+from sorry_agents import arena, load, shipped
 from sorry_agents.checkpoints import Checkpoint
 from sorry_agents.cli import main
 from sorry_env import make_rules
+from sorry_env.batch import spread_seed
+from sorry_env.core.records import NOBODY
+from sorry_env.seated import SeatedGames
 
 GAMES = 20_000
 RECIPES = {"classic": "quick", "times_table": "times_table", "card_revenge": "card_revenge"}
@@ -45,5 +50,15 @@ def ladder(folder):
             print(f"| `{rules}` | {1 / rules.sides:.0%} | {against_greedy('expert', rules)} |")
 
 
+def right_answers(folder):
+    rules, rows = make_rules("times_table", answers="agent"), np.arange(500)
+    table = SeatedGames(rules, len(rows))
+    table.start(rows, spread_seed(0, len(rows)), np.full(len(rows), NOBODY))
+    table.let_play([load(trained(folder, "times_table_answers", "times_table"), rules)], [0])
+    print(f"\ntimes_table_answers: {table.games['right'].sum() / table.games['asked'].sum():.1%} right")
+
+
 if __name__ == "__main__":
-    ladder(Path(sys.argv[1] if sys.argv[1:] else "runs/ladder"))
+    runs = Path(sys.argv[1] if sys.argv[1:] else "runs/ladder")
+    ladder(runs)
+    right_answers(runs)
