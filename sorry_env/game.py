@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from . import _saved
-from ._inputs import as_action, as_array, as_choice, as_int, as_seed, plain, shown, suggest, tidy
+from ._inputs import MOST_GAMES, as_action, as_array, as_choice, as_int, as_seed, plain, shown, suggest, tidy
 from .board.actions import FIRST_ANSWER, TOO_LATE
 from .board.play import right_answer
 from .core.records import FORFEITED, NOBODY, RUNNING, TRUNCATED, Array, view
@@ -32,6 +32,13 @@ class Fact(NamedTuple):
 
     asked: int
     missed: int
+
+
+class Playouts(NamedTuple):
+    """For each game that was played out: every seat's reward, and how many actions it took."""
+
+    returns: Array
+    moves: Array
 
 
 def action_list() -> Array:
@@ -182,6 +189,14 @@ class Game:
         """Let the game's own random streams settle all chance that is due."""
         while (outcome := single.random_outcome(self._state, self.rules._record)) != single.NO_OUTCOME:
             self._apply(outcome)
+
+    def playouts(self, count: int, seed: int | None = 0) -> Playouts:
+        """Finish `count` copies with random legal actions, each with draws of its own, in one compiled call."""
+        seeds = np.empty(as_int(count, "count", 1, MOST_GAMES), np.uint64)
+        many.derive_seeds(as_seed(seed), 0, seeds)
+        done = Playouts(np.empty((len(seeds), self.rules.players)), np.empty(len(seeds), np.int64))
+        many.play_out(self._state.repeat(2), self.rules._record, seeds, self._legal, *done)
+        return done
 
     # What a seat may know
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..core.jit import jit
 from ..core.records import NOBODY, RUNNING, TRUNCATED, Array, BaseRules, BaseState
-from ..core.streams import NEXT_GAME, below, derive, dice_word, move_seed
+from ..core.streams import NEXT_GAME, below, derive, dice_word, move_seed, seed_streams
 from . import flow, kernel
 
 FINE = -1  # in place of the row at fault
@@ -120,11 +120,17 @@ def write_afterstates(scratch: Array, rules: Array, observations: Array, masks: 
 
 
 @jit
-def play_out(game: BaseState, rules: BaseRules, legal: Array) -> None:
-    """Finish the game with random actions."""
-    while game.status == RUNNING:
-        if kernel.awaits_chance(game, rules):
-            kernel.apply_outcome(game, rules, kernel.random_outcome(game, rules))
-        else:
-            count = kernel.list_actions(game, rules, legal)
-            kernel.act(game, rules, legal[below(dice_word(game), count)])
+def play_out(games: Array, rules: Array, seeds: Array, legal: Array, returns: Array, moves: Array) -> None:
+    """Finish `games[0]` with random actions, once for each seed. `games[1]` is room."""
+    game = games[1]
+    for row in range(len(seeds)):
+        games[1] = games[0]
+        seed_streams(game, seeds[row])
+        while True:
+            count = flow.run_on(game, rules[0], False, legal)
+            if count == 0:
+                break
+            kernel.act(game, rules[0], legal[below(dice_word(game), count)])
+        moves[row] = game.moves - games[0].moves
+        for seat in range(returns.shape[1]):
+            returns[row, seat] = flow.reward(game, rules[0], seat)
