@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: train test test-slow test-integrations lint bench
+.PHONY: train test test-slow test-integrations soak lint bench
 
 train: $(VENV)/.installed
 	$(BIN)/python train.py configs/quick.toml
@@ -18,6 +18,9 @@ test-integrations: $(VENV)-libraries/.installed $(VENV)-rllib/.installed
 	$(VENV)-libraries/bin/python -m pytest tests/integrations --ignore tests/integrations/test_rllib.py
 	tests/integrations/loopback_only.sh $(VENV)-rllib/bin/python -m pytest -rs \
 		tests/integrations/test_rllib.py tests/integrations/test_processes.py
+
+soak: $(VENV)/.installed-dev
+	SOAK_STEPS=100000000 $(BIN)/pytest -s tests/env/test_soak.py
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
