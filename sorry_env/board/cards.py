@@ -1,7 +1,7 @@
 """Drawing, discarding and shuffling."""
 
 from ..core.common import pick
-from ..core.jit import jit
+from ..core.jit import jit, jit_inline
 from ..core.streams import deck_word
 from .state import CARDS, Rules, State
 
@@ -20,14 +20,14 @@ def shuffle_if_needed(game: State) -> None:
             game.discards[card] = 0
 
 
-@jit
+@jit_inline
 def owe(game: State, color: int, cards: int) -> None:
     """`color` is to draw before anything else happens."""
     game.owed[color] += cards
     shuffle_if_needed(game)
 
 
-@jit
+@jit_inline
 def random_card(game: State) -> int:
     return pick(game.pile, game.pile_size, deck_word(game))
 
@@ -49,7 +49,7 @@ def drawer(game: State) -> int:
     return color
 
 
-@jit
+@jit_inline
 def draw(game: State, rules: Rules, card: int) -> None:
     color = drawer(game)
     game.owed[color] -= 1

@@ -1,6 +1,13 @@
-"""Which moves a card allows, and what they do to the pawns."""
+"""Which moves a card allows, and what they do to the pawns.
 
-from ..core.jit import jit
+Cards and places are random, so a branch on them is often mispredicted and costs more than the work it would save.
+Hence `&` and `|` in place of `and` and `or`, and sets of bits.
+"""
+
+import numpy as np
+
+from ..core.bits import pop_lowest
+from ..core.jit import jit, jit_inline
 from ..core.records import Array
 from .actions import (
     ENTER,
@@ -20,8 +27,12 @@ from .actions import (
     SWITCH,
     WAYS,
 )
-from .geometry import CIRCLE, HOME, NOWHERE, REST, START, destination, on_track, same_square, sweeps
+from .geometry import CIRCLE, ENTRY, HOME, LAST_SAFE, NOWHERE, PLACES, REST, START, destination, same_square, sweeps
 from .state import CARDS, ELEVEN, PAWNS, SEVEN, SORRY, TWO, Rules, State
+
+_OWN, _ALL = 0b1111, (1 << PAWNS) - 1
+_PARTNER = 8  # the mover's name for its partner's rearmost pawn
+_WAY_TO = np.array([[destination.py_func(place, steps) for place in range(PLACES)] for steps in WAYS[:, 1]], np.int8)
 
 
 @jit
@@ -31,14 +42,14 @@ def absolute(game: State, pawn: int) -> int:
 
 
 @jit
-def _ours(index: int) -> int:
-    """The mover's name for the pawns it may move: its own four, then its partner's."""
-    return index + (index & 4)
+def _ours(rules: Rules) -> int:
+    """The set of pawns that the mover may move."""
+    return _OWN | _OWN << _PARTNER if rules.teams else _OWN
 
 
 @jit
-def _our_count(rules: Rules) -> int:
-    return 8 if rules.teams else 4
+def _our_end(rules: Rules) -> int:
+    return PAWNS if rules.teams else _PARTNER
 
 
 @jit
@@ -53,10 +64,13 @@ def occupant(game: State, color: int, place: int) -> int:
 
 @jit
 def _may_land(game: State, color: int, place: int) -> bool:
-    return place != NOWHERE and occupant(game, color, place) == NO_PAWN
+    taken = False
+    for rank in range(4):
+        taken |= game.places[4 * color + rank] == place
+    return (place == HOME) | ((place != NOWHERE) & (not taken))
 
 
-@jit
+@jit_inline
 def _may_follow(game: State, first: int, landing: int, second: int, steps: int) -> bool:
     """Whether `second` can go `steps` once `first` has landed, slid and bumped."""
     first_color, color = first >> 2, second >> 2
@@ -70,90 +84,112 @@ def _may_follow(game: State, first: int, landing: int, second: int, steps: int) 
 
 
 @jit
-def _list_starts(game: State, rules: Rules, card: int, out: Array, count: int) -> int:
-    for index in range(0, _our_count(rules), 4):
-        pawn = absolute(game, _ours(index))
-        if game.places[pawn] == START and _may_land(game, pawn >> 2, CIRCLE):
-            out[count] = ENTER_ACTION[int(rules.teams), card, _ours(index)]
-            count += 1
-    return count
+def _held(game: State) -> int:
+    """The set of the mover's cards."""
+    cards = 0
+    for card in range(CARDS):
+        cards |= (game.hands[game.turn, card] > 0) << card
+    return cards
 
 
 @jit
-def _list_steps(game: State, rules: Rules, card: int, out: Array, count: int) -> int:
-    for way in range(FIRST_WAY[card], FIRST_WAY[card + 1]):
-        for index in range(_our_count(rules)):
-            pawn = absolute(game, _ours(index))
-            if _may_land(game, pawn >> 2, destination(game.places[pawn], WAYS[way, 1])):
-                out[count] = MOVE_ACTION[int(rules.teams), way, _ours(index)]
-                count += 1
+def _between(game: State, first: int, last: int) -> int:
+    """The set of pawns, by the mover's names, on places from `first` to `last`."""
+    pawns = 0
+    for pawn in range(PAWNS):
+        pawns |= ((first <= game.places[pawn]) & (game.places[pawn] <= last)) << pawn
+    return (pawns | pawns << PAWNS) >> (4 * game.turn) & _ALL
+
+
+@jit
+def _list_if(legal: bool, action: int, out: Array, count: int) -> int:
+    out[count] = action
+    return count + legal
+
+
+@jit
+def _list_starts(game: State, rules: Rules, card: int, out: Array, count: int) -> int:
+    for rearmost in range(0, _our_end(rules), _PARTNER):
+        pawn = absolute(game, rearmost)
+        legal = (game.places[pawn] == START) & _may_land(game, pawn >> 2, CIRCLE)
+        count = _list_if(legal, ENTER_ACTION[int(rules.teams), card, rearmost], out, count)
+    return count
+
+
+@jit_inline
+def _list_steps(game: State, rules: Rules, way: int, out: Array, count: int) -> int:
+    for rearmost in range(0, _our_end(rules), _PARTNER):
+        color = absolute(game, rearmost) >> 2
+        for rank in range(4):
+            legal = _may_land(game, color, _WAY_TO[way, game.places[4 * color + rank]])
+            count = _list_if(legal, MOVE_ACTION[int(rules.teams), way, rearmost + rank], out, count)
     return count
 
 
 @jit
 def _list_splits(game: State, rules: Rules, out: Array, count: int) -> int:
-    for index in range(_our_count(rules)):
-        first = absolute(game, _ours(index))
-        if game.places[first] in (START, HOME):
-            continue
-        for other in range(_our_count(rules)):
-            second = absolute(game, _ours(other))
-            if other == index or game.places[second] in (START, HOME):
-                continue
+    firsts = movers = _between(game, START + 1, LAST_SAFE) & _ours(rules)
+    while firsts:
+        pawn, firsts = pop_lowest(firsts)
+        first, seconds = absolute(game, pawn), movers & ~(1 << pawn)
+        while seconds:
+            other, seconds = pop_lowest(seconds)
+            second = absolute(game, other)
             for steps in range(1, 7):
                 landing = destination(game.places[first], steps)
-                if _may_land(game, first >> 2, landing) and _may_follow(game, first, landing, second, 7 - steps):
-                    out[count] = PAIR_ACTION[int(rules.teams), SPLIT, _ours(index), _ours(other)] + steps - 1
-                    count += 1
+                legal = _may_land(game, first >> 2, landing) and _may_follow(game, first, landing, second, 7 - steps)
+                count = _list_if(legal, PAIR_ACTION[int(rules.teams), SPLIT, pawn, other] + steps - 1, out, count)
+    return count
+
+
+@jit
+def _list_pairs(rules: Rules, kind: int, pawn: int, others: int, out: Array, count: int) -> int:
+    while others:
+        other, others = pop_lowest(others)
+        out[count] = PAIR_ACTION[int(rules.teams), kind, pawn, other]
+        count += 1
     return count
 
 
 @jit
 def _list_switches(game: State, rules: Rules, out: Array, count: int) -> int:
-    for index in range(_our_count(rules)):
-        if not on_track(game.places[absolute(game, _ours(index))]):
-            continue
-        for other in range(4, PAWNS):
-            partner = rules.teams and other >> 2 == 2
-            if not partner and on_track(game.places[absolute(game, other)]):
-                out[count] = PAIR_ACTION[int(rules.teams), SWITCH, _ours(index), other]
-                count += 1
+    on_track = _between(game, START + 1, ENTRY)
+    ours = on_track & _ours(rules)
+    while ours:
+        pawn, ours = pop_lowest(ours)
+        count = _list_pairs(rules, SWITCH, pawn, on_track & ~_ours(rules), out, count)
     return count
 
 
 @jit
 def _list_sorries(game: State, rules: Rules, out: Array, count: int) -> int:
-    for index in range(0, _our_count(rules), 4):
-        pawn = _ours(index)
-        if game.places[absolute(game, pawn)] != START:
-            continue
-        for other in range(PAWNS):
-            if other >> 2 != pawn >> 2 and on_track(game.places[absolute(game, other)]):
-                out[count] = PAIR_ACTION[int(rules.teams), REPLACE, pawn, other]
-                count += 1
+    on_track = _between(game, START + 1, ENTRY)
+    for rearmost in range(0, _our_end(rules), _PARTNER):
+        if game.places[absolute(game, rearmost)] == START:
+            count = _list_pairs(rules, REPLACE, rearmost, on_track & ~(_OWN << rearmost), out, count)
     return count
 
 
 @jit
 def list_discards(game: State, out: Array, count: int) -> int:
-    for card in range(CARDS):
-        if game.hands[game.turn, card]:
-            out[count] = card
-            count += 1
+    cards = _held(game)
+    while cards:
+        out[count], cards = pop_lowest(cards)
+        count += 1
     return count
 
 
-@jit
+@jit_inline
 def list_plays(game: State, rules: Rules, out: Array) -> int:
     """Write the actions that the mover's cards allow into `out`, and count them."""
-    count = 0
+    count, cards = 0, _held(game)
     any_card_starts = rules.easy_start and not game.opened[game.turn]
-    for card in range(CARDS):
-        if not game.hands[game.turn, card]:
-            continue
+    while cards:
+        card, cards = pop_lowest(cards)
         if card <= TWO or any_card_starts:
             count = _list_starts(game, rules, card, out, count)
-        count = _list_steps(game, rules, card, out, count)
+        for way in range(FIRST_WAY[card], FIRST_WAY[card + 1]):
+            count = _list_steps(game, rules, way, out, count)
         if card == SEVEN:
             count = _list_splits(game, rules, out, count)
         elif card == SORRY:

@@ -1,6 +1,6 @@
 """Playing a card, and the questions that Times Table's stickers put in its way."""
 
-from ..core.jit import jit
+from ..core.jit import jit, jit_inline
 from .actions import CARD, DISCARD, ENTER, KEEP, KIND, MEANING, NO_PAWN, REPLACE
 from .cards import discard
 from .geometry import (
@@ -18,7 +18,7 @@ from .state import ADD, MULTIPLY, PAWNS, ROLL, TRADE, TWO, WAITING, Rules, State
 from .turns import all_home, clear_questions, end_turn, win
 
 
-@jit
+@jit_inline
 def play_card(game: State, rules: Rules, action: int) -> None:
     kind, card = MEANING[int(rules.teams), action, KIND], MEANING[int(rules.teams), action, CARD]
     game.hands[game.turn, card] -= 1

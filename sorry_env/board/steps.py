@@ -1,6 +1,6 @@
 """The two kinds of step: a seat's action, and chance."""
 
-from ..core.jit import jit
+from ..core.jit import jit, jit_inline
 from ..core.records import Array
 from ..core.streams import below, dice_word, fraction
 from .actions import FIRST_ANSWER, KEEP, TOO_LATE
@@ -10,7 +10,7 @@ from .play import answer, play_card, right_answer, trade
 from .state import ANSWER, CARDS, FACES, FIRST_ROLL, NO_CARD, PLAY, RIGHT, ROLL, TRADE, WRONG, Rules, State
 
 
-@jit
+@jit_inline
 def list_actions(game: State, rules: Rules, out: Array) -> int:
     if game.phase == PLAY:
         return list_plays(game, rules, out)
@@ -23,7 +23,7 @@ def list_actions(game: State, rules: Rules, out: Array) -> int:
     return rules.largest_answer + 2
 
 
-@jit
+@jit_inline
 def act(game: State, rules: Rules, action: int) -> None:
     game.moves += 1
     if game.phase == PLAY:
@@ -63,7 +63,7 @@ def chance_odds(game: State, rules: Rules, out: Array) -> None:
         out[WRONG] = 1 - out[RIGHT]
 
 
-@jit
+@jit_inline
 def random_outcome(game: State, rules: Rules) -> int:
     if draw_is_due(game):
         return random_card(game)
@@ -73,7 +73,7 @@ def random_outcome(game: State, rules: Rules) -> int:
     return RIGHT if fraction(dice_word(game)) < _accuracy(game, rules) else WRONG
 
 
-@jit
+@jit_inline
 def apply_outcome(game: State, rules: Rules, outcome: int) -> None:
     if outcome < FIRST_ROLL:
         draw(game, rules, outcome)

@@ -26,12 +26,25 @@ _KERNEL_FOLDERS = tuple(_PACKAGE / name for name in ("core", "board", "revenge",
 _DIGEST_SIZE = hashlib.sha256().digest_size
 
 # Kernels never allocate, so they can do without reference counting, which costs more than most rules.
-OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+# An option that is left out would be taken from whichever caller is compiled first.
+OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
+    "forceinline": False,
+    "fastmath": False,
+}
 
 
 def jit(function: _Function) -> _Function:
     """Compile `function` at its first call."""
     return _compile_lazily(function)
+
+
+def jit_inline(function: _Function) -> _Function:
+    """As `jit`, but copied into its callers. That slows compiling, so it is for the few calls of every step."""
+    return _compile_lazily(function, forceinline=True)
 
 
 def jit_math(function: _Function) -> _Function:
@@ -40,7 +53,7 @@ def jit_math(function: _Function) -> _Function:
 
 
 def _compile_lazily(function: _Function, **options: Any) -> _Function:
-    dispatcher = numba.njit(**OPTIONS, **options)(function)
+    dispatcher = numba.njit(**OPTIONS | options)(function)
     dispatcher._cache = _SourceCache(function)
     resolve = dispatcher.get_call_template
     dispatcher.get_call_template = lambda args, keywords: resolve(tuple(map(_widened, args)), keywords)

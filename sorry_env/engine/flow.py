@@ -3,13 +3,13 @@
 import numpy as np
 
 from ..core.common import fill
-from ..core.jit import jit
+from ..core.jit import jit, jit_inline
 from ..core.records import FORFEITED, NOBODY, RUNNING, WON, Array, BaseRules, BaseState
 from ..core.streams import below, move_seed, scramble
 from . import kernel
 
 
-@jit
+@jit_inline
 def settle(game: BaseState, rules: BaseRules) -> None:
     """Let chance run until a seat is to act."""
     while game.status == RUNNING and kernel.awaits_chance(game, rules):
@@ -24,7 +24,7 @@ def list_legal(game: BaseState, rules: BaseRules, legal: Array) -> int:
     return kernel.list_actions(game, rules, legal)
 
 
-@jit
+@jit_inline
 def run_on(game: BaseState, rules: BaseRules, skip_forced: bool, legal: Array) -> int:
     """Go on to the next decision, or the next real choice. Lists and counts its actions; 0 at the end."""
     while True:
