@@ -29,6 +29,8 @@ lint: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/scaling.py
+	$(BIN)/python benchmarks/start_up.py
 	$(BIN)/python benchmarks/arena_speed.py
 	$(BIN)/python benchmarks/play_speed.py
 

@@ -6,6 +6,8 @@ python benchmarks/play_speed.py
 import statistics
 import time
 
+from timing import figure, print_table
+
 import sorry_agents
 import sorry_env
 from sorry_agents.coach import Coach
@@ -36,9 +38,12 @@ def measure(rules):
     return frames, hints
 
 
+def row(rules):
+    frames, hints = measure(rules)
+    figures = len(frames) / sum(frames), 1000 * statistics.median(hints), 1000 * max(hints)
+    return f"`{rules}`", *map(figure, figures)
+
+
 if __name__ == "__main__":
-    print("| rules | rgb_array, frames a second | hint, median ms | hint, slowest ms |\n|---|---|---|---|")
-    for rules in (Classic(), Classic(hand_size=5), Classic(teams=True), TimesTable(), CardRevenge()):
-        frames, hints = measure(rules)
-        rate, median, slowest = len(frames) / sum(frames), 1000 * statistics.median(hints), 1000 * max(hints)
-        print(f"| `{rules}` | {rate:.0f} | {median:.1f} | {slowest:.1f} |")
+    every = Classic(), Classic(hand_size=5), Classic(teams=True), TimesTable(), CardRevenge()
+    print_table(("rules", "`rgb_array` frames a second", "a hint, median ms", "slowest ms"), *map(row, every))

@@ -75,8 +75,8 @@ def pick_actions(masks, out):
         out[row] = legal[int(np.random.random() * count)]
 
 
-def batch_steps(rules, size=BATCH):
-    batch, actions = Batch(rules, size), np.empty(size, np.int64)
+def batch_steps(rules, size=BATCH, seed=0):
+    batch, actions = Batch(rules, size, seed), np.empty(size, np.int64)
     for step in itertools.count():
         pick_actions(batch.masks, actions)
         batch.step(actions)

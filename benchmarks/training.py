@@ -1,0 +1,86 @@
+"""Training by our default recipe and by stock MaskablePPO, as runs for `timing`."""
+
+import time
+
+import gymnasium
+import numpy as np
+import pettingzoo
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.vec_env import DummyVecEnv
+
+import sorry_agents
+from sorry_agents.training.ppo import PPOLearner
+from sorry_agents.training.recipe import read_recipe
+
+RECIPE = read_recipe("quick")
+
+# As `sorry train` sets them; the peer gains as much.
+torch.set_num_threads(RECIPE.threads)
+torch.distributions.Distribution.set_default_validate_args(False)
+
+
+class ConnectFour(gymnasium.Env):
+    """One policy plays both sides, so a step is one move. Ours also holds the three opponents' moves."""
+
+    def __init__(self):
+        self.game = pettingzoo.make("aec", "classic/connect_four-v3")
+        self.observation_space = self.game.observation_space("player_0")["observation"]
+        self.action_space = self.game.action_space("player_0")
+
+    def reset(self, *, seed=None, options=None):
+        self.game.reset(seed=seed)
+        self.seen = self.game.last()[0]
+        return self.seen["observation"], {}
+
+    def step(self, action):
+        self.game.step(action)
+        self.seen, reward, terminated, truncated, _ = self.game.last()
+        return self.seen["observation"], -float(reward), terminated, truncated, {}
+
+    def action_masks(self):
+        return self.seen["action_mask"].astype(np.bool_)
+
+
+def stock_steps():
+    ppo = RECIPE.ppo
+    env = DummyVecEnv([ConnectFour] * ppo.games)
+    model = MaskablePPO("MlpPolicy", env, n_steps=ppo.horizon, batch_size=ppo.minibatch, n_epochs=ppo.epochs, seed=0)
+    while True:
+        model.learn(1, reset_num_timesteps=False)
+        yield ppo.games * ppo.horizon
+
+
+def new_learner():
+    learner = PPOLearner(RECIPE, [sorry_agents.load(name, RECIPE.rules) for name in RECIPE.opponents])
+    learner.reseed()
+    return learner
+
+
+def recipe_steps():
+    learner = new_learner()
+    while True:
+        before = learner.steps
+        learner.update()
+        yield learner.steps - before
+
+
+def env_share(updates=20):
+    """The part of training that is spent in the VecEnv, the opponents' choices included."""
+    learner, spent = new_learner(), []
+
+    def timed(method):
+        def call(*arguments):
+            began = time.process_time()
+            result = method(*arguments)
+            spent.append(time.process_time() - began)
+            return result
+
+        return call
+
+    learner.update()  # compiles
+    learner.env.step, learner.env.action_masks = timed(learner.env.step), timed(learner.env.action_masks)
+    began = time.process_time()
+    for _ in range(updates):
+        learner.update()
+    return sum(spent) / (time.process_time() - began)
