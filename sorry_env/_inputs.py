@@ -20,12 +20,16 @@ from .errors import IllegalActionError, SorryError
 MOST_GAMES = 1_000_000
 MOST_TEXT_BYTES = 8_000_000
 
+_PLAIN_ACTIONS = (int, np.int64)
 _Settings = TypeVar("_Settings")
 
 
 def shown(value: object) -> str:
     """A value as a message quotes it."""
-    text = repr(value) if not isinstance(value, int) or value.bit_length() < 200 else "a huge number"
+    try:
+        text = repr(value) if not isinstance(value, int) or value.bit_length() < 200 else "a huge number"
+    except (ValueError, RecursionError):  # It holds a huge number, or is nested too deeply.
+        text = f"a huge {type(value).__name__}"
     return text if len(text) <= 80 else f"{text[:77]}..."
 
 
@@ -94,7 +98,8 @@ def as_seeds(seeds: Any, count: int) -> Array:
 def as_action(action: Any) -> int:
     """An action as a kernel can take it, legal or not."""
     try:
-        if not isinstance(action, bool):
+        # Python and torch would take a truth value as 0 or 1.
+        if type(action) in _PLAIN_ACTIONS or "bool" not in str(getattr(action, "dtype", type(action))):
             return max(-1, min(operator.index(action), 2**31))
     except TypeError:
         pass
@@ -134,7 +139,7 @@ def check_fields(settings: Any, error: type[SorryError], prefix: str = "") -> No
             value = typing.get_args(hint)[as_choice(value, prefix + name, choices, error)]
         try:
             object.__setattr__(settings, name, msgspec.convert(plain(value), hint))
-        except (msgspec.ValidationError, RecursionError, OverflowError) as problem:
+        except (msgspec.ValidationError, RecursionError, OverflowError, UnicodeError) as problem:
             reason = str(problem).replace("`", "").replace("Expected", "expected")
             if typing.get_origin(hint) is typing.Literal:
                 reason = f"choose from {', '.join(map(str, typing.get_args(hint)))}"

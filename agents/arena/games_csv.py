@@ -2,10 +2,11 @@
 
 import csv
 import json
-from collections.abc import Mapping
-from typing import IO, Any
+from collections.abc import Callable, Mapping
+from typing import IO, Any, TypeVar
 
 from sorry_env import Game, SorryError
+from sorry_env._inputs import shown, tidy
 from sorry_env.replay import choice_of
 from sorry_env.rules import read_rules
 from sorry_env.seated import AgentLike
@@ -16,6 +17,8 @@ from .plan import Seating
 from .play import Outcomes
 from .result import Result
 
+_Value = TypeVar("_Value")
+_VERSION = 1
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
 
@@ -38,8 +41,9 @@ class GamesWriter:
             winner = outcomes.winners[row]
             self._writer.writerow(
                 # A spreadsheet would round the seed if it looked like a number.
-                [1, begin + row, f"0x{seating.seeds[row]:016x}", seating.firsts[row], winner if winner >= 0 else "",
-                 outcomes.turns[row], *(names[agent] for agent in seating.owners[row]), *outcomes.scores[row],
+                [_VERSION, begin + row, f"0x{seating.seeds[row]:016x}", seating.firsts[row],
+                 winner if winner >= 0 else "", outcomes.turns[row],
+                 *(names[agent] for agent in seating.owners[row]), *outcomes.scores[row],
                  *(outcomes.luck[row].round(4) if self._result.referee else [""] * len(outcomes.luck[row])),
                  self._rules]
             )  # fmt: skip
@@ -52,12 +56,15 @@ def play_again(
 
     Built-in agents and checkpoints are loaded by their names. Give your own in `agents`: a file never names code.
     """
-    try:
-        rules = read_rules(json.loads(row["rules"]))
-        game = Game(rules, int(row["seed"], 0), int(row["first"]))
-        names = [row[f"agent_{side}"].removeprefix("'") for side in range(rules.sides)]
-    except (KeyError, TypeError, ValueError) as error:
-        raise SorryError(f"this is not a row of the arena's CSV: {error}") from None
+    if not isinstance(row, Mapping):
+        raise SorryError(f"a row of the arena's CSV maps its columns to their text, unlike {shown(row)}")
+    # A spreadsheet may leave a byte-order mark before the first heading.
+    cells = {tidy(column).lstrip("\ufeff"): cell for column, cell in row.items()}
+    if (version := _cell(cells, "version", int)) != _VERSION:
+        raise SorryError(f"the row has format version {shown(version)}; this sorry-env reads {_VERSION}")
+    rules = read_rules(_cell(cells, "rules", json.loads))
+    game = Game(rules, _cell(cells, "seed", lambda text: int(text, 0)), _cell(cells, "first", int))
+    names = [_cell(cells, f"agent_{side}", str).removeprefix("'") for side in range(rules.sides)]
     given = dict(admit(agents, rules, deterministic)) if agents else {}
     players = [given.get(name) or load(_without_number(name), rules, deterministic=deterministic) for name in names]
     positions = [game.copy()]
@@ -65,6 +72,15 @@ def play_again(
         game.step(choice_of(players[rules.side_of_seat[game.player]], game))
         positions.append(game.copy())
     return positions
+
+
+def _cell(cells: Mapping[str, Any], column: str, parse: Callable[[str], _Value]) -> _Value:
+    if cells.get(column) is None:
+        raise SorryError(f"this is not a row of the arena's CSV: it has no {column!r} among {shown(list(cells))}")
+    try:
+        return parse(str(cells[column]))
+    except (ValueError, RecursionError):
+        raise SorryError(f"the row is damaged: its {column} cannot be {shown(cells[column])}") from None
 
 
 def _without_number(name: str) -> str:

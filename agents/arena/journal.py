@@ -5,11 +5,14 @@ import json
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from sorry_env import AgentError, SorryError
 from sorry_env._inputs import parse_json, read_text
 from sorry_env.core.files import write_atomically
 
 from ..checkpoints import SUFFIX, read_tensors, write_tensors
+from .plan import Plan
 from .play import Outcomes
 
 _PLAN, _CHUNK = "sorry-arena-journal", "sorry-arena-chunk"
@@ -18,12 +21,12 @@ _PLAN, _CHUNK = "sorry-arena-journal", "sorry-arena-chunk"
 class Journal:
     """`identity` is all that decides the games. A folder that holds another tournament is refused."""
 
-    def __init__(self, folder: Path, identity: dict[str, Any]) -> None:
-        self._folder = folder
-        plan = folder / "plan.json"
+    def __init__(self, folder: Path, plan: Plan, identity: dict[str, Any]) -> None:
+        self._folder, self._plan = folder, plan
+        file = folder / "plan.json"
         identity = json.loads(json.dumps(identity))
-        if plan.exists():
-            found = parse_json(read_text(plan, SorryError), str(plan), _PLAN, 1, SorryError)
+        if file.exists():
+            found = parse_json(read_text(file, SorryError), str(file), _PLAN, 1, SorryError)
             for name, value in identity.items():
                 if found.get(name) != value:
                     raise SorryError(f"{folder} holds another tournament: its {name} is {found.get(name)}, not {value}")
@@ -31,18 +34,35 @@ class Journal:
             raise SorryError(f"{folder} exists and is not a tournament's journal")
         else:
             folder.mkdir(parents=True, exist_ok=True)
-            write_atomically(plan, json.dumps({"format": _PLAN, "version": 1, **identity}, indent=2))
+            write_atomically(file, json.dumps({"format": _PLAN, "version": 1, **identity}, indent=2))
 
     def read(self, first: int) -> Outcomes | None:
         """None if the chunk was never finished, or is damaged: then it is played again."""
         try:
             header, tensors = read_tensors(self._path(first), _CHUNK)
-            return Outcomes(**tensors) if header.get("first") == first else None
+            outcomes = Outcomes(**tensors)
         except (AgentError, TypeError):
             return None
+        return outcomes if header.get("first") == first and self._fits(outcomes, first) else None
 
     def write(self, first: int, outcomes: Outcomes) -> None:
         write_tensors(self._path(first), _CHUNK, {"first": first}, dataclasses.asdict(outcomes))
+
+    def _fits(self, outcomes: Outcomes, first: int) -> bool:
+        plan, rules = self._plan, self._plan.rules
+        games, most = len(plan.chunk_at(first)) * plan.block_games, 2**53
+        allowed = [  # kind of number, shape, lowest and highest
+            (outcomes.winners, "i", (games,), -1, rules.sides - 1),
+            (outcomes.turns, "i", (games,), 0, rules.max_turns),
+            (outcomes.scores, "i", (games, rules.sides), 0, most),
+            (outcomes.luck, "f", (games, rules.sides), -most, most),
+            (outcomes.decisions, "i", (plan.agents,), 0, most),
+            (outcomes.seconds, "f", (plan.agents,), 0, most),
+        ]
+        return all(
+            (values.dtype.kind, values.shape) == (kind, shape) and low <= values.min() and values.max() <= high
+            for values, kind, shape, low, high in allowed
+        ) and bool(np.all(outcomes.turns[outcomes.winners < 0] == rules.max_turns))
 
     def _path(self, first: int) -> Path:
         return self._folder / f"block-{first:09}{SUFFIX}"

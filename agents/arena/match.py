@@ -70,7 +70,7 @@ def run(
     recorder = ReplayWriter(Path(replays), replay_count, plan, entrants) if replays else None
     with contextlib.ExitStack() as stack:
         writer = GamesWriter(stack.enter_context(open_atomically(Path(csv))), result) if csv else None
-        chunks = _Chunks(plan, entrants, referee, Journal(Path(journal), identity) if journal else None)
+        chunks = _Chunks(plan, entrants, referee, Journal(Path(journal), plan, identity) if journal else None)
         for first, outcomes in stack.enter_context(contextlib.closing(chunks.in_order(executor))):
             seating = plan.seating(plan.chunk_at(first))
             counted = result.add(seating, outcomes)

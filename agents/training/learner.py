@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from sorry_env._inputs import as_int
+
 from ..checkpoints import Checkpoint, Tensors
 from .module import as_numpy
 from .recipe import Recipe
@@ -42,11 +44,14 @@ class Learner:
         return {"steps": self.steps}, tensors
 
     def restore(self, facts: dict[str, Any], tensors: Tensors, snapshot_at: Callable[[int], Checkpoint]) -> None:
-        self.steps = int(facts["steps"])
+        """Raises ValueError, among others, for a state that `state` cannot have given."""
+        self.steps = as_int(facts["steps"], "its count of steps", 0, 2**53)
         weights: dict[str, torch.Tensor] = {}
         moments: dict[int, dict[str, torch.Tensor]] = {}
         for key, value in tensors.items():
             kind, _, name = key.partition(".")
+            if kind in ("module", "optimizer") and not (value.dtype == np.float32 and np.isfinite(value).all()):
+                raise ValueError(f"{key} must hold finite 32-bit floats")
             if kind == "module":
                 weights[name] = torch.from_numpy(value)
             elif kind == "optimizer":
@@ -54,8 +59,18 @@ class Learner:
                 moments.setdefault(int(index), {})[name] = torch.from_numpy(
                     value.squeeze() if name == "step" else value
                 )
+        self._check_moments(moments)
         self.module.load_state_dict(weights)
         self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": moments})
+
+    def _check_moments(self, moments: dict[int, dict[str, torch.Tensor]]) -> None:
+        """torch checks none of this, and its fused Adam writes past the end of a moment that is too small."""
+        shapes = {index: weights.shape for index, weights in enumerate(self.optimizer.param_groups[0]["params"])}
+        for index, own in moments.items():
+            wanted = {"step": (), "exp_avg": shapes.get(index), "exp_avg_sq": shapes.get(index)}
+            found = {name: moment.shape for name, moment in own.items()}
+            if found != wanted or own["step"] < 0 or own["exp_avg_sq"].min() < 0:
+                raise ValueError(f"the optimiser's state for parameter {index} does not fit the net")
 
     def _seed_now(self) -> int:
         return int(np.random.SeedSequence([self.recipe.seed, self.steps]).generate_state(1, np.uint64)[0])

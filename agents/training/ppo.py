@@ -99,4 +99,8 @@ class PPOLearner(Learner):
         super().restore(facts, tensors, snapshot_at)
         for steps in facts["snapshots"]:
             self.league.admit(agent_from(snapshot_at(steps), f"snapshot {steps}", self.recipe.rules), steps)
-        self.league.record[:] = tensors["league"]
+        record = tensors["league"]
+        sound = record.shape == self.league.record.shape and 0 <= record.min() <= record.max() < 2**53
+        if not sound or (record[:, 1] > record[:, 0]).any():
+            raise ValueError("the league's record does not fit its opponents")
+        self.league.record[:] = record

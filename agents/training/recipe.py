@@ -114,6 +114,9 @@ class Recipe(_Main):
     evaluation: Evaluation = Evaluation()
 
     def __post_init__(self) -> None:
+        for name in (*self.opponents, self.evaluation.opponent, self.device):
+            if name.encode(errors="replace").decode() != name:  # A path may have such bytes, but TOML may not.
+                raise RecipeError(f"a recipe cannot hold {shown(name)}, which is not text in UTF-8")
         if self.net.policy == "afterstate" and len(self.net.hidden) != 2:
             raise RecipeError(f"net.hidden must give two sizes for the afterstate net, not {list(self.net.hidden)}")
         if self.algorithm == "td" and self.net.policy != "afterstate":

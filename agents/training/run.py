@@ -128,9 +128,13 @@ class Run:
             changed = [name for name, digest in self._digests().items() if facts["opponents"][name] != digest]
             self.learner.restore(facts, tensors, self.folder.checkpoint_at)
             self.log = [dict(zip(COLUMNS, row, strict=True)) for row in tensors["log"].tolist()]
+            if self.learner.steps != (self.log[-1]["steps"] if self.log else 0):
+                raise ValueError("its log does not end at its count of steps")
             for steps in self._evaluated_steps():
                 self.folder.checkpoint_at(steps)
-        except (KeyError, TypeError, ValueError, RuntimeError) as error:
+        except KeyError as error:
+            raise RecipeError(f"cannot resume, for {self.folder.path} is damaged: {error} is missing") from None
+        except (TypeError, ValueError, OverflowError, RuntimeError) as error:
             raise RecipeError(f"cannot resume, for {self.folder.path} is damaged: {error}") from None
         if changed:
             raise RecipeError(f"cannot resume: the opponent {changed[0]} has other weights than when the run began")
