@@ -12,8 +12,9 @@ from .errors import PositionError
 from .rules import Rules, read_rules
 
 _FORMAT, _VERSION = "sorry-game", 1
-_Count = Annotated[int, msgspec.Meta(ge=0)]
-_FactRow = tuple[_Count, _Count, _Count, _Count, _Count]  # seat, the two numbers, asked, missed
+_Count = Annotated[int, msgspec.Meta(ge=0, lt=2**30)]
+_Number = Annotated[int, msgspec.Meta(ge=0, le=12)]
+_FactRow = tuple[_Count, _Number, _Number, _Count, _Count]  # seat, the two numbers, asked, missed
 
 
 def write(rules: Rules, games: Array, facts: list[Any]) -> str:
@@ -44,7 +45,7 @@ def read(text: str | bytes) -> tuple[Rules, Array, list[_FactRow]]:
         and (game["decider"] == NOBODY if undecided else 0 <= game["decider"] < rules.sides)
         and 0 <= game["turns"] <= rules.max_turns - (game["status"] == RUNNING)
         and 0 <= game["moves"] < 2**30
-        and all(seat < rules.players for seat, *_ in facts)
+        and all(seat < rules.players and asked >= max(missed, 1) for seat, _, _, asked, missed in facts)
     ):
         raise PositionError("the saved game is impossible: its status or counters do not fit the rules")
     return rules, games, facts

@@ -111,14 +111,16 @@ def review(lobby: Lobby, body: bytes, key: str) -> Any:
     return result.to_dict() | {"verdict": result.verdict, "table": result.table(), "worst": worst[:WORST]}
 
 
-def position(lobby: Lobby, body: bytes, key: str, event: int) -> Any:
+def position(lobby: Lobby, body: bytes, key: str, event: str) -> Any:
     """The game as it stood before one of a review's events, with all hands open and that move's way marked."""
     result = lobby.reviews[key]
     replay = result.replay
-    before = replay.game(as_int(event, "the event", 0, len(replay.events) - 1))
-    step = Step(before, replay.events[event], story.after(before, replay.events[event]))
+    given = int(event) if event.isdecimal() and len(event) < 10 else event
+    number = as_int(given, "the event", 0, len(replay.events) - 1)
+    before = replay.game(number)
+    step = Step(before, replay.events[number], story.after(before, replay.events[number]))
     names = labels(replay.rules, replay.names)
     lines = story.tell(*step, names) or [f"{names[before.player]} stops"]
     shown = scene.scene(before, replay.names, range(replay.rules.players)) | {"card": scene.card_played(step)}
-    mistake = next((result.words(each) for each in result.mistakes if each.event == event), None)
+    mistake = next((result.words(each) for each in result.mistakes if each.event == number), None)
     return {"scene": shown, "lines": lines, "motions": scene.motions(step), "mistake": mistake}

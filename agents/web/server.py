@@ -96,7 +96,7 @@ def _app(lobby: Lobby) -> Starlette:
             route("POST", "/api/games/{key}/{verb}", api.click),
             route("POST", "/api/reviews", api.new_review),
             route("GET", "/api/reviews/{key}", api.review),
-            route("GET", "/api/reviews/{key}/{event:int}", api.position),
+            route("GET", "/api/reviews/{key}/{event}", api.position),
             Mount("/", _Page(directory=Path(__file__).parent / "static", html=True)),
         ]
     )

@@ -8,11 +8,12 @@ import random
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
-from sorry_env import CardRevenge, Classic, Game, SorryError, TimesTable, afterstates
+from sorry_env import CardRevenge, Classic, Game, SorryError, TimesTable, accuracy, afterstates
 
+from env.damage import damaged_json, fuzzed
 from env.support import LAYOUTS, random_action, random_outcome
 
 RULES = {
@@ -22,8 +23,6 @@ RULES = {
     "undo": TimesTable(players=2, miss="undo", accuracy=0.6, dice_sides=6),
     "wild": CardRevenge(number_cards=1, slides=4, sorry_cards=8),
 }
-EXAMPLES = 100
-fuzzed = settings(max_examples=EXAMPLES, derandomize=True, database=None, deadline=None)
 every_kind = pytest.mark.parametrize("name", RULES)
 
 positions = st.integers(0, 10**4)
@@ -62,6 +61,7 @@ def play_out(game):
     assert game.over
     assert sum(game.returns) == pytest.approx(0)
     game._check("the game that followed")
+    assert all(accuracy.from_json(accuracy.to_json(facts)) for facts in game.facts)
 
 
 def damage(saved, field, position, value):
@@ -75,7 +75,7 @@ def damage(saved, field, position, value):
 
 
 @every_kind
-@fuzzed
+@fuzzed(100)
 @given(moment=positions, field=positions, position=positions, value=small_numbers | anything)
 def test_saved_games(name, moment, field, position, value):
     saved = json.loads(pick(states(name), moment).to_json())
@@ -88,7 +88,18 @@ def test_saved_games(name, moment, field, position, value):
 
 
 @every_kind
-@fuzzed
+@fuzzed(40)
+@given(moment=positions, data=st.data())
+def test_saved_games_of_another_shape(name, moment, data):
+    try:
+        game = Game.from_json(data.draw(damaged_json(pick(states(name), moment).to_json())))
+    except SorryError:
+        return
+    play_out(game)
+
+
+@every_kind
+@fuzzed(100)
 @given(
     moment=positions,
     seat=positions,

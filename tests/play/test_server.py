@@ -61,6 +61,18 @@ def test_refused_clicks_leave_the_game_as_it_was(server):
     assert call(server, game)[1]["version"] == 2
 
 
+@pytest.mark.parametrize("event", ["1", "-1", "x", "9" * 5000], ids=lambda event: event[:5])
+def test_a_review_shows_only_its_own_events(server, event):
+    key = server.lobby.review(Replay(Classic(players=2), 0, ("5",)))
+    assert call(server, f"/api/reviews/{key}/0")[0] == 200
+    status, answer = call(server, f"/api/reviews/{key}/{event}")
+    assert (status, answer["error"][:26]) == (400, "the event must be a whole ")
+
+
+def test_a_request_past_the_limit_is_refused(server):
+    assert call(server, "/api/reviews", b" " * 1_000_001) == (413, {"error": "that is larger than the limit of 1 MB"})
+
+
 def test_the_game_unused_for_longest_makes_room(server):
     first, second = (call(server, "/api/games", PEOPLE)[1]["key"] for _ in range(2))
     for _ in range(MOST_KEPT - 1):
