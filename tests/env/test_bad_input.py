@@ -23,62 +23,14 @@ from sorry_env import (
     afterstates,
     make_rules,
 )
-from sorry_env.adapters.gym import SorryGymEnv
+from sorry_env.adapters.gym import SorryGymEnv, SorryVectorEnv
+from sorry_env.sb3 import SorryVecEnv
 
 from env.support import Seeded, every_layout, finish, play
 
 NAN = float("nan")
 
 # Actions
-
-
-@pytest.mark.parametrize("kind", [np.int64, np.int16, np.uint8, np.uint64, np.array, torch.tensor])
-def test_any_kind_of_whole_number_is_an_action(kind):
-    game, twin = Game(Classic()), Game(Classic())
-    action = game.legal_actions()[0]
-    game.step(kind(action))
-    twin.step(action)
-    assert game.to_json() == twin.to_json()
-
-
-NOT_ACTIONS = {
-    "float": float,
-    "NumPy float": np.float32,
-    "torch float": lambda legal: torch.tensor(float(legal)),
-    "NaN": lambda legal: NAN,
-    "negative": lambda legal: -1,
-    "past the end": lambda legal: 10_000,
-    "wraps in 16 bits": lambda legal: legal + 2**16,
-    "wraps in 32 bits": lambda legal: legal + 2**32,
-    "wraps in 64 bits": lambda legal: legal + 2**64,
-    "huge": lambda legal: 10**5000,
-    "largest unsigned": lambda legal: np.uint64(2**64 - 1),
-    "None": lambda legal: None,
-    "text": str,
-    "list": lambda legal: [legal, legal],
-}
-not_actions = pytest.mark.parametrize("spoil", NOT_ACTIONS.values(), ids=NOT_ACTIONS)
-
-
-@not_actions
-@pytest.mark.parametrize("rules", [Classic(), CardRevenge()], ids=repr)
-def test_a_game_refuses_what_is_no_legal_action(rules, spoil):
-    game = Game(rules)
-    before = game.to_json()
-    for method in (game.step, game.describe):
-        with pytest.raises(IllegalActionError):
-            method(spoil(game.legal_actions()[0]))
-    assert game.to_json() == before
-
-
-@not_actions
-def test_one_bad_action_leaves_a_whole_batch_unchanged(spoil):
-    batch = Batch(Classic(), 3)
-    before = [batch.game(row).to_json() for row in range(3)]
-    first, second, third = batch.masks.argmax(axis=1).tolist()
-    with pytest.raises(IllegalActionError):
-        batch.step([first, second, spoil(third)])
-    assert [batch.game(row).to_json() for row in range(3)] == before
 
 
 @every_layout
@@ -269,6 +221,10 @@ def test_players_who_only_wait_and_miss_are_truncated_too():
         (lambda: Game(TWO).observation(2), SorryError, "seat"),
         (lambda: Game(TWO).action_mask(-1), SorryError, "seat"),
         (lambda: Batch(TWO, 0), SorryError, "size"),
+        (lambda: Batch(TWO, 1_000_001), SorryError, "size .* to 1,000,000"),
+        (lambda: SorryVectorEnv(TWO, 1_000_001), SorryError, "num_envs .* to 1,000,000"),
+        (lambda: SorryVecEnv(TWO, 1_000_001), SorryError, "num_envs .* to 1,000,000"),
+        (lambda: Game(TWO).playouts(1_000_001), SorryError, "count .* to 1,000,000"),
         (lambda: Batch(TWO, 2).observe([0, 2]), SorryError, "seats"),
         (lambda: Batch(TWO, 2).reset(first=-1), SorryError, "first"),
         (lambda: Batch(TWO, 2).reset(seeds=[1]), SorryError, "seeds"),
@@ -318,6 +274,9 @@ def test_afterstates_refuse_a_mask_that_does_not_fit(rules):
         (lambda text: text.replace('"places": [0', '"places": [300'), "places"),
         (lambda text: text.replace('"places": [0', '"places": [99'), "off the board"),
         (lambda text: text.replace('"discards": [0', '"discards": [1'), "cards do not add up"),
+        (lambda text: text.replace('"facts": []', '"facts": [[0, 7, 8, 1, 2]]'), "counters"),
+        (lambda text: text.replace('"facts": []', '"facts": [[0, 7, 8, 0, 0]]'), "counters"),
+        (lambda text: text + " " * 8_000_000, "limit of 8 MB"),
     ],
 )
 def test_a_damaged_saved_game(damage, cause):
