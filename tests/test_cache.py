@@ -1,0 +1,120 @@
+"""Processes share the cache of compiled code and solutions, and whatever happens to it only costs time."""
+
+import contextlib
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from sorry_agents import solver
+from sorry_env import Classic
+from sorry_env.core.files import cache_folder
+from sorry_env.core.jit import jit
+
+COMPILING = "sorry-env: compiling; later runs reuse the result\n"
+# Each process says when it is ready, and waits for the others.
+TOGETHER = "import sys; print(flush=True); sys.stdin.read()"
+JIT = "from sorry_env.core.jit import jit\n@jit\n"
+DOUBLE = f"{JIT}def double(number):\n    return 2 * number\n"
+SIXFOLD = f"from double import double\n{JIT}def sixfold(number):\n    return 3 * double(number)\n"
+
+
+def run_at_once(count, folder, imports, expression):
+    """What each process printed, on standard output and standard error."""
+    script = f"import sys; sys.path.append({str(folder)!r}); {imports}; {TOGETHER}; print({expression})"
+    environment = os.environ | {"SORRY_CACHE_DIR": str(folder / "cache"), "PYTHONDONTWRITEBYTECODE": "1"}
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with contextlib.ExitStack() as stack:
+        command = [sys.executable, "-c", script]
+        group = [
+            stack.enter_context(subprocess.Popen(command, env=environment, text=True, **pipes)) for _ in range(count)
+        ]
+        for process in group:
+            process.stdout.readline()
+        for process in group:
+            process.stdin.close()
+        return [(process.stdout.read().strip(), process.stderr.read()) for process in group]
+
+
+def test_processes_compile_at_once_and_say_so_only_while_the_cache_is_cold(tmp_path):
+    def run(count):
+        return run_at_once(count, tmp_path, "from sixfold import sixfold", "sixfold(7)")
+
+    (tmp_path / "double.py").write_text(DOUBLE)
+    (tmp_path / "sixfold.py").write_text(SIXFOLD)
+    assert {("42", COMPILING)} <= set(run(3)) <= {("42", COMPILING), ("42", "")}
+    assert len(list(tmp_path.glob("cache/compiled/*/*"))) == 2
+    assert run(1) == [("42", "")]
+    (tmp_path / "double.py").write_text(DOUBLE.replace("2 *", "20 *"))
+    assert run(1) == [("420", COMPILING)]
+
+
+def triple(number):
+    return 3 * number
+
+
+def had_to_compile():
+    function = jit(triple)
+    assert function(14) == 42
+    return not function.stats.cache_hits
+
+
+def flip(path, position):
+    content = bytearray(path.read_bytes())
+    content[position] ^= 1
+    path.write_bytes(content)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        Path.unlink,
+        lambda path: path.write_bytes(b""),
+        lambda path: os.truncate(path, 100),
+        lambda path: flip(path, 0),
+        lambda path: flip(path, path.stat().st_size // 2),
+    ],
+    ids=["deleted", "empty", "cut short", "checksum", "code"],
+)
+def test_damaged_code_is_compiled_again_and_replaced(damage, tmp_path, monkeypatch):
+    monkeypatch.setenv("SORRY_CACHE_DIR", str(tmp_path))
+    assert [had_to_compile(), had_to_compile()] == [True, False]
+    (path,) = tmp_path.glob("compiled/*/*")
+    damage(path)
+    assert [had_to_compile(), had_to_compile()] == [True, False]
+
+
+def test_code_runs_where_it_cannot_be_kept(tmp_path, monkeypatch):
+    monkeypatch.setenv("SORRY_CACHE_DIR", str(tmp_path))
+    had_to_compile()
+    (path,) = tmp_path.glob("compiled/*/*")
+    # Permissions would not stop root, so a folder takes the entry's place, and then a file the cache's.
+    path.unlink()
+    path.mkdir()
+    assert [had_to_compile(), had_to_compile()] == [True, True]
+    assert list(path.parent.iterdir()) == [path]
+    monkeypatch.setenv("SORRY_CACHE_DIR", __file__)
+    assert [had_to_compile(), had_to_compile()] == [True, True]
+
+
+ONE_PAWN = Classic(players=2, pawns=1, replace=True)
+
+
+def test_processes_solve_at_once(tmp_path):
+    expected = str(solver.solve(ONE_PAWN).win_probability())
+    (tmp_path / "cache").mkdir()
+    (tmp_path / "cache" / "compiled").symlink_to((cache_folder() / "compiled").absolute())
+    imports = "from sorry_agents.solver import solve; from sorry_env import Classic"
+    results = run_at_once(2, tmp_path, imports, f"solve({ONE_PAWN}).win_probability()")
+    assert [printed for printed, _ in results] == [expected] * 2
+    (path,) = tmp_path.glob("cache/solutions/*")
+    assert path.read_bytes() == (cache_folder() / "solutions" / path.name).read_bytes()
+
+
+def test_a_game_is_solved_where_the_solution_cannot_be_kept(monkeypatch):
+    expected = solver.solve(ONE_PAWN).win_probability()
+    monkeypatch.setattr(solver, "cache_folder", lambda: Path(__file__))
+    monkeypatch.setattr(solver, "_solved", {})
+    assert solver.solve(ONE_PAWN).win_probability() == expected
