@@ -5,6 +5,7 @@ import dataclasses
 import difflib
 import functools
 import operator
+import re
 import secrets
 import typing
 from collections.abc import Iterable, Mapping
@@ -137,6 +138,8 @@ def check_fields(settings: Any, error: type[SorryError], prefix: str = "") -> No
         if typing.get_origin(hint) is typing.Literal and isinstance(value, str):
             choices = [str(choice) for choice in typing.get_args(hint)]
             value = typing.get_args(hint)[as_choice(value, prefix + name, choices, error)]
+        if isinstance(value, float) and value.is_integer() and typing.get_args(hint)[:1] == (int,):
+            value = int(value)  # People write 2e6, which TOML and JSON make a float.
         try:
             object.__setattr__(settings, name, msgspec.convert(plain(value), hint))
         except (msgspec.ValidationError, RecursionError, OverflowError, UnicodeError) as problem:
@@ -188,12 +191,25 @@ def read_text(path: Path, error: type[SorryError]) -> str:
         raise error(f"cannot read {path}: {problem.strerror}") from None
 
 
+def _located(problem: str, text: str) -> str:
+    """msgspec counts bytes, but whoever edits a file needs its line."""
+    found = re.fullmatch(r"(.*) \(byte (\d+)\)", problem)
+    if not found:
+        return problem
+    before = text.encode()[: int(found[2])].decode(errors="ignore")
+    line, column = before.count("\n") + 1, len(before.rpartition("\n")[2])
+    near = text[len(before) - min(column, 15) : len(before) + 15].partition("\n")[0]
+    return f"{found[1]} at line {line}, column {column + 1}, near {near!r}"
+
+
 def parse_json(text: bytes | str, what: str, kind: str, version: int, error: type[SorryError]) -> dict[str, Any]:
     """The object in one of our JSON formats, all of which name their kind and version."""
+    text = decode_text(text, what, error)
     try:
-        content = msgspec.json.decode(decode_text(text, what, error))
+        content = msgspec.json.decode(text)
     except (msgspec.DecodeError, RecursionError, UnicodeError) as problem:
-        raise error(f"{what} is damaged: {problem}") from None
+        reason = _located(str(problem), text) if text.strip() else "it is empty"
+        raise error(f"{what} is damaged: {reason}") from None
     if not isinstance(content, dict) or content.get("format") != kind:
         raise error(f"{what} is not in the format {kind!r}")
     if content.get("version") != version:

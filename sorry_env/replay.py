@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -35,6 +36,7 @@ def as_name(name: Any) -> str:
     """A player's name on one line, without the codes that would steer a terminal. A long one keeps its end."""
     if not isinstance(name, str):
         raise SorryError(f"a player's name is text, not {shown(name)}")
+    name = re.sub(r"\x1b\[[0-?]*[ -/]*[@-~]", "", name)
     name = " ".join("".join(" " if unicodedata.category(each) in ("Cc", "Cs") else each for each in name).split())
     return name if len(name) <= MOST_NAME_LETTERS else f"...{name[3 - MOST_NAME_LETTERS :]}"
 

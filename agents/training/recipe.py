@@ -128,7 +128,7 @@ class Recipe(_Main):
 
     @classmethod
     def from_dict(cls, table: Mapping[str, Any]) -> "Recipe":
-        table = _whole_numbers(tidy_keys(table, "the recipe", RecipeError))
+        table = tidy_keys(table, "the recipe", RecipeError)
         known = [field.name for field in dataclasses.fields(cls)]
         for name in table:
             if name not in known:
@@ -172,12 +172,6 @@ class Recipe(_Main):
 def _where_it_belongs(name: str, known: list[str]) -> str:
     homes = [section for section, kind in {"rules": Classic, **_SECTIONS}.items() if name in kind.__dataclass_fields__]  # type: ignore[attr-defined]
     return f"did you mean {' or '.join(f'{home}.{name}' for home in homes)}?" if homes else suggest(name, known)
-
-
-def _whole_numbers(table: dict[str, Any]) -> dict[str, Any]:
-    """People write steps = 2e6, which TOML makes a float."""
-    steps = table.get("steps")
-    return {**table, "steps": int(steps)} if isinstance(steps, float) and steps.is_integer() else table
 
 
 def packaged_recipes() -> dict[str, Path]:

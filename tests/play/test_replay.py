@@ -57,7 +57,7 @@ def test_damaged_replays_are_refused(change, message):
 
 
 def test_names_cannot_steer_a_terminal():
-    assert Replay(Classic(players=2), 0, (), ("\x1b[2JAnn\n", "x" * 99)).names == ("[2JAnn", "..." + "x" * 37)
+    assert Replay(Classic(players=2), 0, (), ("\x1b[2J\x1bAnn\n", "x" * 99)).names == ("Ann", "..." + "x" * 37)
 
 
 def test_the_arena_saves_the_games_that_it_counted(tmp_path):
@@ -75,6 +75,21 @@ def test_the_golden_accuracy_table():
     assert (table[7][8], table[8][7], table[3][2], table[9][9]) == (0.5, 0.5, 1, 0.75)
     with pytest.raises(RulesError, match="13 rows of 13"):
         accuracy.from_json(accuracy.to_json(facts).replace("0.5", "50"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("0.5", "0,5", "13 rows of 13"),
+        ("0.5", "NaN", r"at line 10, column 52, near '.*0.75, NaN, 0.75"),
+        ('"Ann"', '"Zo\N{LATIN SMALL LETTER E WITH DIAERESIS}" x', "at line 1, column 58"),
+        (None, " \n", "it is empty"),
+    ],
+)
+def test_a_slip_in_an_edited_table_is_pointed_at(old, new, message):
+    text = (GOLDEN / "accuracy.json").read_text()
+    with pytest.raises(RulesError, match=message):
+        accuracy.from_json(text.replace(old or text, new, 1))
 
 
 def test_watch_saves_a_replay_and_shows_it_again(tmp_path, capsys):

@@ -40,6 +40,11 @@ def test_a_recipe_reads_however_it_was_saved(saved, tmp_path):
     assert (recipe.steps, recipe.algorithm, recipe.rules) == (5000, "td", TimesTable(miss="undo"))
 
 
+def test_any_count_may_have_an_exponent(tmp_path):
+    recipe = recipe_in(tmp_path, "[rules]\nmax_turns = 1e3\n[evaluation]\nfinal_games = 2.5e4")
+    assert (repr(recipe.rules.max_turns), repr(recipe.evaluation.final_games)) == ("1000", "25000")
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -50,6 +55,7 @@ def test_a_recipe_reads_however_it_was_saved(saved, tmp_path):
         ("players = 2", "did you mean rules.players"),
         ("[ppo]\nepochs = 0", "ppo.epochs cannot be 0"),
         ('steps = "many"', "steps cannot be 'many'"),
+        ("steps = 2.5", "steps cannot be 2.5"),
         ("version = 2", "version cannot be 2"),
         ("steps = = 2", "line 1"),
         ("[net]\nhidden = [8]", "two sizes"),
