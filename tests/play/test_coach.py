@@ -69,3 +69,18 @@ def test_the_review_command(tmp_path, capsys):
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
     assert main(["review", str(GOLDEN)]) == 0
     assert f"1. Turn {worst['turn']}: " in capsys.readouterr().out
+
+
+def shape_of(value):
+    if isinstance(value, dict):
+        return {name: shape_of(item) for name, item in value.items()}
+    return [shape_of(value[0])] if isinstance(value, list) else type(value)
+
+
+def test_a_reviews_json_keeps_its_form(capsys):
+    """Not its figures, which follow the shipped net."""
+    old = json.loads(GOLDEN.with_name("review.json").read_text())
+    assert main(["review", str(GOLDEN), "--json"]) == 0
+    new = json.loads(capsys.readouterr().out)
+    assert (new["format"], new["version"]) == (old["format"], old["version"])
+    assert shape_of(new) == shape_of(old)

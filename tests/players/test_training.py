@@ -207,6 +207,8 @@ def test_an_old_run_folder_resumes(name, tmp_path):
     run = Run.resume(shutil.copytree(GOLDEN / f"run-{name}", tmp_path / "run"))
     assert 0 < run.learner.steps < run.recipe.steps
     assert run.train().games == 32
+    old = (GOLDEN / f"run-{name}" / "progress.csv").read_text()
+    assert (tmp_path / "run" / "progress.csv").read_text().startswith(old)
 
 
 def test_the_league_meets_those_that_beat_the_learner_more_and_drops_the_easiest():
@@ -242,6 +244,9 @@ def test_seeds_give_the_same_runs_on_any_executor(tmp_path):
     alone = Run.start(tiny_recipe(seed=5), tmp_path / "one").train()
     assert best(tmp_path / "many" / "seed-5") == best(tmp_path / "one")
     assert summary == json.loads((tmp_path / "many" / "summary.json").read_text())
+    old = json.loads((GOLDEN / "seeds-summary.json").read_text())
+    assert {name: type(summary[name]) for name in old} == {name: type(value) for name, value in old.items()}
+    assert (summary["format"], summary["version"]) == (old["format"], old["version"])
     assert summary["win_rates"][1] == alone.agents[0].win_rate
     assert summary["mean"] == pytest.approx(np.mean(summary["win_rates"]))
     assert len(arena.run([tmp_path / "one" / "checkpoints", "greedy"], tiny_recipe().rules, 1).agents) == 3
