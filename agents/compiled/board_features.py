@@ -44,7 +44,7 @@ def _hits() -> Array:
     ways = [(1 << card, steps) for card, steps in WAYS.tolist()] + [(_BY_SPLIT, steps) for steps in range(1, 7)]
     for place in range(PLACES):
         for bit, distance in ways:
-            landing = geometry.destination.py_func(place, distance)  # type: ignore[attr-defined]
+            landing = geometry.destination(place, distance)
             if landing != geometry.NOWHERE:
                 hits[:, place][geometry.SQUARE_BIT & geometry.SWEPT[0, landing] != 0] |= bit
     return hits

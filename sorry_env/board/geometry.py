@@ -29,6 +29,14 @@ def place_of(color: int, square: int) -> int:
     return (square - RED_ENTRY - SIDE * color - 1) % TRACK + 1
 
 
+def destination(place: int, steps: int) -> int:
+    """Where `steps` (negative for backward) lead, or NOWHERE."""
+    to = place + steps
+    if place in (START, HOME) or to > HOME:
+        return NOWHERE
+    return to if to > START else to + TRACK
+
+
 def slides_of(color: int) -> list[list[int]]:
     return [[square + SIDE * color for square in slide] for slide in RED_SLIDES]
 
@@ -59,19 +67,15 @@ def _tables() -> tuple[Array, Array, Array, Array]:
 # where that pawn comes to rest (the same for all colours), and the Times Table sticker.
 SQUARE_BIT, SWEPT, REST, STICKER = _tables()
 
+# By steps and place. Backward steps count from the end, as negative indices do.
+DESTINATION = np.array(
+    [[destination(place, steps) for place in range(PLACES)] for steps in (*range(13), *range(-4, 0))], np.int8
+)
+
 
 @jit
 def on_track(place: int) -> bool:
     return START < place <= ENTRY
-
-
-@jit
-def destination(place: int, steps: int) -> int:
-    """Where `steps` (negative for backward) lead, or NOWHERE."""
-    to = place + steps
-    if place in (START, HOME) or to > HOME:
-        return NOWHERE
-    return to if to > START else to + TRACK
 
 
 @jit

@@ -4,8 +4,6 @@ Cards and places are random, so a branch on them is often mispredicted and costs
 Hence `&` and `|` in place of `and` and `or`, and sets of bits.
 """
 
-import numpy as np
-
 from ..core.bits import pop_lowest
 from ..core.jit import jit, jit_inline
 from ..core.records import Array
@@ -27,12 +25,11 @@ from .actions import (
     SWITCH,
     WAYS,
 )
-from .geometry import CIRCLE, ENTRY, HOME, LAST_SAFE, NOWHERE, PLACES, REST, START, destination, same_square, sweeps
+from .geometry import CIRCLE, DESTINATION, ENTRY, HOME, LAST_SAFE, NOWHERE, REST, START, same_square, sweeps
 from .state import CARDS, ELEVEN, PAWNS, SEVEN, SORRY, TWO, Rules, State
 
 _OWN, _ALL = 0b1111, (1 << PAWNS) - 1
 _PARTNER = 8  # the mover's name for its partner's rearmost pawn
-_WAY_TO = np.array([[destination.py_func(place, steps) for place in range(PLACES)] for steps in WAYS[:, 1]], np.int8)
 
 
 @jit
@@ -74,7 +71,7 @@ def _may_land(game: State, color: int, place: int) -> bool:
 def _may_follow(game: State, first: int, landing: int, second: int, steps: int) -> bool:
     """Whether `second` can go `steps` once `first` has landed, slid and bumped."""
     first_color, color = first >> 2, second >> 2
-    to = destination(game.places[second], steps)
+    to = DESTINATION[steps, game.places[second]]
     if to == NOWHERE or sweeps(first_color, landing, color, game.places[second]):
         return False
     if color == first_color and to == REST[landing] and to != HOME:
@@ -118,10 +115,11 @@ def _list_starts(game: State, rules: Rules, card: int, out: Array, count: int) -
 
 @jit_inline
 def _list_steps(game: State, rules: Rules, way: int, out: Array, count: int) -> int:
+    steps = WAYS[way, 1]
     for rearmost in range(0, _our_end(rules), _PARTNER):
         color = absolute(game, rearmost) >> 2
         for rank in range(4):
-            legal = _may_land(game, color, _WAY_TO[way, game.places[4 * color + rank]])
+            legal = _may_land(game, color, DESTINATION[steps, game.places[4 * color + rank]])
             count = _list_if(legal, MOVE_ACTION[int(rules.teams), way, rearmost + rank], out, count)
     return count
 
@@ -136,7 +134,7 @@ def _list_splits(game: State, rules: Rules, out: Array, count: int) -> int:
             other, seconds = pop_lowest(seconds)
             second = absolute(game, other)
             for steps in range(1, 7):
-                landing = destination(game.places[first], steps)
+                landing = DESTINATION[steps, game.places[first]]
                 legal = _may_land(game, first >> 2, landing) and _may_follow(game, first, landing, second, 7 - steps)
                 count = _list_if(legal, PAIR_ACTION[int(rules.teams), SPLIT, pawn, other] + steps - 1, out, count)
     return count
@@ -219,7 +217,7 @@ def move_pawns(game: State, rules: Rules, action: int) -> tuple[int, int]:
     if kind == ENTER:
         to = CIRCLE
     elif kind in (MOVE, SPLIT):
-        to = destination(place, steps)
+        to = DESTINATION[steps, place]
     else:
         to = same_square(other >> 2, game.places[other], pawn >> 2)
         if kind == SWITCH:
@@ -227,7 +225,7 @@ def move_pawns(game: State, rules: Rules, action: int) -> tuple[int, int]:
     _land(game, pawn, to)
     if kind != SPLIT:
         return pawn, NO_PAWN
-    _land(game, other, destination(game.places[other], 7 - steps))
+    _land(game, other, DESTINATION[7 - steps, game.places[other]])
     return pawn, other
 
 
