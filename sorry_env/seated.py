@@ -113,9 +113,15 @@ class SeatedGames:
             asked = False
             for number in numbers:
                 rows = (self.due == number).nonzero()[0]
-                if len(rows):
-                    self.ask(agents[number], rows)
-                    asked = True
+                if not len(rows):
+                    continue
+                agent, asked = agents[number], True
+                # A compiled agent's short cut. Subclasses and wrappers have their own `act`, so they are asked.
+                play_on = vars(type(agent)).get("_play_on")
+                if play_on:
+                    play_on(agent, self, number)
+                else:
+                    self.ask(agent, rows)
 
     def observe(self, rows: Array, seats: Array) -> Array:
         out = np.empty((len(rows), self.rules.layout.observation_size), np.float32)

@@ -4,8 +4,8 @@ import numpy as np
 
 from sorry_env.core.jit import jit
 from sorry_env.core.records import WON, Array, BaseRules, BaseState
-from sorry_env.core.streams import below, scramble
-from sorry_env.engine import flow, kernel
+from sorry_env.core.streams import below, move_seed, scramble
+from sorry_env.engine import flow, kernel, seated
 from sorry_env.engine.many import FINE
 from sorry_env.revenge import state as revenge
 from sorry_env.revenge.cards import clockwise
@@ -48,28 +48,49 @@ def _merit(game: BaseState, rules: BaseRules, action: int, legal: Array) -> floa
 
 
 @jit
+def _choice(scratch: Array, rules: BaseRules, count: int, seed: np.uint64, lists: Array) -> int:
+    """For the game `scratch[0]`, among the first `count` actions of `lists[0]`. The second of each is room."""
+    right, legal = kernel.right_action(scratch[0], rules), lists[0]
+    if right >= 0:
+        return right
+    best, ties = -np.inf, 0
+    for index in range(count):
+        scratch[1] = scratch[0]
+        merit = _merit(scratch[1], rules, legal[index], lists[1])
+        if merit > best:
+            best, ties = merit, 0
+        if merit == best:
+            legal[ties] = legal[index]
+            ties += 1
+    return int(legal[below(scramble(seed), ties)])
+
+
+@jit
 def choose_greedily(
     scratch: Array, rules: Array, observations: Array, masks: Array, seeds: Array, lists: Array, out: Array
 ) -> int:
-    legal = lists[0]
     for row in range(len(out)):
-        count = flow.restore_choice(scratch[0], rules[0], observations[row], masks[row], seeds[row], legal)
+        count = flow.restore_choice(scratch[0], rules[0], observations[row], masks[row], seeds[row], lists[0])
         if count <= 0:
             return row
-        out[row] = kernel.right_action(scratch[0], rules[0])
-        if out[row] >= 0:
-            continue
-        best, ties = -np.inf, 0
-        for index in range(count):
-            scratch[1] = scratch[0]
-            merit = _merit(scratch[1], rules[0], legal[index], lists[1])
-            if merit > best:
-                best, ties = merit, 0
-            if merit == best:
-                legal[ties] = legal[index]
-                ties += 1
-        out[row] = legal[below(scramble(seeds[row]), ties)]
+        out[row] = _choice(scratch, rules[0], count, seeds[row], lists)
     return FINE
+
+
+@jit
+def play_on_greedily(
+    games: Array, rules: Array, number: int, owners: Array, due: Array, masks: Array, scratch: Array, lists: Array
+) -> None:
+    """Play in each seated game for as long as agent `number` is due.
+
+    No merit depends on a hidden card, so the game itself can stand for one rebuilt from an observation.
+    """
+    for row in range(len(games)):
+        while due[row] == number:
+            game = scratch[0] = games[row]
+            count = flow.list_allowed(game, rules[0], masks[row], lists[0])
+            kernel.act(game, rules[0], _choice(scratch, rules[0], count, move_seed(game), lists))
+            seated.run_on(games, rules, row, owners, due, masks, lists[0])
 
 
 @jit

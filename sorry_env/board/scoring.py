@@ -3,7 +3,7 @@
 from ..core.jit import jit
 from ..core.records import NOBODY, WON
 from .geometry import HOME, progress
-from .state import PAWNS, Rules, State
+from .state import Rules, State
 
 PAWN_POINTS = 5
 BONUS = (100, 50, 25, 0, 0)  # by the most pawns that an opposing colour has Home
@@ -38,7 +38,9 @@ def score(game: State, rules: Rules, side: int) -> int:
 def lead(game: State, rules: Rules, side: int) -> float:
     """The side's progress minus the mean of the others', where a whole game's progress is 1."""
     margin = 0
-    for pawn in range(PAWNS):
-        own = rules.side_of_color[pawn >> 2] == side
-        margin += progress(game.places[pawn]) * (rules.sides - 1 if own else -1)
+    for color in range(4):
+        made = 0
+        for rank in range(4):
+            made += progress(game.places[4 * color + rank])
+        margin += made * (rules.sides - 1 if rules.side_of_color[color] == side else -1)
     return margin / ((rules.sides - 1) * progress(HOME) * rules.pawns * (2 if rules.teams else 1))

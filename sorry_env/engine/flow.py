@@ -90,18 +90,10 @@ def restore(game: BaseState, rules: BaseRules, seat: int, observation: Array, se
 
 
 @jit
-def restore_choice(
-    game: BaseState, rules: BaseRules, observation: Array, mask: Array, seed: np.uint64, legal: Array
-) -> int:
-    """Rebuild the game of a seat that is to act, and list the actions that its mask allows, in their order.
-
-    Returns their count, or -1 if the observation is impossible or the mask allows an illegal action.
-    """
-    seat = kernel.guess_seat(game, rules, observation)
-    if seat == NOBODY or not restore(game, rules, seat, observation, seed):
-        return -1
+def list_allowed(game: BaseState, rules: BaseRules, mask: Array, legal: Array) -> int:
+    """List the legal actions that the mask allows, in ascending order, and count them."""
     count = 0
-    for index in range(list_legal(game, rules, legal) if game.player == seat else 0):
+    for index in range(list_legal(game, rules, legal)):
         action = legal[index]
         if mask[action]:
             slot = count
@@ -110,6 +102,21 @@ def restore_choice(
                 slot -= 1
             legal[slot] = action
             count += 1
+    return count
+
+
+@jit
+def restore_choice(
+    game: BaseState, rules: BaseRules, observation: Array, mask: Array, seed: np.uint64, legal: Array
+) -> int:
+    """Rebuild the game of a seat that is to act, and `list_allowed` in it.
+
+    Returns the count, or -1 if the observation is impossible or the mask allows an illegal action.
+    """
+    seat = kernel.guess_seat(game, rules, observation)
+    if seat == NOBODY or not restore(game, rules, seat, observation, seed):
+        return -1
+    count = list_allowed(game, rules, mask, legal) if game.player == seat else 0
     allowed = 0
     for action in range(len(mask)):
         allowed += mask[action] != 0

@@ -13,7 +13,7 @@ RAISE, FORFEIT, RANDOM = range(3)
 
 
 @jit
-def _run_on(games: Array, rules: Array, row: int, owners: Array, due: Array, masks: Array, legal: Array) -> None:
+def run_on(games: Array, rules: Array, row: int, owners: Array, due: Array, masks: Array, legal: Array) -> None:
     count = flow.run_on(games[row], rules[0], True, legal)
     flow.write_mask(legal, count, masks[row])
     due[row] = owners[row, games[row].player] if count else NOBODY
@@ -26,13 +26,13 @@ def start(
 ) -> None:  # fmt: skip
     for index, row in enumerate(rows):
         kernel.set_up(games[row], rules[0], seeds[index], firsts[index])
-        _run_on(games, rules, row, owners, due, masks, legal)
+        run_on(games, rules, row, owners, due, masks, legal)
 
 
 @jit
 def take_over(games: Array, rules: Array, owners: Array, due: Array, masks: Array, legal: Array) -> None:
     for row in range(len(games)):
-        _run_on(games, rules, row, owners, due, masks, legal)
+        run_on(games, rules, row, owners, due, masks, legal)
 
 
 @jit
@@ -60,7 +60,7 @@ def play(
             flow.forfeit(game, rules[0])
         else:
             kernel.act(game, rules[0], flow.random_action(game, legal, kernel.list_actions(game, rules[0], legal)))
-        _run_on(games, rules, row, owners, due, masks, legal)
+        run_on(games, rules, row, owners, due, masks, legal)
     return FINE
 
 

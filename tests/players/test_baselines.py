@@ -1,13 +1,16 @@
 import collections
 import subprocess
 import sys
+from unittest import mock
 
 import numpy as np
 import pytest
 
 from sorry_agents import arena, load
 from sorry_env import AgentError, CardRevenge, Classic, Game, PositionError, TimesTable
+from sorry_env.seated import SeatedGames
 
+from env.support import every_rule_set
 from players.support import LAYOUTS, choice_in_words, choices
 
 COLORS = ["red", "blue", "yellow", "green"]
@@ -98,6 +101,20 @@ def test_a_choice_depends_on_its_own_row_and_seed_alone(name, rules):
     other = load(name, rules, seed=2)
     assert masks[np.arange(len(masks)), together].all()
     assert [other.act(observations[[row]], masks[[row]], seeds[[row]])[0] for row in range(64)] == together.tolist()
+
+
+@every_rule_set
+def test_greedy_plays_the_same_from_the_game_as_from_observations(rules):
+    greedy, rows = load("greedy", rules), np.arange(20)
+    asked = mock.Mock(wraps=greedy)
+    ends = []
+    for agent in (greedy, asked):
+        table = SeatedGames(rules, len(rows))
+        table.start(rows, rows.astype(np.uint64), rows % rules.players)
+        table.let_play([agent], [0])
+        ends.append([table.game(row).to_json() for row in rows])
+    assert asked.act.called
+    assert ends[0] == ends[1]
 
 
 def test_an_agent_refuses_what_is_not_a_choice_of_its_game():
