@@ -1,5 +1,6 @@
 """How rates are taken. A run is an endless generator that yields how much it has just done."""
 
+import gc
 import statistics
 import time
 
@@ -18,6 +19,7 @@ def rates(runs, clock=time.process_time):
     """Each run's median rate. Rounds take turns, so that a slow spell of the machine falls on all alike."""
     for run in runs.values():
         next(run)  # compiles
+    gc.freeze()  # or a peer that makes many objects would pay for sweeping torch's
     rounds = [{name: rate(run, clock) for name, run in runs.items()} for _ in range(ROUNDS)]
     return {name: statistics.median(each[name] for each in rounds) for name in runs}
 

@@ -10,7 +10,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from sorry_env import Batch, CardRevenge, Game, TimesTable, afterstates
+from sorry_env import Batch, CardRevenge, Classic, Game, TimesTable, afterstates
 from sorry_env.adapters.common import observation_box
 
 from env.support import (
@@ -288,3 +288,23 @@ def test_a_batch_without_autoreset_keeps_final_views_until_it_is_reset(rules):
 def test_a_batchs_arrays_are_read_only(name):
     with pytest.raises(ValueError, match="read-only"):
         getattr(Batch(CardRevenge(), 2), name)[0] = 0
+
+
+@every_layout
+def test_playouts_finish_copies_of_the_game(rules):
+    game = Game(rules, seed=3)
+    before = game.to_json()
+    done = game.playouts(50, seed=1)
+    assert game.to_json() == before
+    assert np.allclose(done.returns.sum(axis=1), 0)
+    assert (done.returns.max(axis=1) == 1).all()
+    assert len(set(done.moves)) > 10
+    assert np.array_equal(game.playouts(5, seed=1).moves, done.moves[:5])
+    assert not np.array_equal(game.playouts(50, seed=2).moves, done.moves)
+
+
+def test_playouts_pick_evenly_among_the_legal_actions():
+    rules = Classic(players=2, pawns=1, max_turns=1)
+    game = Game.from_position(rules, {"red": [58]}, "red", {"red": ["10"]})
+    assert len(game.legal_actions()) == 2  # Home, or back one
+    assert game.playouts(4000).returns[:, 0].mean() == pytest.approx(0.5, abs=0.03)
