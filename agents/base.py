@@ -6,7 +6,8 @@ import numpy as np
 
 from sorry_env import Game, Rules
 from sorry_env._inputs import as_seed, as_seeds
-from sorry_env.batch import as_choices, check_row, spread_seed
+from sorry_env._seeds import spread_seed
+from sorry_env.choices import as_choices, check_row
 from sorry_env.core.records import Array
 
 

@@ -9,7 +9,7 @@ from sorry_env._inputs import as_choice, shown
 from sorry_env.board.actions import FIRST_ANSWER
 from sorry_env.board.encoding import TIMES_TABLE_ANSWERS
 from sorry_env.core.records import MAX_SEATS, Array
-from sorry_env.game import action_list
+from sorry_env.engine.kernel import action_list
 
 from .base import BaseAgent
 from .checkpoints import Checkpoint, digest

@@ -6,11 +6,12 @@ import numpy as np
 
 from sorry_env import Agent, Classic, Rules
 from sorry_env._inputs import as_int
-from sorry_env.batch import check_row, derived
+from sorry_env._seeds import derived
+from sorry_env.choices import check_row
 from sorry_env.core.records import MAX_SEATS, Array
 from sorry_env.engine import kernel
+from sorry_env.engine.kernel import action_list
 from sorry_env.engine.many import FINE
-from sorry_env.game import action_list
 from sorry_env.seated import SeatedGames, name_of
 
 from .base import BaseAgent
@@ -50,6 +51,17 @@ class Expectimax(_Budgeted):
             self._scratch(), self.rules._record, observations, masks, seeds, hidden, self.nodes, self._net,
             room_for(self._net), tree, out,
         )  # fmt: skip
+
+
+def roll_out(
+    player: Agent, rules: Rules, observations: Array, rows: Array, actions: Array, seeds: Array
+) -> tuple[Array, Array]:
+    """For each row, action and seed: the game as `player` ends it in all seats, and the side that took the action."""
+    table, sides = SeatedGames(rules, len(rows)), np.empty(len(rows), np.int64)
+    search.deal_rollouts(rules._record, observations, rows, actions, seeds, table.games, sides)
+    table.take_over()
+    table.let_play([player], [0])
+    return table.games, sides
 
 
 class Rollouts(_Budgeted):
@@ -112,12 +124,9 @@ class Rollouts(_Budgeted):
         """Who won, by deal, row and action; and each row's moves. A row's actions share their deals."""
         deal, row, action = np.nonzero(np.broadcast_to(tried, (self._DEALS_AT_ONCE, *tried.shape)))
         deal_seeds = np.stack([derived(seeds, dealt + each) for each in range(self._DEALS_AT_ONCE)])
-        table, sides = SeatedGames(self.rules, len(row)), np.empty(len(row), np.int64)
-        search.deal_rollouts(
-            self.rules._record, observations, row.copy(), action.copy(), deal_seeds[deal, row], table.games, sides
+        games, sides = roll_out(
+            self._player, self.rules, observations, row.copy(), action.copy(), deal_seeds[deal, row]
         )
-        table.take_over()
-        table.let_play([self._player], [0])
         won = np.zeros((self._DEALS_AT_ONCE, *tried.shape), np.bool_)
-        won[deal, row, action] = table.games["decider"] == sides
-        return won, np.bincount(row, table.games["moves"], len(tried)).astype(np.int64)
+        won[deal, row, action] = games["decider"] == sides
+        return won, np.bincount(row, games["moves"], len(tried)).astype(np.int64)

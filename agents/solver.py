@@ -11,14 +11,15 @@ import numpy as np
 
 from sorry_env import AgentError, Classic, Game, Rules, RulesError
 from sorry_env._inputs import as_int
-from sorry_env.batch import as_choices, check_row, spread_seed
+from sorry_env._seeds import spread_seed
 from sorry_env.board.geometry import HOME, PLACES
 from sorry_env.board.state import DECK, DECK_SIZE
+from sorry_env.choices import as_choices, check_row
 from sorry_env.core.files import cache_folder
 from sorry_env.core.jit import source_hash
 from sorry_env.core.records import COLORS, NOBODY, Array
+from sorry_env.engine.kernel import action_list
 from sorry_env.engine.many import FINE
-from sorry_env.game import action_list
 from sorry_env.rules import as_rules
 from sorry_env.seated import AgentLike, SeatedGames, as_agent, name_of
 from sorry_env.words.family import Place

@@ -8,7 +8,7 @@ import numpy as np
 from sorry_agents import load
 from sorry_agents.arena.stats import wilson
 from sorry_env import TimesTable
-from sorry_env.batch import spread_seed
+from sorry_env._seeds import spread_seed
 from sorry_env.seated import SeatedGames
 
 GAMES = 2000  # in each seat

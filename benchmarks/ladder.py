@@ -13,7 +13,7 @@ from sorry_agents import arena, load, shipped
 from sorry_agents.checkpoints import Checkpoint
 from sorry_agents.cli import main
 from sorry_env import make_rules
-from sorry_env.batch import spread_seed
+from sorry_env._seeds import spread_seed
 from sorry_env.core.records import NOBODY
 from sorry_env.seated import SeatedGames
 

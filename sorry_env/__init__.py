@@ -9,7 +9,8 @@ import pettingzoo
 from . import accuracy as accuracy
 from .adapters.aec import SorryEnv
 from .adapters.parallel import SorryParallelEnv
-from .batch import Batch, afterstates
+from .batch import Batch
+from .choices import afterstates
 from .errors import AgentError, IllegalActionError, PositionError, RulesError, SorryError
 from .game import Game
 from .replay import Replay

@@ -12,6 +12,8 @@ from ._inputs import parse_json, read_text
 from .errors import RulesError
 from .game import Fact
 
+__all__ = ["from_json", "load", "to_json"]
+
 _FORMAT, _VERSION = "sorry-accuracy", 1
 _NUMBERS = range(13)
 _Thirteen = msgspec.Meta(min_length=len(_NUMBERS), max_length=len(_NUMBERS))

@@ -4,26 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from ._inputs import MOST_GAMES, as_actions, as_array, as_int, as_seed, as_seeds
+from ._inputs import MOST_GAMES, as_actions, as_array, as_int, as_seeds
+from ._seeds import derived, spread_seed
 from .core.records import NOBODY, RUNNING, Array
 from .core.streams import NEXT_GAME
 from .engine import many
-from .errors import IllegalActionError, PositionError, SorryError
-from .game import Game, action_list
+from .engine.kernel import action_list
+from .errors import IllegalActionError, SorryError
+from .game import Game
 from .rules import Rules, as_rules
-
-
-def spread_seed(seed: int | None, count: int, first: int = 0) -> Array:
-    """Seeds for games `first` and on of a run. Game i is the same whatever the count."""
-    seeds = np.empty(count, np.uint64)
-    many.derive_seeds(as_seed(seed), first, seeds)
-    return seeds
-
-
-def derived(seeds: Array, purpose: int) -> Array:
-    out = np.empty(len(seeds), np.uint64)
-    many.derive_each(np.ascontiguousarray(seeds), purpose, out)
-    return out
 
 
 def _read_only(array: Array) -> Array:
@@ -135,28 +124,3 @@ class Batch:
         if not (seats.min() >= 0 and seats.max() < self.rules.players):
             raise SorryError(f"{name} must be seats from 0 to {self.rules.players - 1}")
         return seats
-
-
-def as_choices(rules: Rules, observations: Any, masks: Any) -> tuple[Array, Array]:
-    """Rows of observations and their masks, as kernels take them."""
-    observations = as_array(observations, "observations", np.float32, (None, rules.layout.observation_size))
-    return observations, as_array(masks, "masks", np.int8, (len(observations), rules.layout.action_count))
-
-
-def check_row(rules: Rules, row: int) -> None:
-    """Raise for the row, if any, from which a kernel could not rebuild a game."""
-    if row != many.FINE:
-        raise PositionError(f"row {row} is not the observation and mask of a seat that is to act under {rules}")
-
-
-def afterstates(rules: Rules, observations: Any, masks: Any) -> Array:
-    """What the mover would observe after each legal action, before any chance.
-
-    There is one row for each 1 in `masks`, in the order of `numpy.nonzero(masks)`. An answer to the dice leaves
-    the observation as it is, for its afterstate would tell whether it is right.
-    """
-    observations, masks = as_choices(as_rules(rules), observations, masks)
-    out = np.empty((np.count_nonzero(masks), observations.shape[1]), np.float32)
-    scratch = np.zeros(2, rules._family.state)
-    check_row(rules, many.write_afterstates(scratch, rules._record, observations, masks, action_list(), out))
-    return out

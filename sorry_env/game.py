@@ -8,10 +8,12 @@ import numpy as np
 
 from . import _saved
 from ._inputs import MOST_GAMES, as_action, as_array, as_choice, as_int, as_seed, plain, shown, suggest, tidy
+from ._seeds import spread_seed
 from .board.actions import FIRST_ANSWER, TOO_LATE
 from .board.play import right_answer
 from .core.records import FORFEITED, NOBODY, RUNNING, TRUNCATED, Array, view
 from .engine import kernel, many, single
+from .engine.kernel import action_list
 from .errors import IllegalActionError, PositionError, SorryError
 from .revenge.state import CARD_NAMES, NO_CARD
 from .rules import CardRevenge, Rules, TimesTable, as_rules
@@ -39,11 +41,6 @@ class Playouts(NamedTuple):
 
     returns: Array
     moves: Array
-
-
-def action_list() -> Array:
-    """Room for a kernel's list of legal actions."""
-    return np.empty(kernel.MOST_ACTIONS, np.int16)
 
 
 class Game:
@@ -192,8 +189,7 @@ class Game:
 
     def playouts(self, count: int, seed: int | None = 0) -> Playouts:
         """Finish `count` copies with random legal actions, each with draws of its own, in one compiled call."""
-        seeds = np.empty(as_int(count, "count", 1, MOST_GAMES), np.uint64)
-        many.derive_seeds(as_seed(seed), 0, seeds)
+        seeds = spread_seed(seed, as_int(count, "count", 1, MOST_GAMES))
         done = Playouts(np.empty((len(seeds), self.rules.players)), np.empty(len(seeds), np.int64))
         many.play_out(self._state.repeat(2), self.rules._record, seeds, self._legal, *done)
         return done

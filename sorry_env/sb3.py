@@ -10,9 +10,9 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from ._inputs import as_seed
+from ._seeds import spread_seed
 from .adapters.common import observation_box
 from .adapters.learner import LearnerGames
-from .batch import spread_seed
 from .core.records import Array
 from .rules import Rules, as_rules
 from .seated import AgentLike

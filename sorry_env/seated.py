@@ -11,8 +11,9 @@ import numpy as np
 from ._inputs import as_actions, shown
 from .core.records import NOBODY, Array
 from .engine import many, seated
+from .engine.kernel import action_list
 from .errors import AgentError, IllegalActionError, SorryError
-from .game import Game, action_list
+from .game import Game
 from .rules import Rules
 
 ON_ILLEGAL = ("raise", "forfeit", "random")

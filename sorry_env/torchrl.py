@@ -8,8 +8,8 @@ import torch
 
 from ._extras import needs_extra
 from ._inputs import as_seed
+from ._seeds import spread_seed
 from .adapters.learner import LearnerGames
-from .batch import spread_seed
 from .core.records import Array
 from .errors import SorryError
 from .rules import Rules, as_rules

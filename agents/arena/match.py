@@ -73,7 +73,7 @@ def run(
         chunks = _Chunks(plan, entrants, referee, Journal(Path(journal), plan, identity) if journal else None)
         for first, outcomes in stack.enter_context(contextlib.closing(chunks.in_order(executor))):
             seating = plan.seating(plan.chunk_at(first))
-            counted = result.add(seating, outcomes)
+            counted = result._add(seating, outcomes)
             if writer:
                 writer.write(seating, outcomes, counted)
             if recorder:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sorry_env import Rules, SorryError
-from sorry_env.batch import derived, spread_seed
+from sorry_env._seeds import derived, spread_seed
 from sorry_env.core.records import Array
 
 MOST_LINEUPS = 10_000

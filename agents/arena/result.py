@@ -56,7 +56,7 @@ class Result:
         self._seats, self._wins = np.zeros((2, agents, plan.rules.sides))
         self._scores, self._decisions, self._seconds = np.zeros((3, agents))
 
-    def add(self, seating: Seating, outcomes: Outcomes) -> int:
+    def _add(self, seating: Seating, outcomes: Outcomes) -> int:
         """Count the next blocks, as far as a sequential test wants them. Returns how many games were counted."""
         agents, size = len(self.names), self._plan.block_games
         sides = np.arange(self.rules.sides)

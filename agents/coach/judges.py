@@ -8,16 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from sorry_env import AgentError, Game, IllegalActionError, Rules, SorryError, TimesTable, story
-from sorry_env.batch import spread_seed
+from sorry_env._seeds import spread_seed
 from sorry_env.core.records import Array
 from sorry_env.rules import as_rules
-from sorry_env.seated import SeatedGames
 
 from ..base import BaseAgent
-from ..compiled import net, search
+from ..compiled import net
 from ..loading import load, trained_rules
 from ..nets import ValueAgent
-from ..search import Expectimax, Rollouts
+from ..search import Expectimax, Rollouts, roll_out
 from ..shipped import expert_path
 
 _HINT_ROLLOUTS, _FEWEST_DEALS = 2000, 50
@@ -61,12 +60,12 @@ class Coach:
         if game.question or not (legal := game.legal_actions()):
             raise IllegalActionError("there is no move to give a hint for")
         deals = max(_HINT_ROLLOUTS // len(legal), _FEWEST_DEALS)
-        own = self.weigh(game, legal, deals)[:, :, self.rules.side_of_seat[game.player]]
+        own = self._weigh(game, legal, deals)[:, :, self.rules.side_of_seat[game.player]]
         chances, margins = own.mean(axis=0).tolist(), (1.96 * own.std(axis=0) / np.sqrt(len(own))).tolist()
         hints = map(Hint, legal, map(game.describe, legal), chances, margins)
         return sorted(hints, key=lambda hint: -hint.chance)
 
-    def weigh(self, game: Game, events: Sequence[story.Event], deals: int) -> Array:
+    def _weigh(self, game: Game, events: Sequence[story.Event], deals: int) -> Array:
         """Chances by sample, event and side. A net gives one sample, and only a net can weigh chance's events."""
         if self._net is None:
             return self._roll_out(game, np.array(events, np.int64), deals)
@@ -78,18 +77,14 @@ class Coach:
 
     def _roll_out(self, game: Game, actions: Array, deals: int) -> Array:
         """All actions meet the same deals."""
-        size = deals * len(actions)
-        table = SeatedGames(dataclasses.replace(self.rules, max_turns=_ROLLOUT_TURNS), size)
-        search.deal_rollouts(
-            table.rules._record, game.observation()[None], np.zeros(size, np.int64), np.tile(actions, deals),
-            np.repeat(spread_seed(game.turns, deals), len(actions)), table.games, np.empty(size, np.int64),
+        games, sides = roll_out(
+            self.player, dataclasses.replace(self.rules, max_turns=_ROLLOUT_TURNS), game.observation()[None],
+            np.zeros(deals * len(actions), np.int64), np.tile(actions, deals),
+            np.repeat(spread_seed(game.turns, deals), len(actions)),
         )  # fmt: skip
-        table.take_over()
-        table.let_play([self.player], [0])
         # A rebuilt game may have the mover on another side, since an observation does not tell who made it.
-        seen_from = Game.from_observation(self.rules, game.observation()).player
-        turn = self.rules.side_of_seat[game.player] - self.rules.side_of_seat[seen_from]
-        winners = table.games["decider"].reshape(deals, len(actions), 1)
+        turn = self.rules.side_of_seat[game.player] - sides[0]
+        winners = games["decider"].reshape(deals, len(actions), 1)
         return np.roll(winners == np.arange(self.rules.sides), turn, axis=2).astype(float)
 
 

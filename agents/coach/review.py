@@ -163,7 +163,7 @@ def _judge(result: Review, coach: Coach, number: int, step: Step) -> None:
         return
     game, events = step.before, [step.event, *rivals]
     side = game.rules.side_of_seat[game.player]
-    samples = coach.weigh(game, events, _DEALS)
+    samples = coach._weigh(game, events, _DEALS)
     result.points.append(Point(number, game.turns + 1, tuple(samples[:, 0].mean(axis=0).tolist())))
     own = result.accounts[side]
     own.choices += _has_choice(game)

@@ -11,14 +11,16 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
 from sorry_env import Rules, SorryError
-from sorry_env.batch import as_choices, check_row
-from sorry_env.game import action_list
+from sorry_env.choices import as_choices, check_row
+from sorry_env.engine.kernel import action_list
 
 from ..checkpoints import Tensors
 from ..compiled.net import ROLLS, list_choices
 from ..compiled.sparse import FEATURE, MOST_ACTIVE
 from ..nets import answer_count
 from .module import AfterstateNet, as_numpy
+
+__all__ = ["AfterstatePolicy"]
 
 _SCORE, _VALUE = range(2)
 # Moves differ little in their afterstates, and each answer has a weight of its own that is seldom touched.

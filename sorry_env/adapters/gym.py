@@ -8,7 +8,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from .._inputs import as_action, as_array, as_choice, as_seed, as_seeds
-from ..batch import spread_seed
+from .._seeds import spread_seed
 from ..core.records import Array
 from ..errors import SorryError
 from ..game import Game

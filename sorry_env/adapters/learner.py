@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._inputs import MOST_GAMES, as_actions, as_array, as_choice, as_int, shown
-from ..batch import derived
+from .._seeds import derived
 from ..core.records import FORFEITED, NOBODY, TRUNCATED, Array
 from ..core.streams import NEXT_GAME, SEATING
 from ..engine import seated

@@ -21,6 +21,11 @@ MOST_OUTCOMES = max(board.OUTCOMES, revenge.OUTCOMES)
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
+def action_list() -> Array:
+    """Room for a list of legal actions."""
+    return np.empty(MOST_ACTIONS, np.int16)
+
+
 def by_game(on_board: Any, in_revenge: Any) -> Callable[[_Function], _Function]:
     """Make the decorated signature stand for one of two compiled functions, by its first argument."""
 
