@@ -26,7 +26,9 @@ def test_fields_hold_what_the_page_says():
     assert game.describe(22 + 5 * 4 + 2) == "7: yellow 34 to 41"
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/environments.md", "docs/agents.md", "docs/arena.md"])
+@pytest.mark.parametrize(
+    "name", ["README.md", *(f"docs/{page}.md" for page in ("environments", "agents", "arena", "play"))]
+)
 def test_a_pages_examples_run(name, tmp_path, monkeypatch):
     examples = re.findall(r"```python\n(.*?)```", (ROOT / name).read_text(), re.DOTALL)
     assert examples
