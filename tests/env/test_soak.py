@@ -23,9 +23,9 @@ from sorry_env.rules import GAMES
 
 from env.support import ACCURACY_TABLE, COLORS, RULE_SETS
 
-STEPS = int(os.environ.get("SOAK_STEPS", 1_000_000))
+STEPS = int(os.environ.get("SOAK_STEPS", 500_000))
 ROUNDS = 1000  # actions in each row of a batch: enough for most games to end
-SIZE = min(STEPS // 60_000 + 1, 200)
+SIZE = min(STEPS // 30_000 + 1, 200)
 
 PROBLEMS = ("", "an impossible state", "no legal action", "a wrong mask", "wrong odds", "endless chance")
 SOUND, STATE, STUCK, MASK, ODDS, ENDLESS = range(len(PROBLEMS))

@@ -141,4 +141,4 @@ def test_uploaded_replays(server, rules):
     body=st.sampled_from([None, b"", b"{}"]),
 )
 def test_addresses_that_lead_nowhere(server, start, end, suffix, body):
-    assert call(server, f"{start}/{end or 0}{suffix}", body) is None
+    assert call(server, f"{start}/{end}0{suffix}", body) is None

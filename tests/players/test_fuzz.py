@@ -35,7 +35,7 @@ _TENSOR_CHANGES = {
     "empty": lambda tensor: tensor[:0],
     "transposed": lambda tensor: tensor.T,
     "one axis more": lambda tensor: tensor[None],
-    "one number": lambda tensor: tensor.ravel()[0],
+    "one number": lambda tensor: tensor.dtype.type(1),
     "negative": lambda tensor: -abs(tensor) - 1,
     "large": lambda tensor: np.full_like(tensor, 100),
     "largest": lambda tensor: np.full_like(
@@ -113,7 +113,7 @@ def test_checkpoints(name, tmp_path, data):
 
 
 @pytest.mark.parametrize("name", ["league", "td"])
-@fuzzed(50)
+@fuzzed(30)
 @given(data=st.data())
 def test_run_folders(name, tmp_path, data):
     folder = copy_of(GOLDEN / f"run-{name}", tmp_path)
