@@ -7,6 +7,7 @@ import numpy as np
 import pettingzoo
 import torch
 from sb3_contrib import MaskablePPO
+from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 import sorry_agents
@@ -46,6 +47,7 @@ def stock_steps():
     ppo = RECIPE.ppo
     env = DummyVecEnv([ConnectFour] * ppo.games)
     model = MaskablePPO("MlpPolicy", env, n_steps=ppo.horizon, batch_size=ppo.minibatch, n_epochs=ppo.epochs, seed=0)
+    model.set_logger(Logger(None, []))  # or each update makes a folder for its log
     while True:
         model.learn(1, reset_num_timesteps=False)
         yield ppo.games * ppo.horizon
