@@ -35,7 +35,9 @@ def writes():
 
 
 def main():
-    measured = rates({"one thread": threaded_steps(1), "two threads": threaded_steps(2)}, time.perf_counter)
+    # The best rounds, for on a shared host one of two cores is often slowed by a neighbour.
+    threads = {"one thread": threaded_steps(1), "two threads": threaded_steps(2)}
+    measured = rates(threads, time.perf_counter, rounds=25, summary=max)
     sizes = {f"{size:,} games": batch_steps(Classic(), size) for size in (1_000, BATCH, 10_000, 100_000)}
     measured |= rates(sizes | {"writing the outputs alone": writes()})
     peers = {

@@ -15,13 +15,13 @@ def rate(run, clock):
     return done / spent
 
 
-def rates(runs, clock=time.process_time):
-    """Each run's median rate. Rounds take turns, so that a slow spell of the machine falls on all alike."""
+def rates(runs, clock=time.process_time, rounds=ROUNDS, summary=statistics.median):
+    """Each run's rate. Rounds take turns, so that a slow spell of the machine falls on all alike."""
     for run in runs.values():
         next(run)  # compiles
     gc.freeze()  # or a peer that makes many objects would pay for sweeping torch's
-    rounds = [{name: rate(run, clock) for name, run in runs.items()} for _ in range(ROUNDS)]
-    return {name: statistics.median(each[name] for each in rounds) for name in runs}
+    taken = [{name: rate(run, clock) for name, run in runs.items()} for _ in range(rounds)]
+    return {name: summary(each[name] for each in taken) for name in runs}
 
 
 def print_table(header, *rows):
