@@ -20,7 +20,6 @@ from pathlib import Path
 from sorry_env import Rules, SorryError
 
 from .. import arena
-from ..loading import trained_rules
 from . import common
 
 
@@ -46,7 +45,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    rules = common.rules_from(args, next(filter(None, map(trained_rules, args.agents)), None))
+    rules = common.rules_for_agents(args)
     common.check_writable(args.csv)
     common.check_writable(args.html)
     sys.path.append(str(Path.cwd()))  # for module:factory; last, so that it hides no installed package

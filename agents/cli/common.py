@@ -18,6 +18,7 @@ from sorry_env._inputs import read_text
 from sorry_env.rules import GAMES
 
 from ..arena import Result, report
+from ..loading import trained_rules
 
 _LISTS = ("colors", "accuracy", "number_cards", "slides", "orders")
 
@@ -53,6 +54,11 @@ def rule_flags(args: argparse.Namespace) -> dict[str, Any]:
 
 def rules_from(args: argparse.Namespace, base: Rules | None = None) -> Rules:
     return make_rules(**(base.to_dict() if base and not args.game else {}) | rule_flags(args))
+
+
+def rules_for_agents(args: argparse.Namespace) -> Rules:
+    """Those of the first checkpoint among the agents, changed by any flags."""
+    return rules_from(args, next(filter(None, map(trained_rules, args.agents)), None))
 
 
 def _rule_value(name: str, text: str) -> Any:

@@ -13,7 +13,6 @@ import argparse
 import threading
 import webbrowser
 
-from ..loading import trained_rules
 from ..web import Lobby, Server
 from . import common
 
@@ -28,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    rules = common.rules_from(args, next(filter(None, map(trained_rules, args.agents)), None))
+    rules = common.rules_for_agents(args)
     server = Server(Lobby(rules, args.agents, args.seed, args.coach), args.port)
     print(f"Play at {server.url}  (Ctrl-C stops)", flush=True)
     if not args.no_browser:

@@ -22,7 +22,7 @@ from sorry_env import Replay, SorryError, drawing, story
 from sorry_env.drawing.text import status
 from sorry_env.replay import labels
 
-from ..loading import load, trained_rules
+from ..loading import load
 from . import common
 
 
@@ -64,7 +64,7 @@ def _replay(args: argparse.Namespace) -> Replay:
         if len(args.agents) > 1 or common.rule_flags(args) or args.first or args.seed:
             raise SorryError("a replay has its own players, rules and draws, so give it alone")
         return Replay.load(args.agents[0])
-    rules = common.rules_from(args, next(filter(None, map(trained_rules, args.agents)), None))
+    rules = common.rules_for_agents(args)
     return Replay.record(rules, [load(name, rules) for name in args.agents], args.seed, args.first)
 
 
