@@ -18,7 +18,7 @@ from .engine import single
 from .errors import AgentError, PositionError, SorryError
 from .game import Game
 from .rules import Rules, as_rules, read_rules
-from .seated import Agent, AgentLike, as_agent, name_of
+from .seated import Agent, AgentLike, as_agent, failure, name_of
 from .story import Event
 
 MOST_EVENTS = 100_000
@@ -159,6 +159,5 @@ def choice_of(agent: Agent, game: Game) -> int:
         if action not in legal:
             raise game._refusal(action)
     except Exception as error:
-        reason = error if isinstance(error, SorryError) else f"{type(error).__name__}: {error}"
-        raise AgentError(f"{name_of(agent)} failed: {reason}") from error
+        raise AgentError(failure(agent, error)) from error
     return action

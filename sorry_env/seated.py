@@ -48,6 +48,11 @@ def name_of(agent: Agent) -> str:
     return str(getattr(agent, "name", type(agent).__name__))
 
 
+def failure(agent: Agent, error: Exception) -> str:
+    reason = error if isinstance(error, SorryError) else f"{type(error).__name__}: {error}"
+    return f"{name_of(agent)} failed: {reason}"
+
+
 class SeatedGames:
     """`owners[row, seat]` numbers the agent in each seat, and `due[row]` is the one to act, or NOBODY at the end.
 
@@ -100,12 +105,11 @@ class SeatedGames:
             actions = as_actions(agent.act(observations, self.masks.take(rows, axis=0), seeds), len(rows))
         except Exception as error:
             culprit = self.game(self._culprit(agent, rows, observations, seeds))
-            reason = error if isinstance(error, SorryError) else f"{type(error).__name__}: {error}"
-            raise AgentError(f"{name_of(agent)} failed: {reason}\n{_where(culprit)}") from error
+            raise AgentError(f"{failure(agent, error)}\n{_where(culprit)}") from error
         try:
             self.play(rows, actions)
         except IllegalActionError as error:
-            raise AgentError(f"{name_of(agent)} failed: {error}") from None
+            raise AgentError(failure(agent, error)) from None
 
     def let_play(self, agents: Sequence[Agent], numbers: Sequence[int]) -> None:
         """Play on until none of the agents with these numbers is to act in any game."""
