@@ -9,7 +9,8 @@ import importlib
 import inspect
 from pathlib import Path
 
-from sorry_agents import cli
+from sorry_agents import cli, load
+from sorry_env import Classic
 
 GOLDEN = Path(__file__).parent / "golden" / "public-api.txt"
 MODULES = [
@@ -46,7 +47,18 @@ def members_of(name, kind):
                 yield from arguments_of(f"{name}.{member}", value)
 
 
+def handed_out():
+    """The classes that users get objects of without ever naming them, and the members that the manual names."""
+    rules = Classic()
+    yield "agent", type(load("greedy", rules)), ["act", "move"]
+    yield "rollouts", type(load("search:greedy", rules)), ["win_chances"]
+    yield "layout", type(rules.layout), ["action_count", "high", "observation_size", "part"]
+
+
 def public_api():
+    for name, kind, members in handed_out():
+        wanted = [f"{name}.{member}" for member in members]
+        yield from (line for line in members_of(name, kind) if line.partition("(")[0] in wanted)
     for module in map(importlib.import_module, MODULES):
         for member in module.__all__:
             name, value = f"{module.__name__}.{member}", getattr(module, member)
