@@ -12,13 +12,13 @@ import safetensors
 import safetensors.numpy
 
 from sorry_env import AgentError, Rules, SorryError
+from sorry_env._files import write_atomically
 from sorry_env._inputs import parse_json, shown
-from sorry_env.core.files import write_atomically
-from sorry_env.core.records import Array
+from sorry_env.lowlevel import Array
 from sorry_env.rules import read_rules
 
 SUFFIX = ".safetensors"
-MOST_BYTES = 10**9
+MAX_BYTES = 10**9
 _KEY = "sorry"  # All metadata is one JSON text, because safetensors writes several keys in any order.
 
 Tensors = dict[str, Array]
@@ -33,7 +33,7 @@ def write_tensors(path: Path, kind: str, header: dict[str, Any], tensors: Tensor
 def read_tensors(path: Path, kind: str) -> tuple[dict[str, Any], Tensors]:
     """The header and tensors of any of our safetensors formats, checked against their checksum."""
     try:
-        if path.stat().st_size > MOST_BYTES:
+        if path.stat().st_size > MAX_BYTES:
             raise AgentError(f"{path} is larger than the limit of 1 GB")
         with safetensors.safe_open(path, "numpy") as file:
             text = (file.metadata() or {}).get(_KEY, "null")

@@ -9,11 +9,11 @@ from sorry_env import AgentError, Rules
 from sorry_env._inputs import shown, suggest, tidy
 from sorry_env.rules import as_rules
 
-from .base import BaseAgent
-from .baselines import Greedy, Random
 from .checkpoints import SUFFIX, Checkpoint
 from .nets import ValueAgent, agent_from
-from .search import Expectimax, Rollouts
+from .players.base import BaseAgent
+from .players.baselines import Greedy, Random
+from .players.search import Expectimax, Rollouts
 from .shipped import expert_path
 from .solver import Perfect
 

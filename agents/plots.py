@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from .arena.result import Result
 
 _INK, _FAINT = "#1f5fa8", "#e0a458"
-_MOST_POINTS = 60
+_MAX_POINTS = 60
 
 
 def _axes(width: float = 7, height: float = 4) -> Axes:
@@ -48,7 +48,7 @@ def learning_curve(log: list[dict[str, float]], rules: Rules, opponent: str) -> 
     axes = _axes()
     played = np.array([[row["steps"], row["games"], row["wins"]] for row in log if row["wins"] >= 0 < row["games"]])
     if len(played):
-        groups = np.array_split(played, min(len(played), _MOST_POINTS))
+        groups = np.array_split(played, min(len(played), _MAX_POINTS))
         rates = [group[:, 2].sum() / group[:, 1].sum() for group in groups]
         axes.plot([group[-1, 0] for group in groups], rates, color=_FAINT, label="training games")
     rows = [row for row in log if row["win_rate"] >= 0]

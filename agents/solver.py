@@ -2,40 +2,44 @@
 
 import contextlib
 import functools
+import hashlib
 import math
 import sys
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from sorry_env import AgentError, Classic, Game, Rules, RulesError
+from sorry_env import AgentError, Classic, Game, Rules, RulesError, lowlevel
+from sorry_env._agents import Agent, AgentLike, as_agent, name_of
+from sorry_env._files import cache_folder
 from sorry_env._inputs import as_int
-from sorry_env._seeds import spread_seed
-from sorry_env.board.geometry import HOME, PLACES
-from sorry_env.board.state import DECK, DECK_SIZE
-from sorry_env.choices import as_choices, check_row
-from sorry_env.core.files import cache_folder
-from sorry_env.core.jit import source_hash
-from sorry_env.core.records import COLORS, NOBODY, Array
-from sorry_env.engine.kernel import action_list
-from sorry_env.engine.many import FINE
+from sorry_env.lowlevel import COLORS, NO_ROW, NOBODY, Array, SeatedGames, action_buffer, board, spread_seed
+from sorry_env.moves import Place
 from sorry_env.rules import as_rules
-from sorry_env.seated import AgentLike, SeatedGames, as_agent, name_of
-from sorry_env.words.family import Place
 
-from .base import BaseAgent
 from .checkpoints import SUFFIX, read_tensors, write_tensors
 from .compiled import solving
+from .compiled.choices import Choices
+from .players.base import BaseAgent, choices_from
 
 __all__ = ["Loss", "Solution", "solve"]
 
 TOLERANCE = 5e-7  # of the largest change in a sweep; values are 32-bit floats
 _FORMAT = "sorry-solution"
 _PIECE = 2**16  # positions for each compiled call, so that Ctrl-C and the progress bar get their turn
-_MOST_MOVES = 64  # of one position, over all cards
+_MAX_MOVES = 64  # of one position, over all cards
 _LISTING_SHARE = 0.3
 
+_DECIDING_FLAGS = ("free_pass", "sorry_starts", "displaced_slides")  # The other fields change no position's value.
+# Hashed at import, for a source that is edited later is not the one that runs.
+_SOURCES = hashlib.sha256(
+    lowlevel.source_hash(Path(solving.__file__).parent).encode() + Path(__file__).read_bytes()
+).hexdigest()[:16]
+
+HOME, PLACES, DECK = board.geometry.HOME, board.geometry.PLACES, board.state.DECK
 Progress = Callable[[float], None]
 
 
@@ -57,16 +61,14 @@ class Solution:
         """The chance that `turn` wins with best play on both sides, before it draws. By default, at the start."""
         pawns = Game(self.rules).pawns if pawns is None else pawns
         game = Game.from_position(self.rules, pawns, turn or self.rules.seat_names[0])
-        return float(self._values[solving.position_of(game._records[0], self._arrangements)])
+        return float(self._values[solving.position_of(lowlevel.state_of(game)[0], self._arrangements)])
 
-    def action_values(self, observations: Any, masks: Any) -> Array:
+    def action_values(self, observations: ArrayLike, masks: ArrayLike) -> Array:
         """For each row and action, the mover's chance after it; NaN where it is illegal."""
-        observations, masks = as_choices(self.rules, observations, masks)
-        out, scratch = np.full(masks.shape, np.nan, np.float32), np.zeros(2, self.rules._family.state)
-        row = solving.judge_actions(
-            scratch, self.rules._record, observations, masks, self._values, self._arrangements, action_list(), out
-        )
-        check_row(self.rules, row)
+        choices = choices_from(self.rules, observations, masks)
+        out = np.full(choices.masks.shape, np.nan, np.float32)
+        row = solving.judge_actions(choices, self._values, self._arrangements, action_buffer(self.rules), out)
+        lowlevel.check_row(self.rules, row)
         return out
 
     def loss(self, agent: AgentLike, games: int = 10_000, seed: int | None = 0) -> Loss:
@@ -83,13 +85,13 @@ class Solution:
 
 
 class _Judged:
-    def __init__(self, agent: Any, solution: Solution) -> None:
+    def __init__(self, agent: Agent, solution: Solution) -> None:
         self.name, self._agent, self._solution = name_of(agent), agent, solution
         self.lost, self.mistakes, self.decisions = 0.0, 0, 0
 
     def act(self, observations: Array, masks: Array, seeds: Array | None = None) -> Any:
         values = self._solution.action_values(observations, masks)
-        actions = self._agent.act(observations, masks, seeds)
+        actions = np.asarray(self._agent.act(observations, masks, seeds))
         losses = np.nanmax(values, axis=1) - values[np.arange(len(values)), actions]
         self.lost += float(losses.sum(dtype=np.float64))
         self.mistakes += int((losses > 10 * TOLERANCE).sum())
@@ -104,9 +106,9 @@ class Perfect(BaseAgent):
         super().__init__("perfect", rules, seed)
         self._solution = solution or solve(rules)
 
-    def _choose(self, observations: Array, masks: Array, seeds: Array, out: Array) -> int:
-        out[:] = np.nanargmax(self._solution.action_values(observations, masks), axis=1)
-        return FINE
+    def _choose(self, choices: Choices, out: Array) -> int:
+        out[:] = np.nanargmax(self._solution.action_values(choices.observations, choices.masks), axis=1)
+        return NO_ROW
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.rules, self._seed)  # A worker solves once, which beats sending 20 MB with every task.
@@ -115,13 +117,14 @@ class Perfect(BaseAgent):
 def solve(rules: Rules, progress: Progress | None = None) -> Solution:
     """From the per-user cache, or by value iteration. `progress` is told the share that is done."""
     solvable = _checked(as_rules(rules))
-    key = solvable.pawns, solvable.free_pass
-    if key not in _solved:
-        _solved[key] = _cached_values(Classic(players=2, pawns=key[0], free_pass=key[1], replace=True), progress)
-    return Solution(solvable, _solved[key])
+    flags = {name: getattr(solvable, name) for name in _DECIDING_FLAGS}
+    plain = Classic(players=2, pawns=solvable.pawns, replace=True, **flags)
+    if plain not in _solved:
+        _solved[plain] = _cached_values(plain, progress)
+    return Solution(solvable, _solved[plain])
 
 
-_solved: dict[tuple[int, bool], Array] = {}
+_solved: dict[Classic, Array] = {}
 
 
 def _checked(rules: Rules) -> Classic:
@@ -142,8 +145,9 @@ def _checked(rules: Rules) -> Classic:
 
 
 def _cached_values(rules: Classic, progress: Progress | None) -> Array:
-    header = {"rules": rules.to_dict(), "kernel": source_hash()}
-    path = cache_folder() / "solutions" / f"pawns-{rules.pawns}{'-free-pass' * rules.free_pass}{SUFFIX}"
+    header = {"rules": rules.to_dict(), "sources": _SOURCES}
+    name = "-".join([f"pawns-{rules.pawns}", *(flag for flag in _DECIDING_FLAGS if getattr(rules, flag))])
+    path = cache_folder() / "solutions" / f"{name}{SUFFIX}"
     with contextlib.suppress(AgentError, KeyError):  # Missing, damaged or outdated: solve again.
         found, tensors = read_tensors(path, _FORMAT)
         values = tensors["values"]
@@ -171,16 +175,16 @@ def _iterate(rules: Classic, progress: Progress) -> Array:
     # Nearest to the end first, so that one sweep carries news a long way back.
     ahead = places.sum(axis=1, dtype=np.int16)
     order = np.argsort(-np.add.outer(ahead, ahead).ravel(), kind="stable").astype(np.int32)
-    scratch, room = np.zeros(3, rules._family.state), np.empty(_PIECE * _MOST_MOVES, np.int32)
-    pieces = []
+    scratch, record, legal = lowlevel.new_states(rules, 3), lowlevel.rules_record(rules), action_buffer(rules)
+    pieces, moves = [], np.empty(_PIECE * _MAX_MOVES, np.int32)
     for first in range(0, len(order), _PIECE):
         positions = order[first : first + _PIECE]
-        possible = np.empty(len(positions), np.bool_)
-        count = solving.list_moves(scratch, rules._record, places, positions, action_list(), possible, room)
-        pieces.append((positions[possible], room[:count].copy()))
+        listing = solving.Listing(np.empty(len(positions), np.bool_), moves)
+        count = solving.list_moves(scratch, record, places, positions, legal, listing)
+        pieces.append((positions[listing.possible], moves[:count].copy()))
         progress(_LISTING_SHARE * first / len(order))
     values = np.full(len(order), 0.5, np.float32)
     values[solving.WON_POSITION] = 0
-    while (change := max(solving.sweep(values, *piece, DECK / DECK_SIZE) for piece in pieces)) > TOLERANCE:
+    while (change := max(solving.sweep(values, *piece, DECK / DECK.sum()) for piece in pieces)) > TOLERANCE:
         progress(_LISTING_SHARE + (1 - _LISTING_SHARE) * math.log(change) / math.log(TOLERANCE))
     return values

@@ -1,23 +1,24 @@
 """The Sorry! family of games as reinforcement-learning environments."""
 
 import importlib
-from typing import TYPE_CHECKING, Any
-
-import gymnasium
-import pettingzoo
+from types import ModuleType
+from typing import TYPE_CHECKING
 
 from . import accuracy as accuracy
+from ._agents import Agent
+from ._choices import afterstates
 from .adapters.aec import SorryEnv
 from .adapters.parallel import SorryParallelEnv
 from .batch import Batch
-from .choices import afterstates
 from .errors import AgentError, IllegalActionError, PositionError, RulesError, SorryError
 from .game import Game
+from .moves import Leg, Move
 from .replay import Replay
-from .rules import GAMES, CardRevenge, Classic, Rules, TimesTable, make_rules
-from .seated import Agent
+from .rules import CardRevenge, Classic, Rules, TimesTable, make_rules
 
 if TYPE_CHECKING:
+    from . import drawing as drawing
+    from . import lowlevel as lowlevel
     from . import sb3 as sb3
 
 __all__ = [
@@ -28,6 +29,8 @@ __all__ = [
     "Classic",
     "Game",
     "IllegalActionError",
+    "Leg",
+    "Move",
     "PositionError",
     "Replay",
     "Rules",
@@ -43,18 +46,16 @@ __all__ = [
 env = SorryEnv
 parallel_env = SorryParallelEnv
 
-for _game in GAMES:
-    pettingzoo.register("aec", f"sorry/{_game}-v0", SorryEnv, kwargs={"game": _game})
-    pettingzoo.register("parallel", f"sorry/{_game}-v0", SorryParallelEnv, kwargs={"game": _game})
-    gymnasium.register(
-        f"sorry/{_game}-v0",
-        entry_point="sorry_env.adapters.gym:SorryGymEnv",
-        vector_entry_point="sorry_env.adapters.gym:SorryVectorEnv",
-        kwargs={"game": _game},
-    )
+# These load Pillow, torch or an optional library, so they wait until they are asked for.
+_ON_DEMAND = ("drawing", "lowlevel", "sb3")
+_OPTIONAL = ("openspiel", "rllib", "torchrl")
 
 
-def __getattr__(name: str) -> Any:
-    if name == "sb3":  # It loads torch, so it waits until it is asked for.
-        return importlib.import_module(".sb3", __name__)
+def __getattr__(name: str) -> ModuleType:
+    if name in _ON_DEMAND or name in _OPTIONAL:
+        return importlib.import_module(f".{name}", __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted([*__all__, "accuracy", *_ON_DEMAND])  # help() fetches every name here, so none may be missing.

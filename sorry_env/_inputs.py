@@ -14,15 +14,18 @@ from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
-from .core.records import Array
-from .errors import IllegalActionError, SorryError
+from .errors import IllegalActionError, SorryError, UnknownNameError
 
-MOST_GAMES = 1_000_000
-MOST_TEXT_BYTES = 8_000_000
+Array = NDArray[Any]
+
+MAX_GAMES = 1_000_000
+MAX_TEXT_BYTES = 8_000_000
 
 _PLAIN_ACTIONS = (int, np.int64)
 _Settings = TypeVar("_Settings")
+_Value = TypeVar("_Value")
 
 
 def shown(value: object) -> str:
@@ -52,6 +55,14 @@ def as_choice(value: object, name: str, choices: Iterable[str], error: type[Sorr
     if tidy(value) not in choices:
         raise error(f"unknown {name} {shown(value)}; {suggest(value, choices)}")
     return choices.index(tidy(value))
+
+
+def look_up(table: Mapping[str, _Value], name: str, what: str) -> _Value:
+    """`table[name]`, with the choices in the error."""
+    try:
+        return table[name]
+    except (KeyError, TypeError):
+        raise UnknownNameError(f"unknown {what} {shown(name)}; {suggest(name, table)}") from None
 
 
 def as_int(value: Any, name: str, low: int, high: int) -> int:
@@ -172,8 +183,8 @@ def decode_text(content: bytes | str, what: str, error: type[SorryError]) -> str
     """Text as editors save it: UTF-8 or UTF-16, with or without a byte-order mark."""
     if not isinstance(content, bytes | str):
         raise error(f"{what} must be text, not {shown(content)}")
-    if len(content) > MOST_TEXT_BYTES:
-        raise error(f"{what} is larger than the limit of {MOST_TEXT_BYTES // 10**6} MB")
+    if len(content) > MAX_TEXT_BYTES:
+        raise error(f"{what} is larger than the limit of {MAX_TEXT_BYTES // 10**6} MB")
     if isinstance(content, bytes):
         wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         try:
@@ -186,7 +197,7 @@ def decode_text(content: bytes | str, what: str, error: type[SorryError]) -> str
 def read_text(path: Path, error: type[SorryError]) -> str:
     try:
         with path.open("rb") as file:
-            return decode_text(file.read(MOST_TEXT_BYTES + 1), str(path), error)
+            return decode_text(file.read(MAX_TEXT_BYTES + 1), str(path), error)
     except OSError as problem:
         raise error(f"cannot read {path}: {problem.strerror}") from None
 

@@ -6,12 +6,25 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 
+from ._buffers import default_state
 from ._inputs import parse_json, shown
 from .core.records import FORFEITED, NOBODY, RUNNING, TRUNCATED, Array
 from .errors import PositionError
 from .rules import Rules, read_rules
 
 _FORMAT, _VERSION = "sorry-game", 1
+_COMMON_FIELDS = (
+    "seed",
+    "deck_stream",
+    "dice_stream",
+    "turns",
+    "moves",
+    "asked",
+    "right",
+    "status",
+    "decider",
+    "player",
+)
 _Count = Annotated[int, msgspec.Meta(ge=0, lt=2**30)]
 _Number = Annotated[int, msgspec.Meta(ge=0, le=12)]
 _FactRow = tuple[_Count, _Number, _Number, _Count, _Count]  # seat, the two numbers, asked, missed
@@ -27,7 +40,7 @@ def write(rules: Rules, games: Array, facts: list[Any]) -> str:
 
 
 def read(text: str | bytes) -> tuple[Rules, Array, list[_FactRow]]:
-    """The caller must still have the kernel check the state."""
+    """A field that the file lacks has its default. The caller must still have the kernel check the state."""
     content = parse_json(text, "the saved game", _FORMAT, _VERSION, PositionError)
     rules = read_rules(content.get("rules"))
     try:
@@ -35,9 +48,15 @@ def read(text: str | bytes) -> tuple[Rules, Array, list[_FactRow]]:
         facts = msgspec.convert(content.get("facts"), list[_FactRow])
     except msgspec.ValidationError as error:
         raise PositionError(f"the saved game's state or facts are damaged: {error}") from None
-    games = np.zeros(1, rules._family.state)
-    for name in games.dtype.names or ():
-        _fill(games[name], name, state.get(name))
+    games = default_state(rules)
+    fields = games.dtype.names or ()
+    for name in (*_COMMON_FIELDS, *rules._spec.essential_fields):
+        if name not in state:
+            raise PositionError(f"the saved game is damaged: {name} is missing")
+    for name in state.keys() - fields:
+        raise PositionError(f"the saved game has the field {shown(name)}, which this sorry-env does not know")
+    for name, value in state.items():
+        _fill(games[name], name, value)
     game = games[0]
     undecided = game["status"] in (RUNNING, TRUNCATED)
     if not (

@@ -3,13 +3,14 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ._inputs import MOST_GAMES, as_actions, as_array, as_int, as_seeds
+from ._buffers import action_buffer, new_states, upgraded
+from ._inputs import MAX_GAMES, as_actions, as_array, as_int, as_seeds
 from ._seeds import derived, spread_seed
-from .core.records import NOBODY, RUNNING, Array
+from .core.records import NO_ROW, NOBODY, RUNNING, Array
 from .core.streams import NEXT_GAME
 from .engine import many
-from .engine.kernel import action_list
 from .errors import IllegalActionError, SorryError
 from .game import Game
 from .rules import Rules, as_rules
@@ -37,13 +38,13 @@ class Batch:
         skip_forced: bool = False,
     ) -> None:
         self.rules = as_rules(rules)
-        self.size = as_int(size, "size", 1, MOST_GAMES)
+        self.size = as_int(size, "size", 1, MAX_GAMES)
         self.autoreset, self.skip_forced = bool(autoreset), bool(skip_forced)
-        self._games = np.zeros(self.size, rules._family.state)
+        self._games = new_states(rules, self.size)
         self._observations = np.zeros((self.size, rules.layout.observation_size), np.float32)
         self._masks = np.zeros((self.size, rules.layout.action_count), np.int8)
         self._players = np.zeros(self.size, np.int64)
-        self._legal = action_list()
+        self._legal = action_buffer(rules)
         self.reset(spread_seed(seed, self.size))
 
     @property
@@ -76,7 +77,9 @@ class Batch:
         many.write_move_seeds(self._games, seeds)
         return seeds
 
-    def reset(self, seeds: Any = None, first: Any = None, where: Any = None) -> None:
+    def reset(
+        self, seeds: ArrayLike | None = None, first: ArrayLike | None = None, where: ArrayLike | None = None
+    ) -> None:
         """Begin new games, everywhere or where `where` is true.
 
         `seeds` and `first` (seats) have an entry for every game of the batch; `first` may be one seat for all.
@@ -86,29 +89,25 @@ class Batch:
             rows = rows[as_array(where, "where", np.bool_, (self.size,))]
         seeds = derived(self.seeds, NEXT_GAME) if seeds is None else as_seeds(seeds, self.size)
         firsts = np.full(self.size, NOBODY) if first is None else self._seats(first, "first")
-        many.reset(
-            self._games, self.rules._record, rows, seeds[rows], firsts[rows], self.skip_forced, self._legal,
-            self._observations, self._masks, self._players,
-        )  # fmt: skip
+        many.reset(self._arrays, rows, seeds[rows], firsts[rows], self.skip_forced)
 
-    def step(self, actions: Any) -> tuple[Array, Array, Array]:
+    def step(self, actions: ArrayLike) -> tuple[Array, Array, Array]:
         """Play one action in each game. Returns new arrays: rewards[size, seats], terminated and truncated.
 
         If any action is illegal, no game changes.
         """
         actions = as_actions(actions, self.size)
         row = many.first_illegal(self._games, self._masks, actions)
-        if row != many.FINE:
+        if row != NO_ROW:
             raise IllegalActionError(f"in game {row}, {self.game(row)._refusal(actions[row])}")
         rewards = np.zeros((self.size, self.rules.players), np.float32)
         terminated, truncated = np.zeros(self.size, np.bool_), np.zeros(self.size, np.bool_)
         many.step(
-            self._games, self.rules._record, actions, self.autoreset, self.skip_forced, self._legal,
-            self._observations, self._masks, self._players, rewards, terminated, truncated,
-        )  # fmt: skip
+            self._arrays, actions, self.autoreset, self.skip_forced, many.StepResults(rewards, terminated, truncated)
+        )
         return rewards, terminated, truncated
 
-    def observe(self, seats: Any) -> Array:
+    def observe(self, seats: ArrayLike) -> Array:
         """A new array of what one seat, or one for each game, observes."""
         out = np.empty_like(self._observations)
         many.observe(self._games, self.rules._record, np.arange(self.size), self._seats(seats, "seats"), out)
@@ -117,6 +116,14 @@ class Batch:
     def game(self, index: int) -> Game:
         """A copy of one game."""
         return Game._from_record(self.rules, self._games[as_int(index, "index", 0, self.size - 1)])
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _games=upgraded(state["_games"], state["rules"]))
+
+    @property
+    def _arrays(self) -> many.BatchArrays:
+        shown = self._observations, self._masks, self._players
+        return many.BatchArrays(self._games, self.rules._record, self._legal, *shown)
 
     def _seats(self, seats: Any, name: str) -> Array:
         one = not isinstance(seats, list | tuple) and np.ndim(seats) == 0

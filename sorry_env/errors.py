@@ -19,3 +19,9 @@ class IllegalActionError(SorryError):
 
 class AgentError(SorryError):
     """An agent cannot be loaded, or failed while it played."""
+
+
+class UnknownNameError(SorryError, KeyError):
+    """A name that was looked up is not there."""
+
+    __str__ = SorryError.__str__  # KeyError would put the message in quotes.

@@ -5,28 +5,18 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from . import _saved
-from ._inputs import MOST_GAMES, as_action, as_array, as_choice, as_int, as_seed, plain, shown, suggest, tidy
+from ._buffers import action_buffer, new_states, odds_buffer
+from ._inputs import MAX_GAMES, as_action, as_array, as_choice, as_int, as_seed, plain, shown, suggest, tidy
 from ._seeds import spread_seed
-from .board.actions import FIRST_ANSWER, TOO_LATE
-from .board.play import right_answer
 from .core.records import FORFEITED, NOBODY, RUNNING, TRUNCATED, Array, view
-from .engine import kernel, many, single
-from .engine.kernel import action_list
+from .engine import many, single
 from .errors import IllegalActionError, PositionError, SorryError
-from .revenge.state import CARD_NAMES, NO_CARD
-from .rules import CardRevenge, Rules, TimesTable, as_rules
-from .words import board as board_words
-from .words.family import Place
-
-
-class Question(NamedTuple):
-    """What a Times Table sticker asks. `sticker` is "start", "red", "blue", "home" or "waiting"."""
-
-    numbers: tuple[int, int]
-    text: str
-    sticker: str
+from .games.spec import Question, Questions
+from .moves import Move, Place
+from .rules import Rules, as_rules
 
 
 class Fact(NamedTuple):
@@ -44,7 +34,7 @@ class Playouts(NamedTuple):
 
 
 class Game:
-    """A game of any of the three kinds. `first` is the seat or colour that begins; by default the seed picks.
+    """A game of any kind. `first` is the seat or colour that begins; by default the seed picks.
 
     With `resolve_chance=False` no card is dealt yet: see `chance_outcomes`.
     """
@@ -58,8 +48,8 @@ class Game:
         resolve_chance: bool = True,
     ) -> None:
         self.rules = as_rules(rules)
-        self._state = np.zeros(1, rules._family.state)
-        self._legal = action_list()
+        self._state = new_states(rules, 1)
+        self._legal = action_buffer(rules)
         self._last: tuple[bytes, int] | None = None  # the record before the last action, and that action
         self._facts: list[dict[tuple[int, int], Fact]] = [{} for _ in range(rules.players)]
         single.set_up(self._state, rules._record, as_seed(seed), NOBODY if first is None else self._seat(first))
@@ -76,7 +66,7 @@ class Game:
         seed: int | None = 0,
         *,
         discards: Iterable[str] = (),
-        **details: Any,
+        **details: object,
     ) -> Self:
         """A game at the beginning of `turn`'s turn. Unlisted pawns are in Start, and cards not given are dealt.
 
@@ -84,9 +74,10 @@ class Game:
         pawns by colour, and Card Revenge takes `top` (a card) and `reversed`.
         """
         game = cls(rules, seed, resolve_chance=False)
-        arrange = rules._family.arrange
-        known = list(inspect.signature(arrange).parameters)[2:]
-        for name in details.keys() - known:
+        arrange = rules._spec.arrange
+        parameters = inspect.signature(arrange).parameters.values()
+        known = [parameter.name for parameter in parameters if parameter.kind == parameter.KEYWORD_ONLY]
+        for name in details.keys() - known if known else ():
             raise PositionError(f"a position of {rules.name} has no {name!r}; {suggest(name, known)}")
         arrange(*game._records, pawns=pawns, turn=turn, hands=hands, discards=discards, **details)
         game._check("the position")
@@ -94,15 +85,21 @@ class Game:
         return game
 
     @classmethod
-    def from_observation(cls, rules: Rules, observation: Any, seed: int | None = 0, *, seat: int | None = None) -> Self:
+    def from_observation(
+        cls,
+        rules: Rules,
+        observation: ArrayLike | Mapping[str, ArrayLike],
+        seed: int | None = 0,
+        *,
+        seat: int | None = None,
+    ) -> Self:
         """A game that `seat` would observe so, with what is hidden sampled from the seed.
 
         An observation does not tell who made it. Without `seat`, the first that fits is taken.
         """
         game = cls(rules, seed, resolve_chance=False)
-        if isinstance(observation, Mapping):
-            observation = observation.get("observation")
-        seen = as_array(observation, "the observation", np.float32, (rules.layout.observation_size,))
+        values = observation.get("observation") if isinstance(observation, Mapping) else observation
+        seen = as_array(values, "the observation", np.float32, (rules.layout.observation_size,))
         seat = single.guess_seat(game._state, rules._record, seen) if seat is None else game._seat(seat)
         if seat != NOBODY:
             single.rebuild(game._state, rules._record, seat, seen, np.uint64(game.seed))
@@ -134,11 +131,14 @@ class Game:
     def copy(self) -> Self:
         """An independent game that will draw the same cards."""
         twin = object.__new__(type(self))
-        twin.rules, twin._state, twin._legal = self.rules, self._state.copy(), action_list()
+        twin.rules, twin._state, twin._legal = self.rules, self._state.copy(), action_buffer(self.rules)
         twin._facts, twin._last = self.facts, self._last
         return twin
 
     __copy__ = copy
+
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        return self.copy()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self).from_json, (self.to_json(),)
@@ -150,29 +150,41 @@ class Game:
         count = single.list_legal(self._state, self.rules._record, self._legal)
         return sorted(self._legal[:count].tolist())
 
+    def legal_moves(self) -> list[Move]:
+        """What each of `legal_actions` does, in the same order."""
+        spec, records = self.rules._spec, self._records
+        return [spec.move(*records, action) for action in self.legal_actions()]
+
     def describe(self, action: int) -> str:
         """A legal action in words."""
-        number = as_action(action)
-        if number not in self.legal_actions():
-            raise self._refusal(action)
-        return self.rules._family.describe(*self._records, number)
+        return str(self._move(action))
 
-    def step(self, action: int, resolve_chance: bool = True) -> None:
-        """Play an action, and then draw whatever cards and dice follow, unless told not to."""
+    def step(self, action: int | Move, resolve_chance: bool = True) -> None:
+        """Play an action.
+
+        Args:
+            action: One of `legal_actions`, or one of `legal_moves`.
+            resolve_chance: Whether to draw the cards and dice that follow. See `chance_outcomes`.
+
+        Raises:
+            IllegalActionError: The action is illegal, or the move is one of another position. Nothing changes.
+        """
         if not self._try_step(action, resolve_chance):
             raise self._refusal(action)
 
     def answer(self, number: int | None) -> None:
         """Answer the open Times Table question. None is "too late"."""
-        if self.question is None or not self.legal_actions():
+        questions = self._open_questions()
+        if not questions or not self.legal_actions():
             raise IllegalActionError('no question is open for an answer; seats give them with answers="agent"')
-        self.step(self._answer_action(number))
+        number = None if number is None else as_int(number, "an answer", -(10**9), 10**9)
+        self.step(questions.answer_action(*self._records, number))
 
     def chance_outcomes(self) -> list[tuple[str, float]]:
         """What chance may do next, with probabilities. Empty when a seat is to act, and at the end."""
-        odds = np.zeros(kernel.MOST_OUTCOMES)
+        odds = odds_buffer(self.rules)
         single.chance_odds(self._state, self.rules._record, odds)
-        return [(self.rules._family.outcomes[outcome], float(odds[outcome])) for outcome in np.flatnonzero(odds)]
+        return [(self.rules._spec.outcomes[outcome], float(odds[outcome])) for outcome in np.flatnonzero(odds)]
 
     def apply_chance(self, outcome: str) -> None:
         """Apply one of `chance_outcomes`. More chance may follow."""
@@ -180,7 +192,7 @@ class Game:
         if not isinstance(outcome, str) or tidy(outcome) not in possible:
             reason = f"the outcomes are {', '.join(map(repr, possible))}" if possible else "no chance is due"
             raise IllegalActionError(f"{shown(outcome)} cannot happen now: {reason}")
-        self._apply(self.rules._family.outcomes.index(tidy(outcome)))
+        self._apply(self.rules._spec.outcomes.index(tidy(outcome)))
 
     def resolve_chance(self) -> None:
         """Let the game's own random streams settle all chance that is due."""
@@ -189,7 +201,7 @@ class Game:
 
     def playouts(self, count: int, seed: int | None = 0) -> Playouts:
         """Finish `count` copies with random legal actions, each with draws of its own, in one compiled call."""
-        seeds = spread_seed(seed, as_int(count, "count", 1, MOST_GAMES))
+        seeds = spread_seed(seed, as_int(count, "count", 1, MAX_GAMES))
         done = Playouts(np.empty((len(seeds), self.rules.players)), np.empty(len(seeds), np.int64))
         many.play_out(self._state.repeat(2), self.rules._record, seeds, self._legal, *done)
         return done
@@ -209,27 +221,23 @@ class Game:
     @property
     def pawns(self) -> dict[str, tuple[Place, ...]]:
         """By colour: 0-59, "s1"-"s5", "home" or "start"."""
-        return self.rules._family.pawns(*self._records)
+        return self.rules._spec.pawns(*self._records)
 
     @property
     def hands(self) -> dict[str, tuple[str, ...]]:
         """By colour. Without hands, the mover has the card that it drew."""
-        return self.rules._family.hands(*self._records)
+        return self.rules._spec.hands(*self._records)
 
     @property
     def top_card(self) -> str | None:
         """Card Revenge's top discard."""
-        top = self._state["top"][0] if isinstance(self.rules, CardRevenge) else NO_CARD
-        return None if top == NO_CARD else CARD_NAMES[top]
+        return self.rules._spec.table(*self._records).get("top_card")
 
     @property
     def question(self) -> Question | None:
         """The Times Table question that awaits its answer."""
-        if not self._is_asked():
-            return None
-        game, rules = self._records
-        sticker = board_words.STICKERS[game.questions[game.answered]]
-        return Question(board_words.rolled(game, rules), board_words.question_text(game, rules), sticker)
+        questions = self._open_questions()
+        return questions.question(*self._records) if questions else None
 
     @property
     def facts(self) -> list[dict[tuple[int, int], Fact]]:
@@ -239,7 +247,7 @@ class Game:
     @property
     def turn(self) -> str:
         """The colour to act."""
-        return self.rules._family.turn(*self._records)
+        return self.rules._spec.turn(*self._records)
 
     @property
     def player(self) -> int:
@@ -292,7 +300,7 @@ class Game:
             status = f"won by {' and '.join(self.rules.seat_names[seat] for seat in self.winners)}"
         else:
             status = f"{self.turn} to play"
-        return f"{self.rules._family.text(*self._records)}\n{status}"
+        return f"{self.rules._spec.text(*self._records)}\n{status}"
 
     def __repr__(self) -> str:
         return f"<Game of {self.rules} after {self.turns} turns>"
@@ -305,20 +313,19 @@ class Game:
 
     def _last_move(self) -> tuple[Self, int] | None:
         """The game before the last action, and that action."""
-        if self._last is None:
+        if self._last is None or len(self._last[0]) != self._state.nbytes:  # A pickle may hold an older record.
             return None
         return self._from_record(self.rules, np.frombuffer(self._last[0], self._state.dtype)), self._last[1]
 
-    def _answer_action(self, number: int | None) -> int:
-        if number is None:
-            return TOO_LATE
-        if 0 <= as_int(number, "an answer", -(10**9), 10**9) <= self._records[1].largest_answer:
-            return FIRST_ANSWER + int(number)
-        return FIRST_ANSWER + int(right_answer(*self._records) == 0)  # No action is that wrong, so take another.
+    def _move(self, action: int) -> Move:
+        number = as_action(action)
+        if number not in self.legal_actions():
+            raise self._refusal(action)
+        return self.rules._spec.move(*self._records, number)
 
     @property
     def _records(self) -> tuple[Any, Any]:
-        return view(self._state), view(self.rules._record)
+        return view(self._state), self.rules._fields
 
     def _observe(self, seat: int) -> Array:
         out = np.empty(self.rules.layout.observation_size, np.float32)
@@ -344,10 +351,14 @@ class Game:
     def _check(self, what: str) -> None:
         fault = single.fault(self._state, self.rules._record)
         if fault:
-            raise PositionError(f"{what} is impossible: {self.rules._family.faults[fault]}")
+            raise PositionError(f"{what} is impossible: {self.rules._spec.kernel.FAULTS[fault]}")
 
     def _try_step(self, action: Any, resolve_chance: bool = True) -> bool:
         """False, with nothing changed, if the action is illegal."""
+        if isinstance(action, Move):
+            if action.action not in self.legal_actions() or self._move(action.action) != action:
+                return False
+            action = action.action
         asked, move = self._open_fact(), (self._state.tobytes(), as_action(action))
         if not single.act(self._state, self.rules._record, move[1], self._legal):
             return False
@@ -364,26 +375,28 @@ class Game:
         if asked:
             self._note_fact(*asked)
 
-    def _is_asked(self) -> bool:
-        return isinstance(self.rules, TimesTable) and board_words.is_asked(self._state)
+    def _open_questions(self) -> Questions | None:
+        """The game's spec, while it awaits an answer."""
+        questions = self.rules._questions
+        return questions if questions and questions.is_asked(self._state) else None
 
     def _open_fact(self) -> tuple[int, tuple[int, int], int] | None:
-        if not self._is_asked():
+        if not (question := self.question):
             return None
         seat = self.player
-        return seat, board_words.rolled(*self._records), self._state["right"][0, seat]
+        return seat, question.numbers, self._state["right"][0, seat]
 
     def _note_fact(self, seat: int, numbers: tuple[int, int], right_before: int) -> None:
         asked, missed = self._facts[seat].get(numbers, (0, 0))
         self._facts[seat][numbers] = Fact(asked + 1, missed + int(self._state["right"][0, seat] == right_before))
 
     def _refusal(self, action: Any) -> IllegalActionError:
-        legal = self.legal_actions()
+        legal = self.legal_moves()
         if self.over:
             reason = "the game is over"
         elif not legal:
             reason = "chance comes first; call apply_chance or resolve_chance"
         else:
-            moves = "; ".join(f"{each} ({self.describe(each)})" for each in legal)
+            moves = "; ".join(f"{move.action} ({move})" for move in legal)
             reason = f"{self.turn} may play {moves}"
         return IllegalActionError(f"action {shown(plain(action))} is illegal: {reason}")

@@ -5,7 +5,7 @@ the other views, and every card that is drawn is a chance node, with outcomes 0-
 """
 
 import dataclasses
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -21,9 +21,9 @@ with needs_extra("openspiel"):
 
 __all__ = ["SorryGame", "SorryState"]
 
-_CARDS = Classic._family.outcomes[:CARDS]
+_CARDS = Classic._spec.outcomes[:CARDS]
 _DEFAULTS = {field.name: field.default for field in dataclasses.fields(Classic)} | {"colors": ""}
-_MOST_POINTS = 1.8  # five for each of 16 pawns and a bonus of 100, over 100
+_MAX_POINTS = 1.8  # five for each of 16 pawns and a bonus of 100, over 100
 
 
 def _game_type(hidden_cards: bool) -> Any:
@@ -58,8 +58,8 @@ class SorryGame(pyspiel.Game):  # type: ignore[misc]
             num_distinct_actions=rules.layout.action_count,
             max_chance_outcomes=CARDS,
             num_players=rules.players,
-            min_utility=-_MOST_POINTS if points else -1 / (rules.sides - 1),
-            max_utility=_MOST_POINTS if points else 1.0,
+            min_utility=-_MAX_POINTS if points else -1 / (rules.sides - 1),
+            max_utility=_MAX_POINTS if points else 1.0,
             utility_sum=0.0,
             max_game_length=rules.max_turns + DECK_SIZE,  # OpenSpiel bounds the draws by it too, the deal included.
         )
@@ -83,21 +83,16 @@ class SorryGame(pyspiel.Game):  # type: ignore[misc]
         return _Observer(self.rules, wanted.perfect_recall)
 
 
-class _Position(Game):
-    def __deepcopy__(self, memo: Any) -> Self:
-        return self.copy()  # OpenSpiel clones a state by deep copy, which would go through JSON.
-
-
 class SorryState(pyspiel.State):  # type: ignore[misc]
     """`position` is the `sorry_env.Game` behind it: read it, but play through the state."""
 
     def __init__(self, game: SorryGame, position: Game | None = None) -> None:
         super().__init__(game)
-        self.position: Game = _Position(game.rules, first=0, resolve_chance=False)
+        self.position = Game(game.rules, first=0, resolve_chance=False)
         self._hidden_cards = game.rules.hand_size > 0
         self._recall = [""] * game.rules.players  # all that each seat has seen
         if position is not None:
-            self.position = _Position._from_record(game.rules, position._state)
+            self.position = Game._from_record(game.rules, position._state)
             self._recall = [_in_words(position, seat) + "\n" for seat in range(game.rules.players)]
         self._note_turn()
 

@@ -11,18 +11,18 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from . import story
+from . import _story as story
+from ._agents import Agent, AgentLike, as_agent, failure, name_of
+from ._files import write_atomically
 from ._inputs import as_actions, as_int, parse_json, read_text, shown, tidy
-from .core.files import write_atomically
+from ._story import Event
 from .engine import single
 from .errors import AgentError, PositionError, SorryError
 from .game import Game
 from .rules import Rules, as_rules, read_rules
-from .seated import Agent, AgentLike, as_agent, failure, name_of
-from .story import Event
 
-MOST_EVENTS = 100_000
-MOST_NAME_LETTERS = 40
+MAX_EVENTS = 100_000
+MAX_NAME_LETTERS = 40
 _FORMAT, _VERSION = "sorry-replay", 1
 
 
@@ -32,13 +32,13 @@ class Step(NamedTuple):
     after: Game
 
 
-def as_name(name: Any) -> str:
+def as_name(name: object) -> str:
     """A player's name on one line, without the codes that would steer a terminal. A long one keeps its end."""
     if not isinstance(name, str):
         raise SorryError(f"a player's name is text, not {shown(name)}")
     name = re.sub(r"\x1b\[[0-?]*[ -/]*[@-~]", "", name)
     name = " ".join("".join(" " if unicodedata.category(each) in ("Cc", "Cs") else each for each in name).split())
-    return name if len(name) <= MOST_NAME_LETTERS else f"...{name[3 - MOST_NAME_LETTERS :]}"
+    return name if len(name) <= MAX_NAME_LETTERS else f"...{name[3 - MAX_NAME_LETTERS :]}"
 
 
 def labels(rules: Rules, names: Sequence[str] = ()) -> list[str]:
@@ -58,8 +58,8 @@ class Replay:
 
     def __post_init__(self) -> None:
         players = as_rules(self.rules).players
-        if not isinstance(self.events, list | tuple) or len(self.events) > MOST_EVENTS:
-            raise PositionError(f"events must be a list of {MOST_EVENTS:,} draws and moves at most")
+        if not isinstance(self.events, list | tuple) or len(self.events) > MAX_EVENTS:
+            raise PositionError(f"events must be a list of {MAX_EVENTS:,} draws and moves at most")
         if not isinstance(self.names, list | tuple) or len(self.names) not in (0, players):
             raise PositionError(f"names must be a list of {players}, one for each seat, not {shown(self.names)}")
         object.__setattr__(self, "first", as_int(self.first, "first", 0, players - 1))
@@ -78,8 +78,8 @@ class Replay:
         seats += seats[-1:] * (rules.players - len(seats))
         recording = Recording(rules, seed, first)
         while not recording.game.over:
-            if len(recording.events) >= MOST_EVENTS:
-                raise SorryError(f"the game is too long for a replay of {MOST_EVENTS:,} events; lower max_turns")
+            if len(recording.events) >= MAX_EVENTS:
+                raise SorryError(f"the game is too long for a replay of {MAX_EVENTS:,} events; lower max_turns")
             recording.add(recording.draw() or choice_of(seats[recording.game.player], recording.game))
         return recording.replay([name_of(agent) for agent in seats])
 
@@ -137,7 +137,7 @@ class Recording:
     def draw(self) -> str | None:
         """What the game's own streams say that chance does now, if it is due. Add it before drawing again."""
         outcome = single.random_outcome(self.game._state, self.game.rules._record)
-        return None if outcome == single.NO_OUTCOME else self.game.rules._family.outcomes[outcome]
+        return None if outcome == single.NO_OUTCOME else self.game.rules._spec.outcomes[outcome]
 
     def add(self, event: Event) -> Step:
         before, self.game = self.game, story.after(self.game, event)

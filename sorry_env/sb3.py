@@ -9,13 +9,13 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
+from ._agents import AgentLike
 from ._inputs import as_seed
 from ._seeds import spread_seed
 from .adapters.common import observation_box
 from .adapters.learner import LearnerGames
 from .core.records import Array
 from .rules import Rules, as_rules
-from .seated import AgentLike
 
 __all__ = ["SorryVecEnv"]
 

@@ -1,56 +1,20 @@
 """Games whose seats belong to agents. The learner's views and the arena both stand on this."""
 
-import dataclasses
 from collections.abc import Sequence
-from importlib.metadata import entry_points
-from os import PathLike
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 import numpy as np
 
-from ._inputs import as_actions, shown
-from .core.records import NOBODY, Array
+from ._agents import Agent, failure
+from ._buffers import action_buffer, new_states, upgraded
+from ._inputs import as_actions
+from .core.records import NO_ROW, NOBODY, Array
 from .engine import many, seated
-from .engine.kernel import action_list
-from .errors import AgentError, IllegalActionError, SorryError
+from .errors import AgentError, IllegalActionError
 from .game import Game
 from .rules import Rules
 
 ON_ILLEGAL = ("raise", "forfeit", "random")
-
-
-@runtime_checkable
-class Agent(Protocol):
-    """Whatever chooses actions. It gets nothing but observations and masks, so it cannot cheat."""
-
-    def act(self, observations: Array, masks: Array, seeds: Array | None = None) -> Any:
-        """One legal action for each row. `seeds` has a uint64 a row, the source of all its randomness."""
-
-
-AgentLike = Agent | str | PathLike[str]
-
-
-def as_agent(agent: AgentLike, rules: Rules) -> Agent:
-    """Names and paths are loaded through an entry point, so that this package never imports the agents."""
-    if isinstance(agent, str | PathLike):
-        for loader in entry_points(group="sorry_env.agents", name="load"):
-            return loader.load()(agent, rules)
-        raise AgentError(f"cannot load {shown(agent)}: sorry-env is not installed; run pip install . in its folder")
-    if not isinstance(agent, Agent):
-        raise AgentError(f"an agent is a name, a path or an object with an act method, not {shown(agent)}")
-    made_for = getattr(agent, "rules", rules)
-    if isinstance(made_for, Rules) and dataclasses.replace(made_for, max_turns=rules.max_turns) != rules:
-        raise AgentError(f"{name_of(agent)} was loaded for {made_for}, but the game is {rules}")
-    return agent
-
-
-def name_of(agent: Agent) -> str:
-    return str(getattr(agent, "name", type(agent).__name__))
-
-
-def failure(agent: Agent, error: Exception) -> str:
-    reason = error if isinstance(error, SorryError) else f"{type(error).__name__}: {error}"
-    return f"{name_of(agent)} failed: {reason}"
 
 
 class SeatedGames:
@@ -61,37 +25,32 @@ class SeatedGames:
 
     def __init__(self, rules: Rules, size: int) -> None:
         self.rules = rules
-        self.games = np.zeros(size, rules._family.state)
+        self.games = new_states(rules, size)
         self.owners = np.zeros((size, rules.players), np.int64)
         self.due = np.full(size, NOBODY)
         self.masks = np.zeros((size, rules.layout.action_count), np.int8)
-        self._legal = action_list()
+        self._legal = action_buffer(rules)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, games=upgraded(state["games"], state["rules"]))
+
+    @property
+    def arrays(self) -> seated.SeatedArrays:
+        """As compiled code takes the table."""
+        return seated.SeatedArrays(self.games, self.rules._record, self.owners, self.due, self.masks, self._legal)
 
     def start(self, rows: Array, seeds: Array, firsts: Array) -> None:
-        seated.start(
-            self.games,
-            self.rules._record,
-            rows,
-            seeds,
-            firsts,
-            self.owners,
-            self.due,
-            self.masks,
-            self._legal,
-        )
+        seated.start(self.arrays, rows, seeds, firsts)
 
     def take_over(self) -> None:
         """Go on from whatever has been written into `games`."""
-        seated.take_over(self.games, self.rules._record, self.owners, self.due, self.masks, self._legal)
+        seated.take_over(self.arrays)
 
     def play(self, rows: Array, actions: Array, on_illegal: int = seated.RAISE) -> Array:
         """Returns which actions were illegal."""
         illegal = np.empty(len(rows), np.bool_)
-        index = seated.play(
-            self.games, self.rules._record, rows, actions, on_illegal, self.owners, self.due, self.masks,
-            self._legal, illegal,
-        )  # fmt: skip
-        if index != many.FINE:
+        index = seated.play(self.arrays, rows, actions, on_illegal, illegal)
+        if index != NO_ROW:
             game = self.game(rows[index])
             raise IllegalActionError(f"{game._refusal(actions[index])}\n{_where(game)}")
         return illegal

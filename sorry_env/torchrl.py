@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from ._agents import AgentLike
 from ._extras import needs_extra
 from ._inputs import as_seed
 from ._seeds import spread_seed
@@ -13,7 +14,6 @@ from .adapters.learner import LearnerGames
 from .core.records import Array
 from .errors import SorryError
 from .rules import Rules, as_rules
-from .seated import AgentLike
 
 with needs_extra("torchrl"):
     from tensordict import TensorDict

@@ -10,7 +10,7 @@ import pytest
 
 from sorry_agents import solver
 from sorry_env import Classic
-from sorry_env.core.files import cache_folder
+from sorry_env._files import cache_folder
 from sorry_env.core.jit import jit
 
 COMPILING = "sorry-env: compiling; later runs reuse the result\n"
@@ -118,3 +118,54 @@ def test_a_game_is_solved_where_the_solution_cannot_be_kept(monkeypatch):
     monkeypatch.setattr(solver, "cache_folder", lambda: Path(__file__))
     monkeypatch.setattr(solver, "_solved", {})
     assert solver.solve(ONE_PAWN).win_probability() == expected
+
+
+def test_processes_give_their_compiled_functions_different_symbols(tmp_path):
+    """Their code meets in the cache, and of two functions with one symbol only one would be run."""
+    symbols = []
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "double.py").write_text(DOUBLE)
+        symbol = "double(1) and [*double.overloads.values()][0].fndesc.mangled_name"
+        symbols += [printed for printed, _ in run_at_once(1, tmp_path / name, "from double import double", symbol)]
+    assert all("double" in symbol for symbol in symbols)
+    assert symbols[0] != symbols[1]
+
+
+LOOP = """from sorry_env.lowlevel import jit, per_game
+@per_game
+def worth(game): ...
+@jit
+def first_worth(games):
+    return worth(games[0])
+"""
+VERSION = """import numpy as np
+from loop import worth
+from sorry_env.lowlevel import implements, jit
+GAMES = np.zeros(1, [("pips", "i8")])
+@implements(worth, GAMES.dtype)
+@jit
+def own_worth(game):
+    return game.pips + 1
+"""
+
+
+def test_cached_loops_follow_a_game_in_another_folder(tmp_path):
+    def run():
+        return run_at_once(1, tmp_path, "import loop, other.game", "loop.first_worth(other.game.GAMES)")
+
+    (tmp_path / "other").mkdir()
+    (tmp_path / "loop.py").write_text(LOOP)
+    (tmp_path / "other" / "game.py").write_text(VERSION)
+    assert run() + run() == [("1", COMPILING), ("1", "")]
+    (tmp_path / "other" / "game.py").write_text(VERSION.replace("+ 1", "+ 2"))
+    assert run() == [("2", COMPILING)]
+
+
+def test_code_that_no_file_tells_is_never_cached(tmp_path, monkeypatch):
+    def times(factor):
+        return jit(lambda number: factor * number)
+
+    monkeypatch.setenv("SORRY_CACHE_DIR", str(tmp_path))
+    typed_in = [jit(eval(f"lambda number: {factor} * number")) for factor in (2, 3)]
+    assert [function(1) for function in (times(2), times(3), *typed_in)] == [2, 3, 2, 3]

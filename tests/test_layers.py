@@ -6,17 +6,40 @@ from pathlib import Path
 
 import pytest
 
+from sorry_env import Classic, Game
+
 ROOT = Path(__file__).parent.parent
 PACKAGES = {"sorry_env": ROOT / "sorry_env", "sorry_agents": ROOT / "agents"}
+
+
+def under(package, names):
+    return [f"{package}.{name}" for name in names.split()]
+
+
 LAYERS = [
-    ["sorry_env.core"],
-    ["sorry_env.board", "sorry_env.revenge"],
-    ["sorry_env.engine"],
+    under("sorry_env", "errors _files _extras _inputs moves"),
+    under("sorry_env", "core"),
+    under("sorry_env", "board revenge"),
+    under("sorry_env", "engine _seeds"),
+    under("sorry_env", "games"),
+    under("sorry_env", "rules"),
+    under("sorry_env", "_buffers _saved _choices _agents game batch seated accuracy"),
+    under("sorry_env", "_story"),
+    under("sorry_env", "replay"),
+    under("sorry_env", "drawing"),
+    under("sorry_env", "lowlevel adapters sb3 openspiel rllib torchrl jax"),
     ["sorry_env"],
-    [f"sorry_env.{name}" for name in ("__init__", "adapters", "sb3", "openspiel", "rllib", "torchrl")],
+    under("sorry_agents", "checkpoints compiled workers shipped"),
+    under("sorry_agents", "players nets solver loading baselines search"),
+    under("sorry_agents", "arena coach plots"),
+    under("sorry_agents", "training saving"),
     ["sorry_agents"],
-    ["sorry_agents.cli", "sorry_agents.web", "sorry_agents.__main__"],
+    under("sorry_agents", "cli web __main__"),
 ]
+# A game draws itself when a notebook asks, by an import inside that method.
+LATE_IMPORTS = {("sorry_env.game", "sorry_env.drawing.picture"), ("sorry_env.game", "sorry_env.drawing.png")}
+BEHIND_THE_DOOR = tuple(f"{name}." for name in under("sorry_env", "core board revenge engine games seated adapters"))
+BEHIND_THE_DOOR += tuple(f"{name}." for name in under("sorry_env", "_buffers _choices _saved _seeds"))
 MODULES = {
     ".".join([package, *path.relative_to(folder).with_suffix("").parts]): path
     for package, folder in PACKAGES.items()
@@ -48,4 +71,48 @@ def imports_of(module):
 def test_no_module_imports_a_later_layer(layer):
     modules = [module for module in MODULES if layer_of(module) == layer]
     assert modules
-    assert [(module, name) for module in modules for name in imports_of(module) if layer_of(name) > layer] == []
+    upwards = {(module, name) for module in modules for name in imports_of(module) if layer_of(name) > layer}
+    assert upwards - LATE_IMPORTS == set()
+
+
+def test_every_module_is_given_a_layer():
+    packages = {layer_of(package) for package in PACKAGES}
+    assert [module for module in MODULES if layer_of(module) in packages and not module.endswith("__init__")] == []
+
+
+AGENTS = [module for module in MODULES if module.startswith("sorry_agents")]
+
+
+def nodes_of(module):
+    return ast.walk(ast.parse(MODULES[module].read_text()))
+
+
+def test_agents_reach_the_kernels_through_lowlevel_alone():
+    assert [
+        (each, name) for each in AGENTS for name in imports_of(each) if f"{name}.".startswith(BEHIND_THE_DOOR)
+    ] == []
+
+
+def test_agents_touch_nothing_private_of_games_and_rules():
+    private = {name for thing in (Game(Classic()), Classic()) for name in dir(thing) if name.startswith("_")}
+    private -= {name for name in private if name.endswith("__")}
+    touched = [
+        (module, node.attr)
+        for module in AGENTS
+        for node in nodes_of(module)
+        if isinstance(node, ast.Attribute) and node.attr in private and ast.unparse(node.value) not in ("self", "cls")
+    ]
+    assert {"_state", "_record", "_spec"} <= private
+    assert touched == []
+
+
+def test_compiled_functions_take_six_arguments_at_most():
+    compiled = [
+        node
+        for module in MODULES
+        for node in nodes_of(module)
+        if isinstance(node, ast.FunctionDef)
+        and any(ast.unparse(each).startswith("jit") for each in node.decorator_list)
+    ]
+    assert len(compiled) > 100
+    assert [node.name for node in compiled if len(node.args.args) > 6] == []

@@ -17,6 +17,7 @@ MODULES = [
     "sorry_env",
     "sorry_env.accuracy",
     "sorry_env.drawing",
+    "sorry_env.lowlevel",
     "sorry_env.sb3",
     "sorry_agents",
     "sorry_agents.arena",
@@ -24,7 +25,7 @@ MODULES = [
     "sorry_agents.solver",
     "sorry_agents.training.policy",
 ]
-NEVER_MADE_BY_USERS = ["Agent", "Result", "Review", "Rules", "Solution", "Standing"]
+NEVER_MADE_BY_USERS = ["Agent", "BaseRules", "BaseState", "Result", "Review", "Rules", "Solution", "Standing"]
 
 
 def arguments_of(name, function):
@@ -65,7 +66,7 @@ def public_api():
             yield name
             if inspect.isclass(value):
                 yield from members_of(name, value)
-            elif callable(value):
+            elif inspect.isfunction(value):
                 yield from arguments_of(name, value)
     for command in cli._COMMANDS:
         parser = argparse.ArgumentParser(add_help=False)

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from sorry_env import Agent, AgentError, Rules
-from sorry_env.core.records import Array
-from sorry_env.seated import AgentLike, as_agent, name_of
+from sorry_env._agents import AgentLike, as_agent, name_of
+from sorry_env.lowlevel import Array
 
 from ..loading import checkpoints_in, is_search, load
 
-MOST_AGENTS = 100
+MAX_AGENTS = 100
 _FACTORY = re.compile(r"([^\W\d][\w.]+):([^\W\d]\w*)")
 
 Entrants = Sequence[AgentLike] | Mapping[str, AgentLike]
@@ -59,8 +59,8 @@ def admit(entrants: Entrants, rules: Rules, deterministic: bool) -> list[tuple[s
         named = [(str(name), entrant) for name, entrant in entrants.items()]
     else:
         named = [(None, each) for entrant in entrants for each in _expanded(entrant)]
-    if len(named) > MOST_AGENTS:
-        raise AgentError(f"the arena takes {MOST_AGENTS} agents at most, not {len(named)}")
+    if len(named) > MAX_AGENTS:
+        raise AgentError(f"the arena takes {MAX_AGENTS} agents at most, not {len(named)}")
     admitted, seen = [], Counter[str]()
     for name, entrant in named:
         agent: Agent

@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping
 from typing import IO, Any, TypeVar
 
 from sorry_env import Game, SorryError
+from sorry_env._agents import AgentLike
 from sorry_env._inputs import shown, tidy
 from sorry_env.replay import choice_of
 from sorry_env.rules import read_rules
-from sorry_env.seated import AgentLike
 
 from ..loading import load
 from .entrants import admit

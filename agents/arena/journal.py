@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from sorry_env import AgentError, SorryError
+from sorry_env._files import write_atomically
 from sorry_env._inputs import parse_json, read_text
-from sorry_env.core.files import write_atomically
 
 from ..checkpoints import SUFFIX, read_tensors, write_tensors
 from .plan import Plan

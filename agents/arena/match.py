@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from sorry_env import Agent, AgentError, Rules, SorryError
+from sorry_env._files import open_atomically
 from sorry_env._inputs import as_int, as_seed
-from sorry_env.core.files import open_atomically
 from sorry_env.rules import as_rules
 
 from ..loading import load
@@ -20,11 +20,11 @@ from .games_csv import GamesWriter
 from .journal import Journal
 from .plan import Plan
 from .play import Outcomes, play_chunk
-from .replays import MOST_REPLAYS, ReplayWriter
+from .replays import MAX_REPLAYS, ReplayWriter
 from .result import Result
 from .stats import SequentialTest
 
-MOST_GAMES = 10**9
+MAX_GAMES = 10**9
 _LOOK_AHEAD = 256  # chunks handed out beyond the one that is awaited
 
 _Path = str | os.PathLike[str]
@@ -55,7 +55,7 @@ def run(
     and the folder `replays` the first `replay_count`.
     """
     entrants = admit(agents, as_rules(rules), deterministic)
-    plan = Plan(rules, len(entrants), as_int(games, "games", 1, MOST_GAMES), int(as_seed(seed)))
+    plan = Plan(rules, len(entrants), as_int(games, "games", 1, MAX_GAMES), int(as_seed(seed)))
     referee = _referee(luck, rules)
     test = dataclasses.replace(sprt) if isinstance(sprt, SequentialTest) else SequentialTest() if sprt else None
     if test and len(entrants) != 2:
@@ -66,7 +66,7 @@ def run(
         "rules": rules.to_dict(), "games": plan.games, "seed": plan.seed, "list of agents": names,
         "agents' weights": details, "referee": referee and referee.digest,
     }  # fmt: skip
-    as_int(replay_count, "replay_count", 0, MOST_REPLAYS)
+    as_int(replay_count, "replay_count", 0, MAX_REPLAYS)
     recorder = ReplayWriter(Path(replays), replay_count, plan, entrants) if replays else None
     with contextlib.ExitStack() as stack:
         writer = GamesWriter(stack.enter_context(open_atomically(Path(csv))), result) if csv else None

@@ -8,12 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from sorry_env import Rules, SorryError
-from sorry_env._seeds import derived, spread_seed
-from sorry_env.core.records import Array
+from sorry_env.lowlevel import Array, derived, spread_seed
 
-MOST_LINEUPS = 10_000
+MAX_LINEUPS = 10_000
 _CHUNK_GAMES = 4096
-_FEWEST_CHUNKS = 64
+_MIN_CHUNKS = 64
 
 
 @dataclass(frozen=True)
@@ -39,8 +38,8 @@ class Plan:
     seed: int
 
     def __post_init__(self) -> None:
-        if math.comb(self.agents, self.rules.sides) > MOST_LINEUPS:
-            raise SorryError(f"{self.agents} agents make more than {MOST_LINEUPS:,} line-ups; name fewer")
+        if math.comb(self.agents, self.rules.sides) > MAX_LINEUPS:
+            raise SorryError(f"{self.agents} agents make more than {MAX_LINEUPS:,} line-ups; name fewer")
 
     @functools.cached_property
     def arrangements(self) -> Array:
@@ -61,7 +60,7 @@ class Plan:
     @property
     def chunks(self) -> range:
         """The first block of each piece of work."""
-        size = min(_CHUNK_GAMES // self.block_games, self.blocks // _FEWEST_CHUNKS)
+        size = min(_CHUNK_GAMES // self.block_games, self.blocks // _MIN_CHUNKS)
         return range(0, self.blocks, max(size, 1))
 
     def chunk_at(self, first: int) -> range:

@@ -5,15 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sorry_env import Agent
-from sorry_env.core.records import MAX_SEATS, Array
-from sorry_env.engine import seated
-from sorry_env.engine.kernel import MOST_OUTCOMES
-from sorry_env.seated import SeatedGames
+from sorry_env.lowlevel import Array, SeatedGames, rules_record, seated
 
 from ..compiled import luck
-from ..compiled.net import room_for
+from ..compiled.net import workspace_for
 from ..nets import ValueAgent
 from .plan import Plan, Seating
 
@@ -35,7 +33,7 @@ class _Timed:
         self.name, self._agent = name, agent
         self.decisions, self.seconds = 0, 0.0
 
-    def act(self, observations: Array, masks: Array, seeds: Array | None = None) -> object:
+    def act(self, observations: Array, masks: Array, seeds: Array | None = None) -> ArrayLike:
         began = time.perf_counter()
         actions = self._agent.act(observations, masks, seeds)
         self.seconds += time.perf_counter() - began
@@ -85,7 +83,6 @@ def play_chunk(plan: Plan, first: int, agents: Sequence[tuple[str, Agent]], refe
 
 
 def _measure_luck(table: RecordedGames, seating: Seating, referee: ValueAgent, out: Array) -> None:
-    luck.measure(
-        np.zeros(3, table.games.dtype), table.rules._record, seating.seeds, seating.firsts, *table.actions(),
-        referee.net, room_for(referee.net), np.zeros(MOST_OUTCOMES), np.zeros(MAX_SEATS), out,
-    )  # fmt: skip
+    rules, played = table.rules, luck.PlayedGames(seating.seeds, seating.firsts, *table.actions())
+    work = workspace_for(referee.net, rules)
+    luck.measure(rules_record(rules), played, referee.net, work, luck.chance_buffers(rules), out)

@@ -5,11 +5,12 @@ import warnings
 from pathlib import Path
 
 from sorry_env import Agent, Replay
+from sorry_env.lowlevel import state_of
 
 from .plan import Plan, Seating
 from .play import Outcomes
 
-MOST_REPLAYS = 100_000
+MAX_REPLAYS = 100_000
 
 
 class ReplayWriter:
@@ -26,8 +27,8 @@ class ReplayWriter:
                 *(self._entrants[seating.owners[row, side]] for side in self._rules.side_of_seat), strict=True
             )
             replay = Replay.record(self._rules, agents, int(seating.seeds[row]), int(seating.firsts[row]))
-            state = replay.game()._records[0]
-            if (state.decider, state.turns) != (outcomes.winners[row], outcomes.turns[row]):
+            state = state_of(replay.game())[0]
+            if (state["decider"], state["turns"]) != (outcomes.winners[row], outcomes.turns[row]):
                 warnings.warn(
                     "a replay differs from the game that was counted: an agent ignores its seeds", stacklevel=1
                 )

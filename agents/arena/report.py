@@ -5,7 +5,7 @@ import os
 from html import escape
 from pathlib import Path
 
-from sorry_env.core.files import write_atomically
+from sorry_env._files import write_atomically
 
 from .result import Result
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sorry_env.core.records import Array
+from sorry_env.lowlevel import Array
 
 from .plan import Plan, Seating
 from .play import Outcomes

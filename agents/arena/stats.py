@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from sorry_env import SorryError
-from sorry_env.core.records import Array
+from sorry_env.lowlevel import Array
 
 ELO = 400 / math.log(10)
 RESAMPLES = 400

@@ -11,8 +11,8 @@ import sys
 from pathlib import Path
 
 from sorry_env import Replay
+from sorry_env._files import write_atomically
 from sorry_env._inputs import as_int
-from sorry_env.core.files import write_atomically
 
 from ..coach import Coach, Review, review
 from ..coach.review import WORST

@@ -18,7 +18,8 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from sorry_env import Replay, SorryError, drawing, story
+from sorry_env import Replay, SorryError, drawing
+from sorry_env import _story as story
 from sorry_env.drawing.text import status
 from sorry_env.replay import labels
 

@@ -7,19 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sorry_env import AgentError, Game, IllegalActionError, Rules, SorryError, TimesTable, story
-from sorry_env._seeds import spread_seed
-from sorry_env.core.records import Array
+from sorry_env import AgentError, Game, IllegalActionError, Rules, SorryError, lowlevel, make_rules
+from sorry_env import _story as story
+from sorry_env.lowlevel import Array, spread_seed
 from sorry_env.rules import as_rules
 
-from ..base import BaseAgent
 from ..compiled import net
 from ..loading import load, trained_rules
 from ..nets import ValueAgent
-from ..search import Expectimax, Rollouts, roll_out
+from ..players.base import BaseAgent
+from ..players.search import Expectimax, Rollouts, roll_out
 from ..shipped import expert_path
 
-_HINT_ROLLOUTS, _FEWEST_DEALS = 2000, 50
+_HINT_ROLLOUTS, _MIN_DEALS = 2000, 50
 _ROLLOUT_TURNS = 2000  # Under some rules nobody ever wins.
 
 
@@ -41,7 +41,7 @@ class Coach:
     def __init__(self, rules: Rules, name: str | os.PathLike[str] | None = None) -> None:
         self.rules = as_rules(rules)
         # Value nets cannot answer the dice, but know the same game with chance answering.
-        self._judged = dataclasses.replace(rules, answers="chance") if isinstance(rules, TimesTable) else rules
+        self._judged = make_rules(**rules.to_dict() | {"answers": "chance"}) if lowlevel.answer_count(rules) else rules
         if name is None:
             name = "expert" if _has_expert(self._judged) else "greedy"
         own = trained_rules(os.fspath(name))
@@ -59,7 +59,7 @@ class Coach:
             raise SorryError(f"the coach was made for {self.rules}, but the game is {game.rules}")
         if game.question or not (legal := game.legal_actions()):
             raise IllegalActionError("there is no move to give a hint for")
-        deals = max(_HINT_ROLLOUTS // len(legal), _FEWEST_DEALS)
+        deals = max(_HINT_ROLLOUTS // len(legal), _MIN_DEALS)
         own = self._weigh(game, legal, deals)[:, :, self.rules.side_of_seat[game.player]]
         chances, margins = own.mean(axis=0).tolist(), (1.96 * own.std(axis=0) / np.sqrt(len(own))).tolist()
         hints = map(Hint, legal, map(game.describe, legal), chances, margins)
@@ -69,10 +69,11 @@ class Coach:
         """Chances by sample, event and side. A net gives one sample, and only a net can weigh chance's events."""
         if self._net is None:
             return self._roll_out(game, np.array(events, np.int64), deals)
-        room, chances = net.room_for(self._net), np.empty((1, len(events), self.rules.sides))
+        work, chances = net.workspace_for(self._net, self.rules), np.empty((1, len(events), self.rules.sides))
+        rules = lowlevel.rules_record(self._judged)[0]
         for index, event in enumerate(events):
-            net.judge(story.after(game, event)._state[0], self._judged._record[0], game.player, self._net, room)
-            chances[0, index] = room.chances[: self.rules.sides]
+            net.judge(lowlevel.state_of(story.after(game, event))[0], rules, game.player, self._net, work)
+            chances[0, index] = work.chances[: self.rules.sides]
         return chances
 
     def _roll_out(self, game: Game, actions: Array, deals: int) -> Array:

@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sorry_env import Game, Replay, SorryError, story
-from sorry_env.board.actions import FIRST_ANSWER
-from sorry_env.core.records import Array
+from sorry_env import Game, Replay, SorryError
+from sorry_env import _story as story
+from sorry_env.lowlevel import Array
 from sorry_env.replay import Step, labels
 
 from .judges import Coach
 
 WORST = 5
 _SMALLEST_ERROR = 0.002  # Less would be shown as a mistake that cost nothing.
-_DEALS, _MOST_ROLLED_CHOICES = 100, 1000
+_DEALS, _MAX_ROLLED_CHOICES = 100, 1000
 
 
 class Point(NamedTuple):
@@ -110,15 +110,15 @@ def review(replay: Replay, coach: Coach | None = None) -> Review:
     coach = coach or Coach(rules)
     if coach.rules != rules:
         raise SorryError(f"the coach was made for {coach.rules}, but the replay is of {rules}")
-    if coach.by_rollouts and sum(_has_choice(step.before) for step in replay.steps()) > _MOST_ROLLED_CHOICES:
-        raise SorryError(f"rollouts review {_MOST_ROLLED_CHOICES:,} choices at most; this game needs a value net")
+    if coach.by_rollouts and sum(_has_choice(step.before) for step in replay.steps()) > _MAX_ROLLED_CHOICES:
+        raise SorryError(f"rollouts review {_MAX_ROLLED_CHOICES:,} choices at most; this game needs a value net")
     result = Review(replay, coach.method, [], _accounts(replay), [])
     for number, step in enumerate(replay.steps()):
         _judge(result, coach, number, step)
     game = replay.game()
     final = result.points[-1].chances if result.points else (result.par,) * rules.sides
     if game.winners:
-        final = tuple(float(side == game._state["decider"][0]) for side in range(rules.sides))
+        final = tuple(float(side == rules.side_of_seat[game.winners[0]]) for side in range(rules.sides))
         if not result.points or result.points[-1].event < len(replay.events) - 1:
             result.points.append(Point(len(replay.events) - 1, game.turns, final))
     for account, chance in zip(result.accounts, final, strict=True):
@@ -148,7 +148,7 @@ def _rivals(coach: Coach, step: Step) -> list[story.Event] | None:
         if not story.missed(game, step.after):
             return None if coach.by_rollouts else []
         if isinstance(event, int):
-            return [FIRST_ANSWER + story.solution(game)]
+            return [story.answer_event(game, story.solution(game))]
         return ["right"] if not coach.by_rollouts and len(game.chance_outcomes()) > 1 else None
     if isinstance(event, str):
         return None

@@ -2,54 +2,70 @@
 
 import numpy as np
 
-from sorry_env.core.jit import jit
-from sorry_env.core.records import WON, Array, BaseRules, BaseState
-from sorry_env.core.streams import below, move_seed, scramble
-from sorry_env.engine import flow, kernel, seated
-from sorry_env.engine.many import FINE
-from sorry_env.revenge import state as revenge
-from sorry_env.revenge.cards import clockwise
+from sorry_env.lowlevel import (
+    NO_ROW,
+    WON,
+    Array,
+    BaseRules,
+    BaseState,
+    flow,
+    implements,
+    jit,
+    kernel,
+    per_game,
+    revenge,
+    seated,
+    streams,
+)
+
+from .choices import Choices, restore
+
+state = revenge.state
 
 _WIN = 1e6
-_MOST_CARDS = 1000
+_MAX_CARDS = 1000
 
 
+@per_game
+def _merit(game: BaseState, rules: BaseRules, action: int, legal: Array) -> float:
+    """How much `greedy` likes an action. It may play on `game`, and overwrite `legal`."""
+
+
+@implements(_merit)
 @jit
-def _board_merit(game: BaseState, rules: BaseRules, action: int, legal: Array) -> float:
+def _merit_by_lead(game: BaseState, rules: BaseRules, action: int, legal: Array) -> float:
     side = rules.side_of_seat[game.player]
     kernel.act(game, rules, action)
     kernel.assume_right(game, rules)
-    return _WIN if game.status == WON else kernel.lead(game, rules, side)
+    if game.status == WON:
+        return _WIN if game.decider == side else -_WIN
+    return kernel.lead(game, rules, side)
 
 
+@implements(_merit, revenge.STATE)
 @jit
-def _revenge_merit(game: revenge.State, rules: revenge.Rules, action: int, legal: Array) -> float:
+def _revenge_merit(game: state.State, rules: state.Rules, action: int, legal: Array) -> float:
     seat = game.player
     held = game.hand_sizes[seat]
-    if revenge.FIRST_CHOICE <= action < revenge.STOP:
-        other = clockwise(rules, seat, action - revenge.FIRST_CHOICE + 1)
-        nearness = game.home[other] - game.hand_sizes[other] / _MOST_CARDS
-        if game.phase == revenge.SWAP:
+    if state.FIRST_CHOICE <= action < state.STOP:
+        other = revenge.cards.clockwise(rules, seat, action - state.FIRST_CHOICE + 1)
+        nearness = game.home[other] - game.hand_sizes[other] / _MAX_CARDS
+        if game.phase == state.SWAP:
             shed = held - game.hand_sizes[other]
             return float(shed + (nearness + 1) / 10 if shed > 0 else -1)
-        return float(-nearness if game.phase == revenge.TAKE_FROM else nearness)  # Being robbed helps a player.
-    if action >= revenge.FIRST_GIFT:
-        return 1.0 if action == revenge.GO_AGAIN else 0.0
+        return float(-nearness if game.phase == state.TAKE_FROM else nearness)  # Being robbed helps a player.
+    if action >= state.FIRST_GIFT:
+        return 1.0 if action == state.GO_AGAIN else 0.0
     kernel.act(game, rules, action)
-    while game.phase in (revenge.RUN, revenge.SLIDE, revenge.MORE_SLIDE):
+    while game.phase in (state.RUN, state.SLIDE, state.MORE_SLIDE):
         kernel.list_actions(game, rules, legal)
         kernel.act(game, rules, legal[0])  # a card while there is one, for "stop" is listed last
     return float(held - game.hand_sizes[seat])
 
 
-@kernel.by_game(_board_merit, _revenge_merit)
-def _merit(game: BaseState, rules: BaseRules, action: int, legal: Array) -> float:
-    """How much `greedy` likes an action. It may play on `game`, and use `legal` as room."""
-
-
 @jit
 def _choice(scratch: Array, rules: BaseRules, count: int, seed: np.uint64, lists: Array) -> int:
-    """For the game `scratch[0]`, among the first `count` actions of `lists[0]`. The second of each is room."""
+    """For the game `scratch[0]`, among the first `count` actions of `lists[0]`. The second of each is spare."""
     right, legal = kernel.right_action(scratch[0], rules), lists[0]
     if right >= 0:
         return right
@@ -62,35 +78,32 @@ def _choice(scratch: Array, rules: BaseRules, count: int, seed: np.uint64, lists
         if merit == best:
             legal[ties] = legal[index]
             ties += 1
-    return int(legal[below(scramble(seed), ties)])
+    return int(legal[streams.below(streams.scramble(seed), ties)])
 
 
 @jit
-def choose_greedily(
-    scratch: Array, rules: Array, observations: Array, masks: Array, seeds: Array, lists: Array, out: Array
-) -> int:
+def choose_greedily(choices: Choices, lists: Array, out: Array) -> int:
     for row in range(len(out)):
-        count = flow.restore_choice(scratch[0], rules[0], observations[row], masks[row], seeds[row], lists[0])
+        count = restore(choices, row, lists[0])
         if count <= 0:
             return row
-        out[row] = _choice(scratch, rules[0], count, seeds[row], lists)
-    return FINE
+        out[row] = _choice(choices.games, choices.rules[0], count, choices.seeds[row], lists)
+    return NO_ROW
 
 
 @jit
-def play_on_greedily(
-    games: Array, rules: Array, number: int, owners: Array, due: Array, masks: Array, scratch: Array, lists: Array
-) -> None:
+def play_on_greedily(table: seated.SeatedArrays, number: int, scratch: Array, lists: Array) -> None:
     """Play in each seated game for as long as agent `number` is due.
 
     No merit depends on a hidden card, so the game itself can stand for one rebuilt from an observation.
     """
-    for row in range(len(games)):
-        while due[row] == number:
-            game = scratch[0] = games[row]
-            count = flow.list_allowed(game, rules[0], masks[row], lists[0])
-            kernel.act(game, rules[0], _choice(scratch, rules[0], count, move_seed(game), lists))
-            seated.run_on(games, rules, row, owners, due, masks, lists[0])
+    rules = table.rules[0]
+    for row in range(len(table.games)):
+        while table.due[row] == number:
+            game = scratch[0] = table.games[row]
+            count = flow.list_allowed(game, rules, table.masks[row], lists[0])
+            kernel.act(game, rules, _choice(scratch, rules, count, streams.move_seed(game), lists))
+            seated.run_on(table, row)
 
 
 @jit
@@ -101,9 +114,9 @@ def choose_randomly(masks: Array, seeds: Array, out: Array) -> int:
             count += mask[action] != 0
         if count == 0:
             return row
-        left, action = below(scramble(seeds[row]), count), -1
+        left, action = streams.below(streams.scramble(seeds[row]), count), -1
         while left >= 0:
             action += 1
             left -= mask[action] != 0
         out[row] = action
-    return FINE
+    return NO_ROW

@@ -3,80 +3,107 @@
 Whatever the net, each term averages zero, so taking them out of a result leaves it unbiased.
 """
 
-from sorry_env.board import cards as board_cards
-from sorry_env.board import state as board
-from sorry_env.core.common import fill
-from sorry_env.core.jit import jit
-from sorry_env.core.records import NOBODY, RUNNING, Array, BaseRules, BaseState
-from sorry_env.engine import flow, kernel
-from sorry_env.revenge import state as revenge
+from typing import NamedTuple
 
-from .net import Net, Room, judge, rank
+from sorry_env import Rules, lowlevel
+from sorry_env.lowlevel import (
+    NOBODY,
+    RUNNING,
+    Array,
+    BaseRules,
+    BaseState,
+    board,
+    fill,
+    flow,
+    implements,
+    jit,
+    kernel,
+    per_game,
+    revenge,
+)
 
-_MOST_OUTCOMES = 60  # A roll of two dice has more, and says little before its answer.
+from .net import Net, Workspace, judge, rank
+
+_MAX_OUTCOMES = 60  # A roll of two dice has more, and says little before its answer.
 
 
-@jit
-def _board_witness(game: board.State, rules: board.Rules) -> int:
-    return int(rules.seat_of_color[board_cards.drawer(game)] if board_cards.draw_is_due(game) else game.player)
+class ChanceBuffers(NamedTuple):
+    odds: Array
+    games: Array  # two: the one that is played, and one after an outcome that might have come
 
 
-@jit
-def _revenge_witness(game: revenge.State, rules: revenge.Rules) -> int:
-    return game.player if game.target == NOBODY or game.phase == revenge.REVEAL else game.target
+class PlayedGames(NamedTuple):
+    """Game i's unforced actions begin at `actions[starts[i]]`."""
+
+    seeds: Array
+    firsts: Array
+    actions: Array
+    starts: Array
 
 
-@kernel.by_game(_board_witness, _revenge_witness)
+def chance_buffers(rules: Rules) -> ChanceBuffers:
+    return ChanceBuffers(lowlevel.odds_buffer(rules), lowlevel.new_states(rules, 2))
+
+
+@per_game
 def _witness(game: BaseState, rules: BaseRules) -> int:
     """The seat that sees what chance does next."""
 
 
+@implements(_witness, board.STATE)
 @jit
-def _appraise(scratch: Array, rules: BaseRules, seat: int, net: Net, room: Room, chances: Array) -> None:
-    """Each side's chance in `scratch[0]` as `seat` sees it: after its best move, if it is to act."""
-    count = flow.list_legal(scratch[0], rules, room.legal) if scratch[0].player == seat else 0
+def _board_witness(game: board.state.State, rules: board.state.Rules) -> int:
+    return int(rules.seat_of_color[board.cards.drawer(game)] if board.cards.draw_is_due(game) else game.player)
+
+
+@implements(_witness, revenge.STATE)
+@jit
+def _revenge_witness(game: revenge.state.State, rules: revenge.state.Rules) -> int:
+    return game.player if game.target == NOBODY or game.phase == revenge.state.REVEAL else game.target
+
+
+@jit
+def _appraise(game: BaseState, rules: BaseRules, seat: int, net: Net, work: Workspace) -> None:
+    """Write each side's chance as `seat` sees it into `work.chances`: after its best move, if it is to act."""
+    count = flow.list_legal(game, rules, work.legal) if game.player == seat else 0
     if count:
-        rank(scratch[0], rules, count, net, room, scratch[1:], chances)
-    else:
-        judge(scratch[0], rules, seat, net, room)
+        rank(game, rules, count, net, work)
         for side in range(rules.sides):
-            chances[side] = room.chances[side]
+            work.chances[side] = work.best_chances[side]
+    else:
+        judge(game, rules, seat, net, work)
 
 
 @jit
-def draw(
-    game: BaseState, rules: BaseRules, net: Net, room: Room, spare: Array, odds: Array, chances: Array, luck: Array
-) -> None:
-    """Take one step of chance, and add to each side's `luck`. `spare` is room for two games."""
+def draw(rules: BaseRules, net: Net, work: Workspace, buffers: ChanceBuffers, luck: Array) -> None:
+    """Take one step of chance in `buffers.games[0]`, and add to each side's `luck`."""
+    odds, game, other = buffers.odds, buffers.games[0], buffers.games[1]
     fill(odds, 0)
     kernel.chance_odds(game, rules, odds)
     came, witness, possible = kernel.random_outcome(game, rules), _witness(game, rules), 0
     for outcome in range(len(odds)):
         possible += odds[outcome] > 0
-    for outcome in range(len(odds) if 1 < possible <= _MOST_OUTCOMES else 0):
+    for outcome in range(len(odds) if 1 < possible <= _MAX_OUTCOMES else 0):
         if odds[outcome]:
-            spare[0] = game
-            kernel.apply_outcome(spare[0], rules, outcome)
-            _appraise(spare, rules, witness, net, room, chances)
+            buffers.games[1] = game
+            kernel.apply_outcome(other, rules, outcome)
+            _appraise(other, rules, witness, net, work)
             for side in range(rules.sides):
-                luck[side] += ((outcome == came) - odds[outcome]) * chances[side]
+                luck[side] += ((outcome == came) - odds[outcome]) * work.chances[side]
     kernel.apply_outcome(game, rules, came)
 
 
 @jit
-def measure(
-    scratch: Array, rules: Array, seeds: Array, firsts: Array, actions: Array, starts: Array, net: Net, room: Room,
-    odds: Array, chances: Array, out: Array,
-) -> None:  # fmt: skip
+def measure(rules: Array, played: PlayedGames, net: Net, work: Workspace, buffers: ChanceBuffers, out: Array) -> None:
     """Play each game again from its seed and its unforced actions, and add each side's luck to `out`."""
-    game = scratch[0]
-    for row in range(len(seeds)):
-        kernel.set_up(game, rules[0], seeds[row], firsts[row])
-        played = starts[row]
+    game = buffers.games[0]
+    for row in range(len(out)):
+        kernel.set_up(game, rules[0], played.seeds[row], played.firsts[row])
+        position = played.starts[row]
         while game.status == RUNNING:
             if kernel.awaits_chance(game, rules[0]):
-                draw(game, rules[0], net, room, scratch[1:], odds, chances, out[row])
+                draw(rules[0], net, work, buffers, out[row])
             else:
-                forced = kernel.list_actions(game, rules[0], room.legal) == 1
-                kernel.act(game, rules[0], room.legal[0] if forced else actions[played])
-                played += not forced
+                forced = kernel.list_actions(game, rules[0], work.legal) == 1
+                kernel.act(game, rules[0], work.legal[0] if forced else played.actions[position])
+                position += not forced

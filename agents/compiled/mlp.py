@@ -2,13 +2,9 @@
 
 import math
 
-import numpy as np
+from sorry_env.lowlevel import Array, jit
 
-from sorry_env.core.jit import jit
-from sorry_env.core.records import Array
-from sorry_env.engine.many import FINE
-
-from .net import dense, select
+from .net import dense
 
 ACTIVATIONS = ("Tanh", "ReLU", "LeakyReLU", "ELU", "SiLU", "GELU")
 _TANH, _RELU, _LEAKY_RELU, _ELU, _SILU, _GELU = range(len(ACTIVATIONS))
@@ -38,19 +34,9 @@ def run_layer(weights: Array, bias: Array, activation: int, inputs: Array, out: 
 
 
 @jit
-def choose(
-    weights: Array, bias: Array, inputs: Array, masks: Array, seeds: Array, temperature: float, legal: Array,
-    scores: Array, out: Array,
-) -> int:  # fmt: skip
+def score_actions(weights: Array, bias: Array, inputs: Array, masks: Array, scores: Array) -> None:
     """The last layer, for the legal actions only."""
-    for row in range(len(out)):
-        count = 0
+    for row in range(len(masks)):
         for action in range(masks.shape[1]):
             if masks[row, action]:
-                dense(weights[action:], bias[action:], inputs[row], scores[count : count + 1])
-                legal[count] = action
-                count += 1
-        if count == 0:
-            return row
-        out[row] = legal[select(scores, count, temperature, np.uint64(seeds[row]))]
-    return FINE
+                dense(weights[action:], bias[action:], inputs[row], scores[row, action : action + 1])

@@ -7,19 +7,31 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sorry_env import CardRevenge, Rules
-from sorry_env.board.encoding import DICE
-from sorry_env.core.common import hot
-from sorry_env.core.jit import jit, jit_math
-from sorry_env.core.records import MAX_SEATS, WON, Array, BaseRules, BaseState
-from sorry_env.core.streams import fraction, scramble
-from sorry_env.engine import flow, kernel
-from sorry_env.engine.many import FINE
+from sorry_env import AgentError, Rules, lowlevel
+from sorry_env.lowlevel import (
+    MAX_SEATS,
+    NO_ROW,
+    WON,
+    Array,
+    BaseRules,
+    BaseState,
+    board,
+    hot,
+    implements,
+    jit,
+    jit_math,
+    kernel,
+    per_game,
+    revenge,
+)
 
 from . import board_features, revenge_features
-from .sparse import FEATURE, MOST_ACTIVE, embed
+from .choices import Choices, restore
+from .sparse import FEATURE, MAX_ACTIVE, FeatureRows, embed
 
-ROLLS = 13 * 13
+_DIE = 13  # the numbers that a die can show
+ROLLS = _DIE * _DIE
+_FEATURES = {board.STATE: board_features, revenge.STATE: revenge_features}
 
 
 class Net(NamedTuple):
@@ -30,39 +42,55 @@ class Net(NamedTuple):
     output_bias: Array
 
 
-class Room(NamedTuple):
+class Workspace(NamedTuple):
     """Working memory, for compiled code allocates none."""
 
     features: Array
-    first: Array
+    first: Array  # the activations of each layer
     second: Array
     outputs: Array
-    chances: Array  # by side
+    chances: Array  # by side, from `judge`
     legal: Array
-    scores: Array  # by position in `legal`
+    scores: Array  # by position in `legal`, from `rank`
+    best_chances: Array  # by side, from `rank`
+    afterstate: Array  # one game
 
 
-def room_for(net: Net) -> Room:
-    second, first = net.hidden.shape
-    floats = (np.zeros(size, np.float32) for size in (first, second, len(net.output)))
-    most = kernel.MOST_ACTIONS
-    return Room(np.zeros(MOST_ACTIVE, FEATURE), *floats, np.zeros(MAX_SEATS), np.zeros(most, np.int16), np.zeros(most))  # type: ignore[call-arg]
+def workspace_for(net: Net, rules: Rules) -> Workspace:
+    (second, first), legal = net.hidden.shape, lowlevel.action_buffer(rules)
+    return Workspace(
+        features=np.zeros(MAX_ACTIVE, FEATURE),
+        first=np.zeros(first, np.float32),
+        second=np.zeros(second, np.float32),
+        outputs=np.zeros(len(net.output), np.float32),
+        chances=np.zeros(MAX_SEATS),
+        legal=legal,
+        scores=np.zeros(len(legal)),
+        best_chances=np.zeros(MAX_SEATS),
+        afterstate=lowlevel.new_states(rules, 1),
+    )
 
 
 def feature_shape(rules: Rules) -> tuple[int, int]:
     """How many features the game has, and how many ways of places they begin with."""
-    features = revenge_features if isinstance(rules, CardRevenge) else board_features
+    if not (features := _FEATURES.get(lowlevel.spec_of(rules).kernel.STATE)):
+        raise AgentError(f"the afterstate net has no features for {rules.name}; train with net.policy=mlp")
     return features.COUNT, features.WAYS_OF_PLACES
 
 
-@kernel.by_game(board_features.write, revenge_features.write)
+@per_game
 def write_features(game: BaseState, rules: BaseRules, seat: int, out: Array) -> int:
     """List and count the features of the game as `seat` sees it. Open questions get answered rightly in `game`."""
 
 
-@kernel.by_game(board_features.slot, revenge_features.slot)
+@per_game
 def slot(game: BaseState, rules: BaseRules, seat: int, side: int) -> int:
     """Which output of a value net, seen from `seat`, stands for `side`."""
+
+
+for _state, _features in _FEATURES.items():
+    implements(write_features, _state)(_features.write)
+    implements(slot, _state)(_features.slot)
 
 
 @jit_math
@@ -81,147 +109,123 @@ def _rectify(values: Array) -> None:
 
 
 @jit
-def _forward(game: BaseState, rules: BaseRules, seat: int, net: Net, room: Room) -> None:
-    embed(net.embedding, room.features[: write_features(game, rules, seat, room.features)], room.first)
-    _rectify(room.first)
-    dense(net.hidden, net.hidden_bias, room.first, room.second)
-    _rectify(room.second)
-    dense(net.output, net.output_bias, room.second, room.outputs)
+def _forward(game: BaseState, rules: BaseRules, seat: int, net: Net, work: Workspace) -> None:
+    embed(net.embedding, work.features[: write_features(game, rules, seat, work.features)], work.first)
+    _rectify(work.first)
+    dense(net.hidden, net.hidden_bias, work.first, work.second)
+    _rectify(work.second)
+    dense(net.output, net.output_bias, work.second, work.outputs)
 
 
 @jit
-def judge(game: BaseState, rules: BaseRules, seat: int, net: Net, room: Room) -> None:
-    """Write each side's chance of winning, as `seat` sees it, into `room.chances`. `game` must be a spare copy."""
+def judge(game: BaseState, rules: BaseRules, seat: int, net: Net, work: Workspace) -> None:
+    """Write each side's chance of winning, as `seat` sees it, into `work.chances`. `game` must be a spare copy."""
     if game.status == WON:
         for side in range(rules.sides):
-            room.chances[side] = side == game.decider
+            work.chances[side] = side == game.decider
         return
-    _forward(game, rules, seat, net, room)
+    _forward(game, rules, seat, net, work)
     total = 0.0
     for side in range(rules.sides):
-        room.chances[side] = np.exp(min(max(room.outputs[slot(game, rules, seat, side)], -50.0), 50.0))
-        total += room.chances[side]
+        work.chances[side] = np.exp(min(max(work.outputs[slot(game, rules, seat, side)], -50.0), 50.0))
+        total += work.chances[side]
     for side in range(rules.sides):
-        room.chances[side] /= total
+        work.chances[side] /= total
 
 
 @jit
-def rank(game: BaseState, rules: BaseRules, count: int, net: Net, room: Room, spare: Array, chances: Array) -> int:
-    """Judge each action in `room.legal` by its afterstate, into `room.scores`. `spare` is room for one game.
+def rank(game: BaseState, rules: BaseRules, count: int, net: Net, work: Workspace) -> int:
+    """Judge each action in `work.legal` by its afterstate, into `work.scores`.
 
-    Returns the position of the best, and leaves every side's chance after it in `chances`.
+    Returns the position of the best, and leaves every side's chance after it in `work.best_chances`.
     """
     best, seat = 0, game.player
     for index in range(count):
-        spare[0] = game
-        kernel.act(spare[0], rules, room.legal[index])
-        judge(spare[0], rules, seat, net, room)
-        room.scores[index] = room.chances[rules.side_of_seat[seat]]
-        if index == 0 or room.scores[index] > room.scores[best]:
+        work.afterstate[0] = game
+        kernel.act(work.afterstate[0], rules, work.legal[index])
+        judge(work.afterstate[0], rules, seat, net, work)
+        work.scores[index] = work.chances[rules.side_of_seat[seat]]
+        if index == 0 or work.scores[index] > work.scores[best]:
             best = index
             for side in range(rules.sides):
-                chances[side] = room.chances[side]
-    return best
-
-
-@jit
-def select(scores: Array, count: int, temperature: float, seed: np.uint64) -> int:
-    """The position of the best score or, above temperature 0, one drawn by their softmax."""
-    best = 0
-    for index in range(count):
-        if scores[index] > scores[best]:
-            best = index
-    if temperature == 0:
-        return best
-    total = 0.0
-    for index in range(count):
-        total += np.exp((scores[index] - scores[best]) / temperature)
-    left = fraction(scramble(seed)) * total
-    for index in range(count):
-        left -= np.exp((scores[index] - scores[best]) / temperature)
-        if left < 0:
-            return index
+                work.best_chances[side] = work.chances[side]
     return best
 
 
 @jit
 def roll_of(observation: Array) -> int:
     """The observed dice as one number below ROLLS."""
-    return 13 * max(hot(observation, DICE, 13), 0) + max(hot(observation, DICE + 13, 13), 0)
+    first = hot(observation, board.encoding.DICE, _DIE)
+    second = hot(observation, board.encoding.DICE + _DIE, _DIE)
+    return _DIE * max(first, 0) + max(second, 0)
 
 
 @jit
-def choose_by_value(
-    scratch: Array, rules: Array, observations: Array, masks: Array, seeds: Array, net: Net, room: Room,
-    temperature: float, chances: Array, out: Array,
-) -> int:  # fmt: skip
-    for row in range(len(out)):
-        count = flow.restore_choice(scratch[0], rules[0], observations[row], masks[row], seeds[row], room.legal)
+def score_by_value(choices: Choices, net: Net, work: Workspace, scores: Array) -> int:
+    """The mover's chance after each legal action."""
+    for row in range(len(scores)):
+        count = restore(choices, row, work.legal)
         if count <= 0:
             return row
-        rank(scratch[0], rules[0], count, net, room, scratch[1:], chances)
-        out[row] = room.legal[select(room.scores, count, temperature, seeds[row])]
-    return FINE
-
-
-@jit
-def choose_by_policy(
-    scratch: Array, rules: Array, observations: Array, masks: Array, seeds: Array, net: Net, room: Room,
-    temperature: float, answers: Array, out: Array,
-) -> int:  # fmt: skip
-    """`answers` has a row of scores for each roll, with a column for each of the last actions."""
-    for row in range(len(out)):
-        count = flow.restore_choice(scratch[0], rules[0], observations[row], masks[row], seeds[row], room.legal)
-        if count <= 0:
-            return row
-        answering = kernel.right_action(scratch[0], rules[0]) >= 0
-        roll = roll_of(observations[row]) if answering else 0
+        rank(choices.games[0], choices.rules[0], count, net, work)
         for index in range(count):
-            if answering:
-                room.scores[index] = answers[roll, room.legal[index] - masks.shape[1]]
-            else:
-                scratch[1] = scratch[0]
-                kernel.act(scratch[1], rules[0], room.legal[index])
-                _forward(scratch[1], rules[0], scratch[0].player, net, room)
-                room.scores[index] = room.outputs[0]
-        out[row] = room.legal[select(room.scores, count, temperature, seeds[row])]
-    return FINE
+            scores[row, work.legal[index]] = work.scores[index]
+    return NO_ROW
 
 
 @jit
-def list_choices(
-    scratch: Array, rules: Array, observations: Array, masks: Array, legal: Array, features: Array, spans: Array,
-    choices: Array,
-) -> int:  # fmt: skip
-    """The inputs for training a policy. Row i of `spans` delimits observation i's features; afterstates' follow.
+def score_by_policy(choices: Choices, net: Net, work: Workspace, answers: Array, scores: Array) -> int:
+    """Each legal action's logit. `answers` has a row of them for each roll, with a column for each last action."""
+    game, rules = choices.games[0], choices.rules[0]
+    for row in range(len(scores)):
+        count = restore(choices, row, work.legal)
+        if count <= 0:
+            return row
+        answering = kernel.right_action(game, rules) >= 0
+        roll = roll_of(choices.observations[row]) if answering else 0
+        for action in work.legal[:count]:
+            if answering:
+                scores[row, action] = answers[roll, action - scores.shape[1]]
+            else:
+                work.afterstate[0] = game
+                kernel.act(work.afterstate[0], rules, action)
+                _forward(work.afterstate[0], rules, game.player, net, work)
+                scores[row, action] = work.outputs[0]
+    return NO_ROW
 
-    `choices` gets a row for each legal action: its observation, the action, and where its score is found:
-    a row of `spans` or, for an answer, -1 minus the roll.
+
+@jit
+def list_choices(choices: Choices, legal: Array, inputs: FeatureRows, actions: Array) -> int:
+    """The inputs for training a policy: first each observation's features, and then the afterstates'.
+
+    `actions` gets a row for each legal action: its observation, the action, and where its score is found:
+    a row of `inputs` or, for an answer, -1 minus the roll.
     """
-    used, states, listed = 0, len(observations), 0
-    for row in range(len(observations)):
-        count = flow.restore_choice(scratch[0], rules[0], observations[row], masks[row], np.uint64(0), legal)
+    game, afterstate, rules = choices.games[0], choices.games[1], choices.rules[0]
+    used, states, listed = 0, len(choices.masks), 0
+    for row in range(len(choices.masks)):
+        count = restore(choices, row, legal)
         if count < 0:
             return row
-        seat = kernel.guess_seat(scratch[0], rules[0], observations[row])
-        answering = kernel.right_action(scratch[0], rules[0]) >= 0
-        roll = roll_of(observations[row]) if answering else 0
+        seat = kernel.guess_seat(game, rules, choices.observations[row])
+        answering = kernel.right_action(game, rules) >= 0
+        roll = roll_of(choices.observations[row]) if answering else 0
         for index in range(count):
-            choices[listed, 0], choices[listed, 1] = row, legal[index]
-            choices[listed, 2] = -1 - roll if answering else states
+            actions[listed, 0], actions[listed, 1] = row, legal[index]
+            actions[listed, 2] = -1 - roll if answering else states
             listed += 1
             if not answering:
-                scratch[1] = scratch[0]
-                kernel.act(scratch[1], rules[0], legal[index])
-                used = note_features(scratch[1], rules[0], seat, features, used, spans[states])
+                choices.games[1] = game
+                kernel.act(afterstate, rules, legal[index])
+                used = note_features(afterstate, rules, seat, inputs.features, used, inputs.spans[states])
                 states += 1
-        used = note_features(scratch[0], rules[0], seat, features, used, spans[row])
-    return FINE
+        used = note_features(game, rules, seat, inputs.features, used, inputs.spans[row])
+    return NO_ROW
 
 
 @jit
 def note_features(game: BaseState, rules: BaseRules, seat: int, features: Array, used: int, span: Array) -> int:
     """Append the game's features to the `used` ones, and note where they lie. Returns how many are used now."""
-    end = used + write_features(game, rules, seat, features[used : used + MOST_ACTIVE])
+    end = used + write_features(game, rules, seat, features[used : used + MAX_ACTIVE])
     span[0], span[1] = used, end
     return end

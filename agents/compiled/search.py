@@ -4,46 +4,67 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sorry_env.core.common import fill
-from sorry_env.core.jit import jit
-from sorry_env.core.records import NOBODY, RUNNING, Array, BaseRules, BaseState
-from sorry_env.core.streams import derive
-from sorry_env.engine import flow, kernel
-from sorry_env.engine.many import FINE
+from sorry_env import Rules, lowlevel
+from sorry_env.lowlevel import (
+    NO_ROW,
+    NOBODY,
+    RUNNING,
+    Array,
+    BaseRules,
+    BaseState,
+    fill,
+    flow,
+    jit,
+    kernel,
+    record_dtype,
+    seated,
+    streams,
+)
 
-from .net import Net, Room, judge, rank
+from .choices import Choices, restore
+from .net import Net, Workspace, judge, rank, workspace_for
 
-MOST_DEPTH = 6
-STACK = 64 * MOST_DEPTH
-BRANCH = np.dtype([("odds", "f8"), ("moves", "i8"), ("splits", "i8")])
-_MOST_OUTCOMES = 60  # Chance with more, such as a roll of two dice, is sampled.
-_MOST_CANDIDATES = 4
+_MAX_DEPTH = 6
+_STACK = 64 * _MAX_DEPTH
+_BRANCH = record_dtype(odds="f8", moves="i8", splits="i8")
+_MAX_OUTCOMES = 60  # Chance with more, such as a roll of two dice, is sampled.
+_MAX_CANDIDATES = 4
 _CLOSE = 0.03  # A move that the net puts further behind is not searched.
 _NET_WEIGHT = 30  # in sampled deals; it keeps a few lucky ones from overruling the net
 
 
 class Tree(NamedTuple):
-    """Working memory: the games still to be visited, and how each was reached."""
+    """The net, and working memory: the games still to be visited, and how each was reached."""
 
+    net: Net
+    work: Workspace
     games: Array
     branches: Array
-    spare: Array
     odds: Array
-    chances: Array
     candidates: Array
     values: Array  # rows by candidate: the best estimate so far, and the one being made
 
 
+def tree_for(net: Net, rules: Rules) -> Tree:
+    return Tree(
+        net=net,
+        work=workspace_for(net, rules),
+        games=lowlevel.new_states(rules, _STACK),
+        branches=np.empty(_STACK, _BRANCH),
+        odds=lowlevel.odds_buffer(rules),
+        candidates=np.empty(_MAX_CANDIDATES, np.int16),
+        values=np.empty((2, _MAX_CANDIDATES)),
+    )
+
+
 @jit
-def _expect(
-    root: BaseState, rules: BaseRules, action: int, depth: int, budget: int, net: Net, room: Room, tree: Tree
-) -> tuple[float, int]:
+def _expect(root: BaseState, rules: BaseRules, action: int, depth: int, budget: int, tree: Tree) -> tuple[float, int]:
     """The mover's chance after `action`, and the nodes used; it gives up once they are more than `budget`.
 
     It looks `depth` moves ahead over all draws. Depth 0 looks to the mover's next move, over all of its own draw
     and one sample of the rest, since a net that judges for another seat would not know the mover's hand.
     """
-    seat = root.player
+    seat, net, work = root.player, tree.net, tree.work
     side = rules.side_of_seat[seat]
     tree.games[0] = root
     kernel.act(tree.games[0], rules, action)
@@ -52,19 +73,19 @@ def _expect(
     while size and nodes <= budget:
         game, branch = tree.games[size - 1], tree.branches[size - 1]
         if game.status != RUNNING:
-            judge(game, rules, seat, net, room)
-            value += branch.odds * room.chances[side]
+            judge(game, rules, seat, net, work)
+            value += branch.odds * work.chances[side]
             size, nodes = size - 1, nodes + 1
         elif not kernel.awaits_chance(game, rules):
-            count = kernel.list_actions(game, rules, room.legal)
+            count = kernel.list_actions(game, rules, work.legal)
             last = branch.moves == 1 if depth else game.player == seat
-            best = rank(game, rules, count, net, room, tree.spare, tree.chances) if last or count > 1 else 0
+            best = rank(game, rules, count, net, work) if last or count > 1 else 0
             nodes += count
             if last:
-                value += branch.odds * tree.chances[side]
+                value += branch.odds * work.best_chances[side]
                 size -= 1
             else:
-                kernel.act(game, rules, room.legal[best])
+                kernel.act(game, rules, work.legal[best])
                 branch.moves -= 1
         else:
             size += _split(rules, size - 1, tree) - 1
@@ -81,7 +102,7 @@ def _split(rules: BaseRules, top: int, tree: Tree) -> int:
         kernel.chance_odds(game, rules, tree.odds)
         for outcome in range(len(tree.odds)):
             possible += tree.odds[outcome] > 0
-    if not 1 < possible <= _MOST_OUTCOMES:
+    if not 1 < possible <= _MAX_OUTCOMES:
         kernel.apply_outcome(game, rules, kernel.random_outcome(game, rules))
         return 1
     branch.splits -= 1
@@ -97,37 +118,35 @@ def _split(rules: BaseRules, top: int, tree: Tree) -> int:
 
 
 @jit
-def _shortlist(count: int, room: Room, tree: Tree) -> int:
+def _shortlist(count: int, work: Workspace, tree: Tree) -> int:
     """The best few of the ranked actions, best first. Of those that the net cannot tell apart, one will do."""
     kept, ceiling = 0, np.inf
-    while kept < _MOST_CANDIDATES:
+    while kept < _MAX_CANDIDATES:
         best = -1
         for index in range(count):
-            if room.scores[index] < ceiling and (best < 0 or room.scores[index] > room.scores[best]):
+            if work.scores[index] < ceiling and (best < 0 or work.scores[index] > work.scores[best]):
                 best = index
-        if best < 0 or (kept and room.scores[best] < tree.values[0, 0] - _CLOSE):
+        if best < 0 or (kept and work.scores[best] < tree.values[0, 0] - _CLOSE):
             break
-        tree.candidates[kept] = room.legal[best]
-        ceiling = tree.values[0, kept] = room.scores[best]
+        tree.candidates[kept] = work.legal[best]
+        ceiling = tree.values[0, kept] = work.scores[best]
         kept += 1
     return kept
 
 
 @jit
-def _try_all(
-    root: BaseState, rules: BaseRules, kept: int, depth: int, budget: int, net: Net, room: Room, tree: Tree
-) -> int:
+def _try_all(root: BaseState, rules: BaseRules, kept: int, depth: int, budget: int, tree: Tree) -> int:
     """Estimate every candidate into `tree.values[1]`. Returns the budget left; if negative, they are void."""
     for index in range(kept):
-        tree.values[1, index], nodes = _expect(root, rules, tree.candidates[index], depth, budget, net, room, tree)
+        tree.values[1, index], nodes = _expect(root, rules, tree.candidates[index], depth, budget, tree)
         budget -= nodes
     return budget
 
 
 @jit
-def _deepen(root: BaseState, rules: BaseRules, kept: int, budget: int, net: Net, room: Room, tree: Tree) -> None:
-    for depth in range(1, MOST_DEPTH + 1):
-        left = _try_all(root, rules, kept, depth, budget, net, room, tree)
+def _deepen(root: BaseState, rules: BaseRules, kept: int, budget: int, tree: Tree) -> None:
+    for depth in range(1, _MAX_DEPTH + 1):
+        left = _try_all(root, rules, kept, depth, budget, tree)
         if left < 0:
             return
         for index in range(kept):
@@ -138,14 +157,12 @@ def _deepen(root: BaseState, rules: BaseRules, kept: int, budget: int, net: Net,
 
 
 @jit
-def _sample_deals(
-    root: BaseState, rules: BaseRules, observation: Array, seed: np.uint64, kept: int, budget: int, net: Net,
-    room: Room, tree: Tree,
-) -> None:  # fmt: skip
+def _sample_deals(choices: Choices, row: int, kept: int, budget: int, tree: Tree) -> None:
+    root, rules = choices.games[0], choices.rules[0]
     deals = 0
     while True:
-        flow.restore(root, rules, NOBODY, observation, derive(seed, deals))
-        budget = _try_all(root, rules, kept, 0, budget, net, room, tree)
+        flow.restore(root, rules, NOBODY, choices.observations[row], streams.derive(choices.seeds[row], deals))
+        budget = _try_all(root, rules, kept, 0, budget, tree)
         if budget < 0:
             return
         deals += 1
@@ -154,46 +171,36 @@ def _sample_deals(
 
 
 @jit
-def choose_by_search(
-    scratch: Array, rules: Array, observations: Array, masks: Array, seeds: Array, hidden: bool, budget: int,
-    net: Net, room: Room, tree: Tree, out: Array,
-) -> int:  # fmt: skip
+def choose_by_search(choices: Choices, hidden: bool, budget: int, tree: Tree, out: Array) -> int:
     """`hidden` tells whether the game has hands. Then deals are sampled; otherwise the search goes deeper."""
-    root = scratch[0]
+    root, rules, net, work = choices.games[0], choices.rules, tree.net, tree.work
     for row in range(len(out)):
-        count = flow.restore_choice(root, rules[0], observations[row], masks[row], seeds[row], room.legal)
+        count = restore(choices, row, work.legal)
         if count <= 0:
             return row
-        rank(root, rules[0], count, net, room, tree.spare, tree.chances)
-        tree.candidates[0] = room.legal[0]  # in case that every score is NaN
-        kept = _shortlist(count, room, tree)
+        rank(root, rules[0], count, net, work)
+        tree.candidates[0] = work.legal[0]  # in case that every score is NaN
+        kept = _shortlist(count, work, tree)
         if kept > 1 and hidden:
-            _sample_deals(root, rules[0], observations[row], seeds[row], kept, budget - count, net, room, tree)
+            _sample_deals(choices, row, kept, budget - count, tree)
         elif kept > 1:
-            _deepen(root, rules[0], kept, budget - count, net, room, tree)
+            _deepen(root, rules[0], kept, budget - count, tree)
         best = 0
         for index in range(kept):
             if tree.values[0, index] > tree.values[0, best]:
                 best = index
         out[row] = tree.candidates[best]
-    return FINE
+    return NO_ROW
 
 
 @jit
 def deal_rollouts(
-    rules: Array, observations: Array, rows: Array, actions: Array, seeds: Array, games: Array, sides: Array
+    table: seated.SeatedArrays, observations: Array, rows: Array, actions: Array, seeds: Array, sides: Array
 ) -> None:
     """Each game gets a sample of its row's hidden cards, and its first action. The rows must be sound."""
-    for index in range(len(games)):
-        game = games[index]
-        flow.restore(game, rules[0], NOBODY, observations[rows[index]], seeds[index])
-        sides[index] = rules[0].side_of_seat[game.player]
-        kernel.act(game, rules[0], actions[index])
-
-
-@jit
-def first_unsound(scratch: Array, rules: Array, observations: Array, masks: Array, legal: Array) -> int:
-    for row in range(len(masks)):
-        if flow.restore_choice(scratch[0], rules[0], observations[row], masks[row], np.uint64(0), legal) <= 0:
-            return row
-    return FINE
+    rules = table.rules[0]
+    for index in range(len(table.games)):
+        game = table.games[index]
+        flow.restore(game, rules, NOBODY, observations[rows[index]], seeds[index])
+        sides[index] = rules.side_of_seat[game.player]
+        kernel.act(game, rules, actions[index])

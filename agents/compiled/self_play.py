@@ -1,57 +1,86 @@
 """Self-play by a value net, with TD(lambda) targets for its afterstates."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from sorry_env.core.common import fill
-from sorry_env.core.jit import jit
-from sorry_env.core.records import MAX_SEATS, NOBODY, RUNNING, WON, Array, BaseRules, BaseState
-from sorry_env.core.streams import below, derive, fraction, move_seed, scramble
-from sorry_env.engine import flow, kernel
+from sorry_env.lowlevel import (
+    MAX_SEATS,
+    NOBODY,
+    RUNNING,
+    WON,
+    Array,
+    BaseRules,
+    BaseState,
+    fill,
+    flow,
+    jit,
+    kernel,
+    record_dtype,
+    streams,
+)
 
 from . import luck
-from .net import Net, Room, judge, note_features, rank, slot
+from .net import Net, Workspace, judge, note_features, rank, slot
+from .sparse import FeatureRows
 
 # One for each move. Chances, and the luck of the draws before it, go by side; `target` and `absent` (no side
 # has it) go by the net's outputs.
-STEP = np.dtype(
-    [("seat", "i8"), ("luck", "4f8"), ("best", "4f8"), ("chosen", "4f8"), ("target", "4f4"), ("absent", "4i1")],
-    align=True,
-)
+STEP = record_dtype(seat="i8", luck="4f8", best="4f8", chosen="4f8", target="4f4", absent="4i1")
+
+
+class Settings(NamedTuple):
+    seed: np.uint64
+    moves: int  # to be noted, at least
+    trace: float
+    explore: float
+    without_luck: bool
+
+
+class Buffer(NamedTuple):
+    """A row of `steps` and of `inputs` for each move. `returns` is working memory, by seat and side."""
+
+    steps: Array
+    inputs: FeatureRows
+    returns: Array
 
 
 @jit
 def play(
-    scratch: Array, rules: Array, net: Net, room: Room, seed: np.uint64, wanted: int, trace: float, explore: float,
-    without_luck: bool, steps: Array, features: Array, spans: Array, odds: Array, returns: Array,
-) -> tuple[int, int]:  # fmt: skip
-    """Play whole games until `wanted` moves are noted, or the arrays are full. Returns the moves and the games."""
-    game, count, used, games = scratch[0], 0, 0, 0
-    while count < wanted:
-        kernel.set_up(game, rules[0], derive(seed, games), NOBODY)
+    rules: Array, net: Net, work: Workspace, chance: luck.ChanceBuffers, settings: Settings, buffer: Buffer
+) -> tuple[int, int]:
+    """Play whole games until enough moves are noted, or the buffer is full. Returns the moves and the games."""
+    game, spare, steps, inputs = chance.games[0], chance.games[1], buffer.steps, buffer.inputs
+    count = used = games = 0
+    while count < settings.moves:
+        kernel.set_up(game, rules[0], streams.derive(settings.seed, games), NOBODY)
         games += 1
         first = count
         while count < len(steps):
             step = steps[count]
             fill(step.luck, 0)
-            while without_luck and game.status == RUNNING and kernel.awaits_chance(game, rules[0]):
-                luck.draw(game, rules[0], net, room, scratch[1:], odds, step.best, step.luck)
-            choices = flow.run_on(game, rules[0], False, room.legal)
+            while settings.without_luck and game.status == RUNNING and kernel.awaits_chance(game, rules[0]):
+                luck.draw(rules[0], net, work, chance, step.luck)
+            choices = flow.run_on(game, rules[0], False, work.legal)
             if choices == 0:
                 break
             step.seat = game.player
-            action = room.legal[rank(game, rules[0], choices, net, room, scratch[1:], step.best)]
-            whim = scramble(move_seed(game))
-            exploring = fraction(whim) < explore
-            kernel.act(game, rules[0], room.legal[below(scramble(whim), choices)] if exploring else action)
+            action = work.legal[rank(game, rules[0], choices, net, work)]
+            random_word = streams.scramble(streams.move_seed(game))
+            exploring = streams.fraction(random_word) < settings.explore
             if exploring:
-                scratch[1] = game
-                judge(scratch[1], rules[0], step.seat, net, room)
+                action = work.legal[streams.below(streams.scramble(random_word), choices)]
+            kernel.act(game, rules[0], action)
+            if exploring:
+                chance.games[1] = game
+                judge(spare, rules[0], step.seat, net, work)
             for side in range(MAX_SEATS):
-                step.chosen[side] = room.chances[side] if exploring else step.best[side]
-            scratch[1] = game
-            used = note_features(scratch[1], rules[0], step.seat, features, used, spans[count])
+                step.best[side] = work.best_chances[side]
+                step.chosen[side] = work.chances[side] if exploring else step.best[side]
+            chance.games[1] = game
+            used = note_features(spare, rules[0], step.seat, inputs.features, used, inputs.spans[count])
             count += 1
-        _write_targets(game, rules[0], trace, steps[first:count], returns)
+        _write_targets(game, rules[0], settings.trace, steps[first:count], buffer.returns)
     return count, games
 
 

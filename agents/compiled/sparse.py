@@ -1,12 +1,18 @@
 """Sparse inputs: a list of features, each with its number and its strength."""
 
-import numpy as np
+from typing import NamedTuple
 
-from sorry_env.core.jit import jit, jit_math
-from sorry_env.core.records import Array
+from sorry_env.lowlevel import Array, jit, jit_math, record_dtype
 
-FEATURE = np.dtype([("number", np.int32), ("strength", np.float32)])
-MOST_ACTIVE = 192
+FEATURE = record_dtype(number="i4", strength="f4")
+MAX_ACTIVE = 192  # features of one position
+
+
+class FeatureRows(NamedTuple):
+    """The features of many positions, end to end. Row i of `spans` is where position i's begin and end."""
+
+    features: Array
+    spans: Array
 
 
 @jit

@@ -6,7 +6,8 @@ from typing import Any
 
 from gymnasium import spaces
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
-from stable_baselines3.common.policies import ActorCriticPolicy
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.policies import ActorCriticPolicy, BasePolicy
 from stable_baselines3.common.save_util import load_from_zip_file
 from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.dqn.policies import DQNPolicy
@@ -22,13 +23,13 @@ from .module import as_numpy
 from .policy import AfterstatePolicy
 
 
-def save(model: Any, path: str | os.PathLike[str], rules: Rules) -> None:
+def save(model: BaseAlgorithm | BasePolicy, path: str | os.PathLike[str], rules: Rules) -> None:
     """Write a model that was trained under `rules` as a checkpoint, which `load` and the arena take.
 
     It may be MaskablePPO, PPO, A2C or DQN with an MlpPolicy of any size, or use `AfterstatePolicy`.
     """
     checkpoint = checkpoint_of(getattr(model, "policy", model), as_rules(rules))
-    if hasattr(model, "get_vec_normalize_env") and getattr(model.get_vec_normalize_env(), "norm_obs", False):
+    if isinstance(model, BaseAlgorithm) and getattr(model.get_vec_normalize_env(), "norm_obs", False):
         raise AgentError("the model was trained on normalised observations, which a checkpoint cannot reproduce")
     try:
         Path(path).parent.mkdir(parents=True, exist_ok=True)

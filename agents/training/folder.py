@@ -11,13 +11,15 @@ from typing import Any
 import filelock
 
 from sorry_env import SorryError
-from sorry_env.core.files import write_atomically
+from sorry_env._files import write_atomically
 
 from ..checkpoints import SUFFIX, Checkpoint, Tensors, read_tensors, write_tensors
 from ..loading import BEST, checkpoints_in
 from .recipe import Recipe, RecipeError, read_recipe
 
-COLUMNS = ("steps", "seconds", "games", "wins", "loss", "entropy", "win_rate", "low", "high")
+# Those of a stored log that does not name its own. A column that a log lacks is left blank when its run goes on.
+FIRST_COLUMNS = ("steps", "seconds", "games", "wins", "loss", "entropy", "win_rate", "low", "high")
+COLUMNS = FIRST_COLUMNS
 _STATE = "sorry-run"
 _MAY_CHANGE = ("device", "threads")
 
@@ -67,8 +69,8 @@ class RunFolder:
     def checkpoint_at(self, steps: int) -> Checkpoint:
         return Checkpoint.read(self.checkpoint_path(steps))
 
-    def write_state(self, recipe: Recipe, facts: dict[str, Any], tensors: Tensors) -> None:
-        write_tensors(self._state, _STATE, {"recipe": recipe.to_dict(), **facts}, tensors)
+    def write_state(self, recipe: Recipe, header: dict[str, Any], tensors: Tensors) -> None:
+        write_tensors(self._state, _STATE, {"recipe": recipe.to_dict(), **header}, tensors)
 
     def read_state(self, recipe: Recipe) -> tuple[dict[str, Any], Tensors] | None:
         """None if the run was stopped before it saved anything."""
@@ -77,12 +79,12 @@ class RunFolder:
                 raise RecipeError(f"{self.path} is damaged: {self._state.name} is missing")
             return None
         try:
-            facts, tensors = read_tensors(self._state, _STATE)
-            began = Recipe.from_dict(facts.get("recipe", ()))
+            header, tensors = read_tensors(self._state, _STATE)
+            began = Recipe.from_dict(header.get("recipe", ()))
         except SorryError as error:
             raise RecipeError(f"cannot resume: {error}") from None
         check_same(began, recipe)
-        return facts, tensors
+        return header, tensors
 
     def write_log(self, rows: list[Row]) -> None:
         text = io.StringIO()

@@ -3,9 +3,9 @@
 import numpy as np
 
 from sorry_env import Agent
-from sorry_env.core.records import Array
+from sorry_env.lowlevel import Array
 
-from .recipe import League as Settings
+from .settings import League as Settings
 
 _MEMORY = 0.9  # of the record, at each update, because the learner changes
 _PRIOR_GAMES = 20

@@ -43,9 +43,9 @@ class Learner:
             tensors |= {f"optimizer.{index}.{name}": as_numpy(value) for name, value in moments.items()}
         return {"steps": self.steps}, tensors
 
-    def restore(self, facts: dict[str, Any], tensors: Tensors, snapshot_at: Callable[[int], Checkpoint]) -> None:
+    def restore(self, header: dict[str, Any], tensors: Tensors, snapshot_at: Callable[[int], Checkpoint]) -> None:
         """Raises ValueError, among others, for a state that `state` cannot have given."""
-        self.steps = as_int(facts["steps"], "its count of steps", 0, 2**53)
+        self.steps = as_int(header["steps"], "its count of steps", 0, 2**53)
         weights: dict[str, torch.Tensor] = {}
         moments: dict[int, dict[str, torch.Tensor]] = {}
         for key, value in tensors.items():

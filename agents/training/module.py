@@ -7,13 +7,13 @@ import torch
 from torch import Tensor, nn
 
 from sorry_env import Rules
-from sorry_env.board.geometry import PLACES
-from sorry_env.core.records import Array
+from sorry_env.lowlevel import Array, board
 
 from ..checkpoints import Tensors
 from ..compiled import sparse
 from ..compiled.net import feature_shape
 
+PLACES = board.geometry.PLACES
 _STRIDE_SCALE = 0.1  # A place sums up to 67 strides, which would otherwise learn that much faster than the rest.
 
 

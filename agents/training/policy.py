@@ -7,20 +7,21 @@ import torch
 from gymnasium import spaces
 from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
-from stable_baselines3.common.type_aliases import Schedule
+from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
 from torch import Tensor, nn
 
 from sorry_env import Rules, SorryError
-from sorry_env.choices import as_choices, check_row
-from sorry_env.engine.kernel import action_list
+from sorry_env.lowlevel import Array, action_buffer, answer_count, check_row
 
 from ..checkpoints import Tensors
 from ..compiled.net import ROLLS, list_choices
-from ..compiled.sparse import FEATURE, MOST_ACTIVE
-from ..nets import answer_count
+from ..compiled.sparse import FEATURE, MAX_ACTIVE, FeatureRows
+from ..players.base import choices_from
 from .module import AfterstateNet, as_numpy
 
 __all__ = ["AfterstatePolicy"]
+
+_Masks = Array | Tensor | None
 
 _SCORE, _VALUE = range(2)
 # Moves differ little in their afterstates, and each answer has a weight of its own that is seldom touched.
@@ -51,24 +52,21 @@ class AfterstatePolicy(MaskableActorCriticPolicy):
         tensors["output.bias"][_SCORE] *= _SCORE_SCALE
         return tensors | ({"answers": as_numpy(self.answers * _ANSWER_SCALE)} if self.answers.numel() else {})
 
-    def _score(self, obs: Any, action_masks: Any) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    def _score(self, obs: Any, action_masks: _Masks) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """The observations' values; and for each legal action its row, its number and its log-probability."""
         if action_masks is None:
             raise SorryError("the afterstate policy needs action masks")
         masks = action_masks.cpu() if isinstance(action_masks, Tensor) else action_masks
-        observations, masks = as_choices(self.rules, obs.cpu(), np.asarray(masks).reshape(len(obs), -1))
+        choices = choices_from(self.rules, obs.cpu(), np.asarray(masks).reshape(len(obs), -1))
+        masks = choices.masks
         size, legal = len(masks), np.count_nonzero(masks)
         states = size + np.count_nonzero(masks[:, : masks.shape[1] - self.answers.shape[1]])
         # Untouched memory costs nothing, and the gradient needs these features after the next call.
-        features = np.empty(states * MOST_ACTIVE, FEATURE)
-        spans, choices = np.empty((states, 2), np.int64), np.empty((legal, 3), np.int64)
-        scratch = np.zeros(2, self.rules._family.state)
-        check_row(
-            self.rules,
-            list_choices(scratch, self.rules._record, observations, masks, action_list(), features, spans, choices),
-        )
-        outputs = self.net(features, spans)
-        rows, actions, sources = torch.from_numpy(choices.T.copy()).to(self.device)
+        inputs = FeatureRows(np.empty(states * MAX_ACTIVE, FEATURE), np.empty((states, 2), np.int64))
+        listed = np.empty((legal, 3), np.int64)
+        check_row(self.rules, list_choices(choices, action_buffer(self.rules), inputs, listed))
+        outputs = self.net(*inputs)
+        rows, actions, sources = torch.from_numpy(listed.T.copy()).to(self.device)
         scores = outputs[:, _SCORE].index_select(0, sources.clamp(min=0)) * _SCORE_SCALE
         if self.answers.numel():
             cells = ((-sources * self.answers.shape[1]) + actions - masks.shape[1]).clamp(min=0)
@@ -78,7 +76,7 @@ class AfterstatePolicy(MaskableActorCriticPolicy):
         return outputs[:size, _VALUE:], rows, actions, log_probs
 
     def forward(
-        self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
+        self, obs: Tensor, deterministic: bool = False, action_masks: _Masks = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         values, rows, actions, log_probs = self._score(obs, action_masks)
         keys = log_probs if deterministic else log_probs - torch.empty_like(log_probs).exponential_().log()  # Gumbel
@@ -88,17 +86,19 @@ class AfterstatePolicy(MaskableActorCriticPolicy):
         chosen = -_row_max(-leaders, rows, len(obs))
         return actions[chosen], values, log_probs[chosen]
 
-    def evaluate_actions(self, obs: Tensor, actions: Tensor, action_masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
+    def evaluate_actions(
+        self, obs: Tensor, actions: Tensor, action_masks: _Masks = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
         values, rows, legal, log_probs = self._score(obs, action_masks)
         taken = _row_sum(log_probs * (legal == actions[rows]), rows, len(obs))
         return values, taken, -_row_sum(log_probs.exp() * log_probs, rows, len(obs))
 
-    def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
+    def get_distribution(self, obs: PyTorchObs, action_masks: _Masks = None) -> MaskableDistribution:
         _, rows, actions, log_probs = self._score(obs, action_masks)
         logits = log_probs.new_full((len(obs), self.rules.layout.action_count), -1e8)
         return self.action_dist.proba_distribution(logits.index_put((rows, actions), log_probs))
 
-    def predict_values(self, obs: Any) -> Tensor:
+    def predict_values(self, obs: PyTorchObs) -> Tensor:
         return self._score(obs, np.zeros((len(obs), self.rules.layout.action_count), np.int8))[0]
 
 

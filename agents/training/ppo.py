@@ -10,7 +10,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 
 from sorry_env import Agent
-from sorry_env.core.records import Array
+from sorry_env.lowlevel import Array
 from sorry_env.sb3 import SorryVecEnv
 
 from ..checkpoints import Checkpoint, Tensors
@@ -92,12 +92,12 @@ class PPOLearner(Learner):
         self.league.admit(agent_from(snapshot, f"snapshot {self.steps}", self.recipe.rules), self.steps)
 
     def state(self) -> tuple[dict[str, Any], Tensors]:
-        facts, tensors = super().state()
-        return {**facts, "snapshots": self.league.snapshot_steps}, {**tensors, "league": self.league.record}
+        header, tensors = super().state()
+        return {**header, "snapshots": self.league.snapshot_steps}, {**tensors, "league": self.league.record}
 
-    def restore(self, facts: dict[str, Any], tensors: Tensors, snapshot_at: Callable[[int], Checkpoint]) -> None:
-        super().restore(facts, tensors, snapshot_at)
-        for steps in facts["snapshots"]:
+    def restore(self, header: dict[str, Any], tensors: Tensors, snapshot_at: Callable[[int], Checkpoint]) -> None:
+        super().restore(header, tensors, snapshot_at)
+        for steps in header["snapshots"]:
             self.league.admit(agent_from(snapshot_at(steps), f"snapshot {steps}", self.recipe.rules), steps)
         record = tensors["league"]
         sound = record.shape == self.league.record.shape and 0 <= record.min() <= record.max() < 2**53

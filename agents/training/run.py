@@ -16,17 +16,16 @@ import numpy as np
 import torch
 
 from sorry_env import Agent
-from sorry_env.core.files import write_atomically
+from sorry_env._files import write_atomically
+from sorry_env._inputs import shown
 
 from .. import arena
 from ..loading import load
 from ..nets import agent_from
 from ..plots import learning_curve
-from .folder import COLUMNS, Row, RunFolder, check_same
-from .learner import Learner
-from .ppo import PPOLearner
+from .algorithms import ALGORITHMS
+from .folder import COLUMNS, FIRST_COLUMNS, Row, RunFolder, check_same
 from .recipe import Recipe, RecipeError
-from .td import TDLearner
 
 _CURVE, _CHALLENGE, _FINAL = range(3)  # Each kind of match has deals of its own.
 
@@ -34,8 +33,11 @@ Watcher = Callable[[list[Row]], None]
 
 
 def load_opponents(recipe: Recipe) -> dict[str, Agent]:
-    names = [*(recipe.opponents if recipe.algorithm == "ppo" else ()), recipe.evaluation.opponent]
-    return {name: load(name, recipe.rules) for name in names}
+    return {name: load(name, recipe.rules) for name in (*_training_opponents(recipe), recipe.evaluation.opponent)}
+
+
+def _training_opponents(recipe: Recipe) -> tuple[str, ...]:
+    return recipe.opponents if ALGORITHMS[recipe.algorithm].plays_opponents else ()
 
 
 class Run:
@@ -46,12 +48,9 @@ class Run:
         self.opponents = opponents or load_opponents(recipe)
         self.log: list[Row] = []
         _check_device(recipe.device)
-        self.learner: Learner
         with _torch_settings(recipe):
-            if recipe.algorithm == "td":
-                self.learner = TDLearner(recipe)
-            else:
-                self.learner = PPOLearner(recipe, [self.opponents[name] for name in recipe.opponents])
+            named = [self.opponents[name] for name in _training_opponents(recipe)]
+            self.learner = ALGORITHMS[recipe.algorithm].new_learner(recipe, named)
 
     @classmethod
     def start(cls, recipe: Recipe, path: str | os.PathLike[str], opponents: Mapping[str, Agent] | None = None) -> "Run":
@@ -117,17 +116,22 @@ class Run:
         self._save_state()  # last, so that all it refers to is there
 
     def _save_state(self) -> None:
-        facts, tensors = self.learner.state()
+        header, tensors = self.learner.state()
         log = np.array([[row[name] for name in COLUMNS] for row in self.log]).reshape(-1, len(COLUMNS))
-        self.folder.write_state(self.recipe, {**facts, "opponents": self._digests()}, {**tensors, "log": log})
+        self.folder.write_state(
+            self.recipe, {**header, "opponents": self._digests(), "columns": COLUMNS}, {**tensors, "log": log}
+        )
         self._saved_steps = self.learner.steps
         self.folder.write_log(self.log)
 
-    def _restore(self, facts: dict[str, Any], tensors: dict[str, Any]) -> None:
+    def _restore(self, header: dict[str, Any], tensors: dict[str, Any]) -> None:
         try:
-            changed = [name for name, digest in self._digests().items() if facts["opponents"][name] != digest]
-            self.learner.restore(facts, tensors, self.folder.checkpoint_at)
-            self.log = [dict(zip(COLUMNS, row, strict=True)) for row in tensors["log"].tolist()]
+            changed = [name for name, digest in self._digests().items() if header["opponents"][name] != digest]
+            self.learner.restore(header, tensors, self.folder.checkpoint_at)
+            columns, blank = header.get("columns", FIRST_COLUMNS), dict.fromkeys(COLUMNS, math.nan)
+            if not set(FIRST_COLUMNS) <= set(columns) <= set(COLUMNS):
+                raise ValueError(f"its log cannot have the columns {shown(columns)}")
+            self.log = [blank | dict(zip(columns, row, strict=True)) for row in tensors["log"].tolist()]
             if self.learner.steps != (self.log[-1]["steps"] if self.log else 0):
                 raise ValueError("its log does not end at its count of steps")
             for steps in self._evaluated_steps():

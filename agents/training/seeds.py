@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from sorry_env import Agent
-from sorry_env.core.files import write_atomically
+from sorry_env._files import write_atomically
 
 from ..arena.stats import mean_interval
 from .folder import RunFolder

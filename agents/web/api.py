@@ -7,17 +7,17 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from PIL.Image import Image
 
-from sorry_env import CardRevenge, Classic, Replay, SorryError, TimesTable, story
+from sorry_env import CardRevenge, Classic, Replay, SorryError, TimesTable
+from sorry_env import _story as story
 from sorry_env._inputs import as_int, shown
-from sorry_env.board.state import CARD_NAMES
 from sorry_env.drawing import art, png
 from sorry_env.drawing.pen import PAINT
+from sorry_env.lowlevel import board, revenge
 from sorry_env.replay import Step, labels
-from sorry_env.revenge import state as revenge
 
 from ..coach.review import WORST
 from . import scene
-from .lobby import GoneError, Lobby, Wish
+from .lobby import GameRequest, GoneError, Lobby
 
 _Body = TypeVar("_Body")
 _Number = Annotated[int, msgspec.Meta(ge=-(10**9), le=10**9)]
@@ -26,8 +26,10 @@ _ART: dict[str, Callable[[], Image]] = {
     TimesTable.name: lambda: art.board(True, 80),
     "big-pawn": lambda: art.pawn("red", 400, face=True),
     **{f"pawn-{color}": functools.partial(art.pawn, color, 128) for color in PAINT},
-    **{f"card-{name}": functools.partial(art.card, name, 200) for name in (*CARD_NAMES, "back")},
-    **{f"{CardRevenge.name}-{name}": functools.partial(art.card, name, 200, False) for name in revenge.CARD_NAMES},
+    **{f"card-{name}": functools.partial(art.card, name, 200) for name in (*board.state.CARD_NAMES, "back")},
+    **{
+        f"{CardRevenge.name}-{name}": functools.partial(art.card, name, 200, False) for name in revenge.state.CARD_NAMES
+    },
 }
 
 
@@ -59,11 +61,11 @@ def menu(lobby: Lobby, body: bytes) -> Any:
 
 
 def seats(lobby: Lobby, body: bytes) -> Any:
-    return lobby.seats(_read(body, Wish))
+    return lobby.seats(_read(body, GameRequest))
 
 
 def new_game(lobby: Lobby, body: bytes) -> Any:
-    return {"key": lobby.open(_read(body, Wish))}
+    return {"key": lobby.open(_read(body, GameRequest))}
 
 
 def game(lobby: Lobby, body: bytes, key: str) -> Any:
@@ -121,6 +123,8 @@ def position(lobby: Lobby, body: bytes, key: str, event: str) -> Any:
     step = Step(before, replay.events[number], story.after(before, replay.events[number]))
     names = labels(replay.rules, replay.names)
     lines = story.tell(*step, names) or [f"{names[before.player]} stops"]
-    shown = scene.scene(before, replay.names, range(replay.rules.players)) | {"card": scene.card_played(step)}
+    shown = scene.scene(before, replay.names, range(replay.rules.players)) | {
+        "card": story.card_played(before, step.event)
+    }
     mistake = next((result.words(each) for each in result.mistakes if each.event == number), None)
     return {"scene": shown, "lines": lines, "motions": scene.motions(step), "mistake": mistake}

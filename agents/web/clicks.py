@@ -5,87 +5,74 @@ A click is "card:NAME", "place:KEY", "button:WORDS" or "tap". The page lights wh
 
 from typing import Any
 
-from sorry_env import CardRevenge, Game, story
-from sorry_env.board import actions
-from sorry_env.board.geometry import on_track
-from sorry_env.board.state import TRADE
-from sorry_env.core.records import COLORS
+from sorry_env import Game, Move, lowlevel
+from sorry_env import _story as story
 from sorry_env.drawing import spots
 from sorry_env.drawing.pen import Point
-from sorry_env.revenge import state as revenge
-from sorry_env.words.board import place_name
+from sorry_env.moves import Place
 
-_PROMPTS = {
-    revenge.TURN: "Play a lit card.",
-    revenge.GIVEN: "You may play a card that you just got.",
-    revenge.RUN: "Go on with the run, or stop.",
-    revenge.SLIDE: "Play a card of the Slide's colour.",
-    revenge.MORE_SLIDE: "Play more of that colour, or stop.",
-    revenge.AGAIN: "You may take another turn.",
-    revenge.SWAP: "You may swap hands.",
-    revenge.AIM: "Choose who must tap the Pawn.",
-    revenge.GIVE_TO: "Choose who gets your cards.",
-    revenge.GIVE: "Choose a card to give away.",
-    revenge.TAKE_FROM: "Choose whom to take a card from.",
-    revenge.PLAY_ANY: "Play any one card.",
+_PROMPTS = {  # by Card Revenge's phase
+    "turn": "Play a lit card.",
+    "given cards": "You may play a lit card.",
+    "run": "Go on with the run, or stop.",
+    "slide": "Play a card of the Slide's colour.",
+    "more slide": "Play more of that colour, or stop.",
+    "again": "You may take another turn.",
+    "swap": "You may swap hands.",
+    "sorry": "Choose who must tap the Pawn.",
+    "give to": "Choose who gets your cards.",
+    "give": "Choose a card to give away.",
+    "take from": "Choose whom to take a card from.",
+    "play any": "Play any one card.",
 }
+_NO_CHOICE = {"tap": "No card fits. Tap the Big Red Pawn!", "decline": "None of your new cards fits."}
 
 
-def place_key(color: int, place: int) -> str:
+def place_key(color: str, place: Place) -> str:
     """The same for all colours on the track."""
-    return f"square {place_name(color, place)}" if on_track(place) else f"{COLORS[color]} {place_name(color, place)}"
+    return f"square {place}" if isinstance(place, int) else f"{color} {place}"
 
 
 def choices(game: Game) -> dict[str, Any]:
     """The legal moves with their clicks, where their places lie, and what to tell the mover."""
-    if isinstance(game.rules, CardRevenge):
-        moves = [_at_table(game, action) for action in game.legal_actions()]
-        stuck = game.legal_actions() == [revenge.TAP]
-        prompt = "No card fits. Tap the Big Red Pawn!" if stuck else _PROMPTS[game._records[0].phase]
-        if game.legal_actions() == [revenge.STOP]:
-            prompt = "None of your new cards fits."
-        return {"moves": moves, "places": {}, "prompt": prompt}
+    legal, phase = game.legal_moves(), story.table(game)["phase"]
+    if not lowlevel.spec_of(game.rules).has_board:
+        prompt = _NO_CHOICE.get(legal[0].kind, _PROMPTS[phase]) if len(legal) == 1 else _PROMPTS[phase]
+        return {"moves": [_at_table(move) for move in legal], "places": {}, "prompt": prompt}
     places: dict[str, Point] = {}
-    moves = [_on_board(game, action, places) for action in game.legal_actions()]
+    from_hand = lowlevel.has_hidden_cards(game.rules)
+    moves = [_on_board(move, from_hand, places) for move in legal]
     _add_targets_first(moves)
-    state, rules = game._records
-    if state.phase == TRADE:
+    if phase == "trade":
         prompt = "Choose a card to trade, or keep your hand."
     elif not places:
-        prompt = "No pawn can move. Choose a card to discard." if rules.hand_size else "No pawn can move."
+        prompt = "No pawn can move. Choose a card to discard." if from_hand else "No pawn can move."
     else:
-        prompt = "Choose a lit card." if rules.hand_size else ""
+        prompt = "Choose a lit card." if from_hand else ""
     return {"moves": moves, "places": places, "prompt": prompt}
 
 
-def _at_table(game: Game, action: int) -> dict[str, Any]:
-    words = game.describe(action)
-    if action < revenge.FIRST_CHOICE:
-        click = f"card:{words.partition(' ')[2]}"
-    else:
-        click = "tap" if action == revenge.TAP else f"button:{words.capitalize()}"
-    return {"action": action, "words": words, "clicks": [[click]]}
+def _at_table(move: Move) -> dict[str, Any]:
+    click = f"card:{move.card}" if move.card else "tap" if move.kind == "tap" else f"button:{str(move).capitalize()}"
+    return {"action": move.action, "words": str(move), "clicks": [[click]]}
 
 
-def _on_board(game: Game, action: int, places: dict[str, Point]) -> dict[str, Any]:
-    (state, rules), words = game._records, game.describe(action)
-    move: dict[str, Any] = {"action": action, "words": words, "split": False}
-    card, _, deed = words.partition(": ")
-    if not deed:
-        return move | {"clicks": [["button:Keep my hand"]]}
-    clicks = [f"card:{card}"] if rules.hand_size else []
-    legs = [] if state.phase == TRADE else story.legs(game, action)
-    if not legs:
-        return move | {"clicks": [[*clicks, f"button:{deed.capitalize()}"]]}
-    stops = [(legs[0].color, legs[0].path[0]), (legs[0].color, legs[0].path[-1])]
-    if actions.MEANING[int(rules.teams), action, actions.KIND] == actions.SPLIT:
-        move["split"] = True
-        stops.append((legs[1].color, legs[1].path[0]))  # asked for only if several pawns could take the rest
-    places |= {place_key(*stop): spots.center(*stop) for stop in stops}
-    return move | {
+def _on_board(move: Move, from_hand: bool, places: dict[str, Point]) -> dict[str, Any]:
+    shown = {"action": move.action, "words": str(move), "split": move.kind == "split"}
+    if move.kind == "keep":
+        return shown | {"clicks": [["button:Keep my hand"]]}
+    clicks = [f"card:{move.card}"] if from_hand else []
+    if not move.legs:
+        return shown | {"clicks": [[*clicks, f"button:{move.kind.capitalize()}"]]}
+    first = move.legs[0]
+    stops = [(first.color, first.start), (first.color, first.path[-1])]
+    if move.kind == "split":
+        stops.append((move.legs[1].color, move.legs[1].start))  # asked for only if several pawns could take the rest
+    places |= {place_key(*stop): spots.at(*stop) for stop in stops}
+    return shown | {
         "clicks": [[*clicks, *(f"place:{place_key(*stop)}" for stop in stops)]],
-        "card": card,
-        "steps": len(legs[0].path) - 1,
+        "card": move.card,
+        "steps": len(first.path) - 1,
     }
 
 

@@ -20,7 +20,7 @@ from ..loading import BUILT_IN, load, trained_rules
 from . import menu
 from .table import Seat, Table, with_accuracy
 
-MOST_KEPT = 32
+MAX_KEPT = 32
 _Kept = TypeVar("_Kept")
 
 
@@ -28,19 +28,19 @@ class GoneError(SorryError):
     """The game or review is not kept."""
 
 
-class SeatWish(msgspec.Struct, forbid_unknown_fields=True):
+class SeatRequest(msgspec.Struct, forbid_unknown_fields=True):
     name: str = ""
     agent: str | None = None  # one that the lobby offers; None for a person
     accuracy: str | None = None  # the text of a saved table
 
 
-class Wish(msgspec.Struct, forbid_unknown_fields=True):
+class GameRequest(msgspec.Struct, forbid_unknown_fields=True):
     rules: dict[str, Any]
-    seats: list[SeatWish] = []
+    seats: list[SeatRequest] = []
 
 
 class Shelf(Generic[_Kept]):
-    """Holds `MOST_KEPT` things under keys that cannot be guessed. The one unused for longest makes room."""
+    """Holds `MAX_KEPT` things under keys that cannot be guessed. The one unused for longest makes room."""
 
     def __init__(self, what: str) -> None:
         self._what, self._things = what, OrderedDict[str, _Kept]()
@@ -48,13 +48,13 @@ class Shelf(Generic[_Kept]):
     def add(self, thing: _Kept) -> str:
         key = secrets.token_hex(8)
         self._things[key] = thing
-        if len(self._things) > MOST_KEPT:
+        if len(self._things) > MAX_KEPT:
             self._things.popitem(last=False)
         return key
 
     def __getitem__(self, key: str) -> _Kept:
         if key not in self._things:
-            raise GoneError(f"that {self._what} is gone: the server keeps the last {MOST_KEPT}, until it is stopped")
+            raise GoneError(f"that {self._what} is gone: the server keeps the last {MAX_KEPT}, until it is stopped")
         self._things.move_to_end(key)
         return self._things[key]
 
@@ -79,21 +79,21 @@ class Lobby:
     def menu(self) -> dict[str, Any]:
         return {"games": menu.games(self.rules), "game": self.rules.name, "players": self.rules.players}
 
-    def seats(self, wish: Wish) -> dict[str, Any]:
+    def seats(self, request: GameRequest) -> dict[str, Any]:
         """The seats under these rules, and the agents that can play by them."""
-        rules = self._rules(wish)
+        rules = self._rules(request)
         agents = [name for name in self._agents if _can_play(name, rules, name in self._named)]
         return {"colors": rules.seat_names, "agents": agents, "about": BUILT_IN}
 
-    def open(self, wish: Wish) -> str:
-        rules = self._rules(wish)
-        if len(wish.seats) != rules.players:
-            raise SorryError(f"the game has {rules.players} seats, not {len(wish.seats)}")
+    def open(self, request: GameRequest) -> str:
+        rules = self._rules(request)
+        if len(request.seats) != rules.players:
+            raise SorryError(f"the game has {rules.players} seats, not {len(request.seats)}")
         if isinstance(rules, TimesTable):
-            tables = [seat.accuracy and accuracy.from_json(seat.accuracy) for seat in wish.seats]
-            rules = with_accuracy(rules, [seat.agent is None for seat in wish.seats], tables)
+            tables = [seat.accuracy and accuracy.from_json(seat.accuracy) for seat in request.seats]
+            rules = with_accuracy(rules, [seat.agent is None for seat in request.seats], tables)
         seats = []
-        for seat in wish.seats:
+        for seat in request.seats:
             if seat.agent is not None and seat.agent not in self._agents:
                 raise SorryError(f"{shown(seat.agent)} is not offered; name it when you start sorry play")
             agent = None if seat.agent is None else load(seat.agent, rules)
@@ -110,15 +110,15 @@ class Lobby:
     def review(self, replay: Replay) -> str:
         return self.reviews.add(review(replay, self.coach(replay.rules)))
 
-    def _rules(self, wish: Wish) -> Rules:
+    def _rules(self, request: GameRequest) -> Rules:
         """What the form cannot show, such as a deck or colours, is kept from the command line where it fits."""
-        rules = read_rules(wish.rules)
+        rules = read_rules(request.rules)
         if rules.name != self.rules.name:
             return rules
         kept = {field.name: getattr(self.rules, field.name) for field in dataclasses.fields(rules)}
         if rules.players != self.rules.players or getattr(rules, "teams", False):
             kept = {name: value for name, value in kept.items() if name not in ("colors", "accuracy")}
-        return make_rules(**kept | wish.rules)
+        return make_rules(**kept | request.rules)
 
     def _next_seed(self) -> int | None:
         seed = self._seed

@@ -5,7 +5,6 @@ import typing
 from typing import Any
 
 from sorry_env import Rules, make_rules
-from sorry_env.rules import GAMES
 
 _TITLES = {
     "classic": ("Classic", "Race your pawns Home, and bump the others."),
@@ -18,10 +17,9 @@ _NOT_OFFERED = ("players", "version")
 def games(start: Rules) -> list[dict[str, Any]]:
     """Each game with its options. `start` gives the first values for its own game."""
     menu = []
-    for name in GAMES:
+    for name, (title, about) in _TITLES.items():
         rules = start if name == start.name else make_rules(name)
         options = [_option(rules, field) for field in dataclasses.fields(rules) if field.name not in _NOT_OFFERED]
-        title, about = _TITLES[name]
         menu.append(
             {"name": name, "title": title, "about": about, "options": [*filter(None, options[1:] + options[:1])]}
         )

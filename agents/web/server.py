@@ -23,7 +23,7 @@ from sorry_env._inputs import as_int
 from . import api
 from .lobby import GoneError, Lobby
 
-MOST_REQUEST_BYTES = 1_000_000
+MAX_REQUEST_BYTES = 1_000_000
 _PORT = 8765
 _HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")  # any port, for a tunnel may change it
 _HEADERS = {
@@ -116,11 +116,11 @@ async def _body(request: Request) -> bytes:
         # What is too much is read and dropped, or the browser would report a broken line instead of our message.
         async for chunk in request.stream():
             size += len(chunk)
-            body += chunk if size <= MOST_REQUEST_BYTES else b""
+            body += chunk if size <= MAX_REQUEST_BYTES else b""
     except ClientDisconnect:
         raise SorryError("the request was cut off") from None
-    if size > MOST_REQUEST_BYTES:
-        raise _TooLargeError(f"that is larger than the limit of {MOST_REQUEST_BYTES // 10**6} MB")
+    if size > MAX_REQUEST_BYTES:
+        raise _TooLargeError(f"that is larger than the limit of {MAX_REQUEST_BYTES // 10**6} MB")
     return bytes(body)
 
 

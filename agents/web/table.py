@@ -8,11 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from sorry_env import Agent, CardRevenge, Game, Replay, SorryError, TimesTable, accuracy, story
-from sorry_env.board.play import solve
-from sorry_env.replay import MOST_EVENTS, Recording, Step, choice_of, labels
-from sorry_env.revenge import state as revenge
-from sorry_env.words.board import SIGNS
+from sorry_env import Agent, Game, Replay, SorryError, TimesTable, accuracy, lowlevel
+from sorry_env import _story as story
+from sorry_env.replay import MAX_EVENTS, Recording, Step, choice_of, labels
 
 from . import clicks, scene
 
@@ -58,7 +56,7 @@ class Table:
             return "answer"
         if not game.legal_actions():
             return "roll"
-        return "move" if game.player in self._open_seats() or not scene.has_secrets(self.rules) else "reveal"
+        return "move" if game.player in self._open_seats() or not lowlevel.has_hidden_cards(self.rules) else "reveal"
 
     def advance(self) -> None:
         """Let an agent move, or a question run out."""
@@ -91,9 +89,7 @@ class Table:
     def answer(self, number: int | None) -> None:
         self.expect("answer")
         number = number if self._seconds_left() else None
-        # Where chance answers for the agents, a person's answer takes the place of its outcome.
-        outcome = "right" if number == story.solution(self.game) else "wrong"
-        self._play(self.game._answer_action(number) if self.game.legal_actions() else outcome, late=number is None)
+        self._play(story.answer_event(self.game, number), late=number is None)
 
     def replay(self) -> Replay:
         if not self.game.over:
@@ -119,8 +115,7 @@ class Table:
         if awaits == "move":
             view |= clicks.choices(game)
         elif awaits == "roll":
-            state = game._records[0]
-            view["reason"] = list(story.STICKERS.values())[state.questions[state.answered] - 1]
+            view["reason"] = story.STICKERS[story.table(game)["sticker"]]
         elif awaits == "answer" and (question := game.question) and isinstance(self.rules, TimesTable):
             clock = {"seconds": self.rules.seconds, "left": self._seconds_left()}
             view["question"] = {"dice": question.numbers, "text": question.text, **clock}
@@ -137,7 +132,7 @@ class Table:
         return max((self._deadline or 0) - time.monotonic(), 0)
 
     def _play(self, event: story.Event, late: bool = False) -> None:
-        if len(self.recording.events) > MOST_EVENTS - 1000:
+        if len(self.recording.events) > MAX_EVENTS - 1000:
             raise SorryError("this game has grown too long to go on; begin a new one")
         self._note(self.recording.add(event), late)
         self._run_on()
@@ -149,21 +144,29 @@ class Table:
         """Settle all that needs nobody: draws, agents' dice, and the end of a play that cannot go on."""
         while not self.game.over:
             game = self.game
-            outcomes = game.chance_outcomes() if isinstance(self.rules, TimesTable) else []
-            dice = game.question or (outcomes and outcomes[0][0].startswith("dice"))
-            if dice and game.player in self._people:
+            if game.player in self._people and self._is_at_dice():
                 return
-            event: story.Event | None = self.recording.draw()
-            if event is None and isinstance(self.rules, CardRevenge) and game.legal_actions() == [revenge.STOP]:
-                # A person first gets to see the cards that the order gave.
-                event = None if game._records[0].phase == revenge.GIVEN else revenge.STOP
+            event = self.recording.draw() or self._dead_end()
             if event is None:
                 return
             self._note(self.recording.add(event))
 
+    def _is_at_dice(self) -> bool:
+        """Whether the mover is to roll or to answer. Cards that are owed come first."""
+        game = self.game
+        return game.question is not None or any(name.startswith("dice") for name, _ in game.chance_outcomes()[:1])
+
+    def _dead_end(self) -> int | None:
+        """The action that ends a Card Revenge play, if it is the only one."""
+        game = self.game
+        if len(game.legal_actions()) != 1 or story.table(game)["phase"] == "given cards":  # A person first sees those.
+            return None
+        (move,) = game.legal_moves()
+        return move.action if move.kind in ("stop", "decline") else None
+
     def _note(self, step: Step, late: bool = False) -> None:
-        lines, order = story.tell(*step, self._labels, late), story.order_words(step.event)
-        self._card = scene.card_played(step) or self._card
+        lines, order = story.tell(*step, self._labels, late), lowlevel.ORDER_WORDS.get(str(step.event))
+        self._card = story.card_played(step.before, step.event) or self._card
         if order:
             self._order = f"{self._labels[step.before.player]}: {order}"
         if lines:
@@ -172,14 +175,15 @@ class Table:
             self._news.append({"lines": lines, "motions": scene.motions(step), "card": self._card, "verdict": verdict})
 
     def _facts(self) -> list[dict[str, Any]]:
-        if not isinstance(self.rules, TimesTable):
+        if not (questions := lowlevel.questions_of(self.rules)):
             return []
-        operation, records = int(self.rules._record["operation"][0]), []
+        rules, records = lowlevel.rules_fields(self.rules), []
         for seat in self._people:
             facts = accuracy.merged(self.game.facts[seat])
             missed = [
-                f"{a} {SIGNS[operation]} {b} = {solve(operation, a, b)} (missed {fact.missed} of {fact.asked})"
-                for (a, b), fact in facts.items()
+                f"{questions.question_text(rules, numbers)} = {questions.solution(rules, numbers)} "
+                f"(missed {fact.missed} of {fact.asked})"
+                for numbers, fact in facts.items()
                 if fact.missed
             ]
             asked = sum(fact.asked for fact in facts.values())

@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from .._inputs import as_choice
+from .._inputs import as_choice, look_up
 from ..core.records import Array
 from ..core.streams import NEXT_GAME, derive
 from ..engine import single
@@ -67,10 +67,10 @@ class SorryEnv(AECEnv):  # type: ignore[misc]
         return self._game
 
     def observation_space(self, agent: str) -> spaces.Dict:
-        return self.observation_spaces[agent]
+        return look_up(self.observation_spaces, agent, "agent")
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
-        return self.action_spaces[agent]
+        return look_up(self.action_spaces, agent, "agent")
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """The option "first" names the seat that begins. Without a seed, the game follows from the last one."""
@@ -94,7 +94,7 @@ class SorryEnv(AECEnv):  # type: ignore[misc]
             self.render()
 
     def observe(self, agent: str) -> dict[str, Array]:
-        game, seat = self.game, self._seats[agent]
+        game, seat = self.game, look_up(self._seats, agent, "agent")
         return {"observation": game._observe(seat), "action_mask": game._mask(seat)}
 
     def state(self) -> Array:

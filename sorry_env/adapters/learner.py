@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .._inputs import MOST_GAMES, as_actions, as_array, as_choice, as_int, shown
+from .._agents import Agent, AgentLike, as_agent
+from .._inputs import MAX_GAMES, as_actions, as_array, as_choice, as_int, shown
 from .._seeds import derived
 from ..core.records import FORFEITED, NOBODY, TRUNCATED, Array
 from ..core.streams import NEXT_GAME, SEATING
@@ -15,10 +16,10 @@ from ..engine import seated
 from ..errors import AgentError, SorryError
 from ..game import Game
 from ..rules import Rules
-from ..seated import ON_ILLEGAL, Agent, AgentLike, SeatedGames, as_agent
+from ..seated import ON_ILLEGAL, SeatedGames
 
 LEARNER = -2  # among the owners of seats; opponents count from 0
-_MOST_EMPTY_GAMES = 1000
+_MAX_EMPTY_GAMES = 1000
 
 
 class LearnerGames:
@@ -34,7 +35,7 @@ class LearnerGames:
         self, rules: Rules, size: int, opponents: AgentLike | Sequence[AgentLike] = "greedy",
         on_illegal: str = "random", shaping: float = 0.0, gamma: float = 1.0, miss_penalty: float = 0.0,
     ) -> None:  # fmt: skip
-        self.rules, self.size = rules, as_int(size, "num_envs", 1, MOST_GAMES)
+        self.rules, self.size = rules, as_int(size, "num_envs", 1, MAX_GAMES)
         for name, value in (("shaping", shaping), ("gamma", gamma), ("miss_penalty", miss_penalty)):
             if not (isinstance(value, int | float | np.number) and math.isfinite(value)):
                 raise SorryError(f"{name} must be a number, not {shown(value)}")
@@ -83,7 +84,7 @@ class LearnerGames:
             raise SorryError("the first reset must be of all games")
         self.lengths[rows] = self.illegal_actions[rows] = 0
         self._started = True
-        for _ in range(_MOST_EMPTY_GAMES):
+        for _ in range(_MAX_EMPTY_GAMES):
             seeds = derived(self.table.games["seed"][rows], NEXT_GAME) if seeds is None else seeds
             self._draw_seats(rows, seeds)
             self.table.start(rows, seeds, np.full(len(rows), NOBODY))
@@ -91,7 +92,7 @@ class LearnerGames:
             rows, seeds = rows[self.ended[rows]], None
             if not len(rows):
                 return
-        raise SorryError(f"the learner had no choice in {_MOST_EMPTY_GAMES} games running under {self.rules}")
+        raise SorryError(f"the learner had no choice in {_MAX_EMPTY_GAMES} games running under {self.rules}")
 
     def step(self, actions: Any) -> tuple[Array, Array, Array]:
         """Rewards, terminated and truncated. Games that had already ended ignore their actions."""

@@ -44,10 +44,10 @@ class SorryParallelEnv(ParallelEnv):  # type: ignore[misc]
         return self._aec.agent_selection if self.agents else None
 
     def observation_space(self, agent: str) -> spaces.Dict:
-        return self.observation_spaces[agent]
+        return self._aec.observation_space(agent)
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
-        return self.action_spaces[agent]
+        return self._aec.action_space(agent)
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[_Observations, _Infos]:
         self._aec.reset(seed, options)

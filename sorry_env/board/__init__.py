@@ -6,13 +6,15 @@ another pawn, or sliding over it, sends it back. Times Table adds stickers that 
 One card is one action, named by the card and by pawns' ranks: discard, start, move, split a 7, switch with
 an 11, or Sorry!. Times Table appends "keep" and, where agents answer, the answers.
 
-The names below are the kernel interface, which `sorry_env.engine.kernel` describes.
+The names below are the kernel interface, which `sorry_env.engine.kernel` describes, and the modules that the
+agents' features read.
 """
 
+from . import actions, cards, encoding, geometry, pawns, state
 from .checks import FAULTS, fault
 from .encoding import guess_seat, observe, rebuild
 from .scoring import lead, score
-from .state import OUTCOMES, RULES, STATE
+from .state import RULES, STATE
 from .steps import (
     act,
     apply_outcome,
@@ -27,22 +29,27 @@ from .turns import set_up
 
 __all__ = [
     "FAULTS",
-    "OUTCOMES",
     "RULES",
     "STATE",
     "act",
+    "actions",
     "apply_outcome",
     "assume_right",
     "awaits_chance",
+    "cards",
     "chance_odds",
+    "encoding",
     "fault",
+    "geometry",
     "guess_seat",
     "lead",
     "list_actions",
     "observe",
+    "pawns",
     "random_outcome",
     "rebuild",
     "right_action",
     "score",
     "set_up",
+    "state",
 ]

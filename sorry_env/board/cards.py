@@ -3,6 +3,7 @@
 from ..core.common import pick
 from ..core.jit import jit, jit_inline
 from ..core.streams import deck_word
+from .pawns import color_after
 from .state import CARDS, Rules, State
 
 
@@ -45,7 +46,7 @@ def drawer(game: State) -> int:
     """The colour that gets the card that is due."""
     color = int(game.turn)
     while not game.owed[color]:
-        color = (color + 1) & 3
+        color = color_after(color, 1)
     return color
 
 

@@ -1,5 +1,6 @@
 """What holds in every game. A state from outside must pass, because a bad index in a kernel is silent."""
 
+from ..core.bits import contains
 from ..core.common import all_between, total
 from ..core.jit import jit
 from ..core.records import NOBODY, WON, Array
@@ -17,6 +18,7 @@ from .geometry import (
     on_track,
 )
 from .moves import absolute, occupant
+from .pawns import color_of, pawn_of, rank_of
 from .scoring import pawns_home
 from .state import (
     ANSWER,
@@ -84,15 +86,15 @@ def _places_fault(places: Array, rules: Rules) -> int:
         return _PLACES
     taken = 0
     for pawn in range(PAWNS):
-        place, rank = places[pawn], pawn & 3
-        if rules.seat_of_color[pawn >> 2] == NOBODY:
+        place, rank = places[pawn], rank_of(pawn)
+        if rules.seat_of_color[color_of(pawn)] == NOBODY:
             if place != START:
                 return _PLACES
         elif (rank >= rules.pawns and place != HOME) or (rank and place < places[pawn - 1]):
             return _PLACES
-        if taken & SQUARE_BIT[pawn >> 2, place] or (rank and START < place == places[pawn - 1] < HOME):
+        if taken & SQUARE_BIT[color_of(pawn), place] or (rank and START < place == places[pawn - 1] < HOME):
             return _SHARED
-        taken |= SQUARE_BIT[pawn >> 2, place]
+        taken |= SQUARE_BIT[color_of(pawn), place]
     return _SOUND
 
 
@@ -128,7 +130,7 @@ def _winner_agrees(game: State, rules: Rules) -> bool:
 def _waiting_count(game: State, color: int) -> int:
     count = 0
     for square in range(5):
-        count += game.waiting[color] >> square & 1
+        count += contains(game.waiting[color], square)
     return count
 
 
@@ -140,7 +142,7 @@ def _waiting_is_sound(game: State, rules: Rules) -> bool:
         if not (rules.stickers and 0 < game.waiting[color] < 32 and _waiting_count(game, color) <= 2):
             return False
         for square in range(5):
-            if game.waiting[color] >> square & 1 and occupant(game, color, FIRST_SAFE + square) == NO_PAWN:
+            if contains(game.waiting[color], square) and occupant(game, color, FIRST_SAFE + square) == NO_PAWN:
                 return False
     return True
 
@@ -165,8 +167,8 @@ def _questions_are_sound(game: State, rules: Rules) -> bool:
     if waiting or game.card == NO_CARD or (rules.undo and not _may_go_back(game, rules)):
         return False
     if first == START_STICKER:
-        return second == 0 and _may_start(game)
-    arrived = (first == HOME_STICKER) + (second == HOME_STICKER)
+        return second == 0 and _may_start(game, rules)
+    arrived = int(first == HOME_STICKER) + int(second == HOME_STICKER)
     stickers = RED_STICKER <= first <= HOME_STICKER and (second == 0 or RED_STICKER <= second <= HOME_STICKER)
     return bool(stickers and arrived <= pawns_home(game, rules, game.turn))
 
@@ -176,17 +178,18 @@ def _may_go_back(game: State, rules: Rules) -> bool:
     """A move changes nothing in the others' Safety Zones and Homes, and begins with a pawn not yet Home."""
     for pawn in range(PAWNS):
         now, before = game.places[pawn], game.before[pawn]
-        if pawn >> 2 != game.turn and max(now, before) >= FIRST_SAFE and now != before:
+        if color_of(pawn) != game.turn and max(now, before) >= FIRST_SAFE and now != before:
             return False
-    return not _places_fault(game.before, rules) and game.before[4 * game.turn] != HOME
+    return not _places_fault(game.before, rules) and game.before[pawn_of(game.turn, 0)] != HOME
 
 
 @jit
-def _may_start(game: State) -> bool:
-    if game.places[4 * game.turn] != START:
+def _may_start(game: State, rules: Rules) -> bool:
+    if game.places[pawn_of(game.turn, 0)] != START:
         return False
-    if game.card == SORRY:
+    if game.card == SORRY and game.starting >= FIRST_SORRY:
         victim = game.starting - FIRST_SORRY
-        return 0 <= victim < 12 and on_track(game.places[absolute(game, 4 + victim)])
+        return victim < 12 and on_track(game.places[absolute(game, 4 + victim)])
     free = occupant(game, game.turn, CIRCLE) == NO_PAWN
-    return bool(free and game.card <= TWO and game.starting == ENTER_ACTION[0, game.card, 0])
+    starts = game.card <= TWO or (game.card == SORRY and rules.sorry_starts)
+    return bool(free and starts and game.starting == ENTER_ACTION[0, game.card, 0])

@@ -5,6 +5,7 @@ Colours are counted clockwise from the observer's. Nothing here tells which colo
 
 import numpy as np
 
+from ..core.bits import contains
 from ..core.common import fill, hot, total, whole
 from ..core.jit import jit
 from ..core.layout import Fields, Layout
@@ -20,11 +21,12 @@ from .actions import (
 from .cards import random_card, take
 from .checks import cards_due
 from .geometry import BLUE_STICKER, ENTRY, HOME, PLACES, SIDE, START, STICKER, TRACK
+from .pawns import color_after, color_of, named_by, opposite
 from .state import ANSWER, CARDS, DECK, NO_CARD, OVER, PAWNS, PLAY, ROLL, SORRY, WAITING, Rules, State
 from .turns import clear
 
-_MOST_CARDS = 22
-_MOST_EXTRA_TURNS = 100
+_MAX_CARDS = 22
+_MAX_EXTRA_TURNS = 100
 _TRAITS = 5
 
 _FIELDS = Fields()
@@ -35,18 +37,18 @@ _TRAIT = _FIELDS.add(
     "For each pawn: in Start; Safety Zone or Home; within a 4 of the short cut (places 1-4); and, if it is "
     "on the track, its place / 60 and the observer's place for that square / 60",
 )
-_HAND = _FIELDS.add("hand", CARDS, "The observer's cards (or the one it drew): a count per kind", _MOST_CARDS)
+_HAND = _FIELDS.add("hand", CARDS, "The observer's cards (or the one it drew): a count per kind", _MAX_CARDS)
 _UNSEEN = _FIELDS.add("unseen", CARDS, "Cards not seen since the shuffle: a count per kind / 5")
 _PLAYED = _FIELDS.add("in play", 4, "Which colours play")
 _TURN = _FIELDS.add("turn", 4, "Whose turn it is")
-_OWED = _FIELDS.add("owed", 4, "Cards that each colour is about to draw", _MOST_CARDS)
+_OWED = _FIELDS.add("owed", 4, "Cards that each colour is about to draw", _MAX_CARDS)
 _EASY = _FIELDS.add("easy start", 4, "Which colours may still start with any card")
 _OVER = _FIELDS.add("over", 1, "The game is won")
 _FLAGS = _FIELDS.add("rules", 6, "hand_size / 22, pawns / 4, points, free_pass, replace, one seat runs a team")
 
 _TEAM_FIELDS = _FIELDS.extended()
 _PARTNER_HAND = _TEAM_FIELDS.add(
-    "partner's hand", CARDS, "Where one seat runs the team, its other colour's cards", _MOST_CARDS
+    "partner's hand", CARDS, "Where one seat runs the team, its other colour's cards", _MAX_CARDS
 )
 
 _TIMES_FIELDS = _FIELDS.extended()
@@ -54,7 +56,7 @@ _PHASE = _TIMES_FIELDS.add("phase", 3, "Roll, answer or trade; none while a card
 _BLUE_ENTRY = _TIMES_FIELDS.add("blue entry", 1, "The observer's entry has a blue sticker")
 _ACCURACY = _TIMES_FIELDS.add("accuracy", 4, "Each colour's mean accuracy; 0 where agents answer")
 _WAITING = _TIMES_FIELDS.add("waiting", 20, "By colour and Safety square: a pawn waits there")
-_EXTRA = _TIMES_FIELDS.add("extra turns", 1, "Turns that the mover has earned", _MOST_EXTRA_TURNS)
+_EXTRA = _TIMES_FIELDS.add("extra turns", 1, "Turns that the mover has earned", _MAX_EXTRA_TURNS)
 _TRADES = _TIMES_FIELDS.add("trades", 1, "Trades that the mover has earned", 2)
 _CARD = _TIMES_FIELDS.add("card", CARDS, "The card whose questions are open")
 _QUESTIONS = _TIMES_FIELDS.add("questions", 10, "Twice: Start, red, blue, Home or a waiting pawn")
@@ -104,7 +106,7 @@ def unseen(game: State, rules: Rules, view: int, card: int) -> int:
     """How many of this card the observer knows to be in the pile or in others' hands."""
     if rules.replace:
         return int(DECK[card])
-    partner = game.hands[view ^ 2, card] if _runs_team(rules) else 0
+    partner = game.hands[opposite(view), card] if _runs_team(rules) else 0
     return int(DECK[card] - game.discards[card] - game.hands[view, card] - partner - (game.card == card))
 
 
@@ -112,22 +114,22 @@ def unseen(game: State, rules: Rules, view: int, card: int) -> int:
 def observe(game: State, rules: Rules, seat: int, out: Array) -> None:
     view = viewpoint(game, rules, seat)
     for pawn in range(PAWNS):
-        place = game.places[(pawn + 4 * view) & 15]
+        place = game.places[named_by(view, pawn)]
         out[PLACE + pawn] = _SCALED_PLACE[place]
         for trait in range(_TRAITS):
-            out[_TRAIT + _TRAITS * pawn + trait] = _PAWN_TRAITS[pawn >> 2, place, trait]
+            out[_TRAIT + _TRAITS * pawn + trait] = _PAWN_TRAITS[color_of(pawn), place, trait]
     for card in range(CARDS):
         out[_HAND + card] = game.hands[view, card]
         out[_UNSEEN + card] = np.float32(unseen(game, rules, view, card)) * np.float32(0.2)
     for clockwise in range(4):
-        color = (view + clockwise) & 3
+        color = color_after(view, clockwise)
         played = rules.seat_of_color[color] != NOBODY
         out[_PLAYED + clockwise] = played
         out[_TURN + clockwise] = game.turn == color
         out[_OWED + clockwise] = game.owed[color]
         out[_EASY + clockwise] = rules.easy_start and played and not game.opened[color]
     out[_OVER] = game.phase == OVER
-    out[_FLAGS] = rules.hand_size / _MOST_CARDS
+    out[_FLAGS] = rules.hand_size / _MAX_CARDS
     out[_FLAGS + 1] = rules.pawns / 4
     out[_FLAGS + 2] = rules.points
     out[_FLAGS + 3] = rules.free_pass
@@ -135,7 +137,7 @@ def observe(game: State, rules: Rules, seat: int, out: Array) -> None:
     out[_FLAGS + 5] = _runs_team(rules)
     if rules.teams:
         for card in range(CARDS):
-            out[_PARTNER_HAND + card] = game.hands[view ^ 2, card] * _runs_team(rules)
+            out[_PARTNER_HAND + card] = game.hands[opposite(view), card] * _runs_team(rules)
     elif rules.stickers:
         _observe_stickers(game, rules, view, out)
 
@@ -147,17 +149,17 @@ def _observe_stickers(game: State, rules: Rules, view: int, out: Array) -> None:
         out[_PHASE + game.phase - ROLL] = 1
     out[_BLUE_ENTRY] = STICKER[view, ENTRY] == BLUE_STICKER
     for clockwise in range(4):
-        color = (view + clockwise) & 3
+        color = color_after(view, clockwise)
         out[_ACCURACY + clockwise] = rules.mean_accuracy[color]
         if game.waiting[color]:
             for square in range(5):
-                out[_WAITING + 5 * clockwise + square] = game.waiting[color] >> square & 1
-    out[_EXTRA] = min(game.extra_turns, _MOST_EXTRA_TURNS)
+                out[_WAITING + 5 * clockwise + square] = contains(game.waiting[color], square)
+    out[_EXTRA] = min(game.extra_turns, _MAX_EXTRA_TURNS)
     out[_TRADES] = game.trades
     if game.card != NO_CARD:
         out[_CARD + game.card] = 1
         for pawn in range(PAWNS):
-            out[_BEFORE + pawn] = _SCALED_PLACE[game.before[(pawn + 4 * view) & 15]]
+            out[_BEFORE + pawn] = _SCALED_PLACE[game.before[named_by(view, pawn)]]
     for leg in range(2):
         if game.questions[leg]:
             out[_QUESTIONS + WAITING * leg + game.questions[leg] - 1] = 1
@@ -179,7 +181,7 @@ def guess_seat(game: State, rules: Rules, observation: Array) -> int:
         view = rules.color_of_seat[seat]
         fits = not rules.stickers or observation[_BLUE_ENTRY] == (STICKER[view, ENTRY] == BLUE_STICKER)
         for clockwise in range(4):
-            color = (view + clockwise) & 3
+            color = color_after(view, clockwise)
             fits &= observation[_PLAYED + clockwise] == (rules.seat_of_color[color] != NOBODY)
             if rules.stickers:
                 fits &= observation[_ACCURACY + clockwise] == rules.mean_accuracy[color]
@@ -194,11 +196,11 @@ def rebuild(game: State, rules: Rules, seat: int, observation: Array, seed: np.u
     clear(game, rules, seed)
     view = rules.color_of_seat[seat]
     for pawn in range(PAWNS):
-        game.places[(pawn + 4 * view) & 15] = whole(observation[PLACE + pawn] * HOME)
+        game.places[named_by(view, pawn)] = whole(observation[PLACE + pawn] * HOME)
     for clockwise in range(4):
-        game.owed[(view + clockwise) & 3] = whole(observation[_OWED + clockwise])
-        game.opened[(view + clockwise) & 3] = not observation[_EASY + clockwise]
-    game.turn = (view + hot(observation, _TURN, 4)) & 3
+        game.owed[color_after(view, clockwise)] = whole(observation[_OWED + clockwise])
+        game.opened[color_after(view, clockwise)] = not observation[_EASY + clockwise]
+    game.turn = color_after(view, hot(observation, _TURN, 4))
     game.player = rules.seat_of_color[game.turn]
     game.phase = PLAY
     if rules.stickers:
@@ -213,14 +215,14 @@ def _rebuild_cards(game: State, rules: Rules, view: int, observation: Array) -> 
     for card in range(CARDS):
         held = game.hands[view, card] = whole(observation[_HAND + card])
         if _runs_team(rules):
-            game.hands[view ^ 2, card] = whole(observation[_PARTNER_HAND + card])
-            held += game.hands[view ^ 2, card]
+            game.hands[opposite(view), card] = whole(observation[_PARTNER_HAND + card])
+            held += game.hands[opposite(view), card]
         if not rules.replace:
             game.pile[card] = whole(observation[_UNSEEN + card] * 5)
             game.discards[card] = DECK[card] - game.pile[card] - held - (game.card == card)
     game.pile_size = total(game.pile)
     for clockwise in range(1, 4):
-        color = (view + clockwise) & 3
+        color = color_after(view, clockwise)
         if rules.seat_of_color[color] != rules.seat_of_color[view]:
             for _ in range(min(cards_due(game, rules, color), game.pile_size)):
                 take(game, rules, color, min(random_card(game), SORRY))
@@ -232,12 +234,12 @@ def _rebuild_stickers(game: State, rules: Rules, view: int, observation: Array) 
     for clockwise in range(4):
         for square in range(5):
             if observation[_WAITING + 5 * clockwise + square]:
-                game.waiting[(view + clockwise) & 3] |= 1 << square
+                game.waiting[color_after(view, clockwise)] |= 1 << square
     game.extra_turns = whole(observation[_EXTRA])
     game.trades = whole(observation[_TRADES])
     game.card = hot(observation, _CARD, CARDS)
     for pawn in range(PAWNS):
-        game.before[(pawn + 4 * view) & 15] = whole(observation[_BEFORE + pawn] * HOME)
+        game.before[named_by(view, pawn)] = whole(observation[_BEFORE + pawn] * HOME)
     for leg in range(2):
         game.questions[leg] = 1 + hot(observation, _QUESTIONS + WAITING * leg, WAITING)
         for face in range(rules.dice_sides):
@@ -246,5 +248,5 @@ def _rebuild_stickers(game: State, rules: Rules, view: int, observation: Array) 
     game.answered = hot(observation, _FIRST_ANSWER, 2) >= 0
     game.first_right = observation[_FIRST_ANSWER + 1] > 0
     if observation[_QUESTIONS] and game.card != NO_CARD:
-        sorry = FIRST_SORRY + hot(observation, _VICTIM, 12)
-        game.starting = sorry if game.card == SORRY else ENTER_ACTION[0, game.card, 0]
+        victim = hot(observation, _VICTIM, 12)
+        game.starting = FIRST_SORRY + victim if victim >= 0 else ENTER_ACTION[0, game.card, 0]

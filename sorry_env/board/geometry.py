@@ -9,6 +9,7 @@ import numpy as np
 
 from ..core.jit import jit
 from ..core.records import Array
+from .pawns import steps_between
 
 TRACK = 60
 SIDE = 15
@@ -81,7 +82,7 @@ def on_track(place: int) -> bool:
 @jit
 def same_square(color: int, place: int, other_color: int) -> int:
     """The place that `other_color` gives to the track square at `color`'s `place`."""
-    other = place + SIDE * ((color - other_color) & 3)
+    other = place + SIDE * steps_between(other_color, color)
     return other if other <= TRACK else other - TRACK
 
 

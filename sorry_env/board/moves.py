@@ -26,6 +26,7 @@ from .actions import (
     WAYS,
 )
 from .geometry import CIRCLE, DESTINATION, ENTRY, HOME, LAST_SAFE, NOWHERE, REST, START, same_square, sweeps
+from .pawns import color_of, named_by, pawn_of
 from .state import CARDS, ELEVEN, PAWNS, SEVEN, SORRY, TWO, Rules, State
 
 _OWN, _ALL = 0b1111, (1 << PAWNS) - 1
@@ -35,7 +36,7 @@ _PARTNER = 8  # the mover's name for its partner's rearmost pawn
 @jit
 def absolute(game: State, pawn: int) -> int:
     """The pawn that the mover calls `pawn`."""
-    return (pawn + 4 * game.turn) & 15
+    return named_by(game.turn, pawn)
 
 
 @jit
@@ -54,8 +55,8 @@ def occupant(game: State, color: int, place: int) -> int:
     """The pawn of `color` that keeps its fellows off `place`, or NO_PAWN."""
     found = NO_PAWN
     for rank in range(4):
-        if game.places[4 * color + rank] == place:
-            found = 4 * color + rank
+        if game.places[pawn_of(color, rank)] == place:
+            found = pawn_of(color, rank)
     return NO_PAWN if place == HOME else found
 
 
@@ -63,14 +64,14 @@ def occupant(game: State, color: int, place: int) -> int:
 def _may_land(game: State, color: int, place: int) -> bool:
     taken = False
     for rank in range(4):
-        taken |= game.places[4 * color + rank] == place
+        taken |= game.places[pawn_of(color, rank)] == place
     return (place == HOME) | ((place != NOWHERE) & (not taken))
 
 
 @jit_inline
 def _may_follow(game: State, first: int, landing: int, second: int, steps: int) -> bool:
     """Whether `second` can go `steps` once `first` has landed, slid and bumped."""
-    first_color, color = first >> 2, second >> 2
+    first_color, color = color_of(first), color_of(second)
     to = DESTINATION[steps, game.places[second]]
     if to == NOWHERE or sweeps(first_color, landing, color, game.places[second]):
         return False
@@ -108,7 +109,7 @@ def _list_if(legal: bool, action: int, out: Array, count: int) -> int:
 def _list_starts(game: State, rules: Rules, card: int, out: Array, count: int) -> int:
     for rearmost in range(0, _our_end(rules), _PARTNER):
         pawn = absolute(game, rearmost)
-        legal = (game.places[pawn] == START) & _may_land(game, pawn >> 2, CIRCLE)
+        legal = (game.places[pawn] == START) & _may_land(game, color_of(pawn), CIRCLE)
         count = _list_if(legal, ENTER_ACTION[int(rules.teams), card, rearmost], out, count)
     return count
 
@@ -117,9 +118,9 @@ def _list_starts(game: State, rules: Rules, card: int, out: Array, count: int) -
 def _list_steps(game: State, rules: Rules, way: int, out: Array, count: int) -> int:
     steps = WAYS[way, 1]
     for rearmost in range(0, _our_end(rules), _PARTNER):
-        color = absolute(game, rearmost) >> 2
+        color = color_of(absolute(game, rearmost))
         for rank in range(4):
-            legal = _may_land(game, color, DESTINATION[steps, game.places[4 * color + rank]])
+            legal = _may_land(game, color, DESTINATION[steps, game.places[pawn_of(color, rank)]])
             count = _list_if(legal, MOVE_ACTION[int(rules.teams), way, rearmost + rank], out, count)
     return count
 
@@ -130,12 +131,13 @@ def _list_splits(game: State, rules: Rules, out: Array, count: int) -> int:
     while firsts:
         pawn, firsts = pop_lowest(firsts)
         first, seconds = absolute(game, pawn), movers & ~(1 << pawn)
+        color = color_of(first)
         while seconds:
             other, seconds = pop_lowest(seconds)
             second = absolute(game, other)
             for steps in range(1, 7):
                 landing = DESTINATION[steps, game.places[first]]
-                legal = _may_land(game, first >> 2, landing) and _may_follow(game, first, landing, second, 7 - steps)
+                legal = _may_land(game, color, landing) and _may_follow(game, first, landing, second, 7 - steps)
                 count = _list_if(legal, PAIR_ACTION[int(rules.teams), SPLIT, pawn, other] + steps - 1, out, count)
     return count
 
@@ -169,6 +171,18 @@ def _list_sorries(game: State, rules: Rules, out: Array, count: int) -> int:
 
 
 @jit
+def _list_starts_by_sorry(game: State, rules: Rules, out: Array, count: int) -> int:
+    """Onto an empty circle only: with another colour there, the usual Sorry! is the very same move."""
+    for rearmost in range(0, _our_end(rules), _PARTNER):
+        pawn = absolute(game, rearmost)
+        legal = game.places[pawn] == START
+        for other in range(PAWNS):
+            legal &= not sweeps(color_of(pawn), CIRCLE, color_of(other), game.places[other])
+        count = _list_if(legal, ENTER_ACTION[int(rules.teams), SORRY, rearmost], out, count)
+    return count
+
+
+@jit
 def list_discards(game: State, out: Array, count: int) -> int:
     cards = _held(game)
     while cards:
@@ -192,6 +206,8 @@ def list_plays(game: State, rules: Rules, out: Array) -> int:
             count = _list_splits(game, rules, out, count)
         elif card == SORRY:
             count = _list_sorries(game, rules, out, count)
+            if rules.sorry_starts and not any_card_starts:
+                count = _list_starts_by_sorry(game, rules, out, count)
     if count == 0 or rules.free_pass:
         count = list_discards(game, out, count)
     if game.hands[game.turn, ELEVEN]:  # The one move that is never compulsory.
@@ -202,30 +218,43 @@ def list_plays(game: State, rules: Rules, out: Array) -> int:
 @jit
 def _land(game: State, pawn: int, place: int) -> None:
     for other in range(PAWNS):
-        if sweeps(pawn >> 2, place, other >> 2, game.places[other]):
+        if sweeps(color_of(pawn), place, color_of(other), game.places[other]):
             game.places[other] = START
     game.places[pawn] = REST[place]
+
+
+@jit_inline
+def landings(game: State, rules: Rules, action: int) -> tuple[int, int, int, int]:
+    """The pawn that a legal move takes and where it lands; then the same for a second pawn, or NO_PAWN."""
+    meaning = MEANING[int(rules.teams), action]
+    kind, steps = meaning[KIND], meaning[STEPS]
+    pawn, other = absolute(game, meaning[PAWN]), absolute(game, meaning[OTHER])
+    place, others_place = game.places[pawn], game.places[other]
+    if kind == ENTER:
+        return pawn, CIRCLE, NO_PAWN, NOWHERE
+    if kind == MOVE:
+        return pawn, DESTINATION[steps, place], NO_PAWN, NOWHERE
+    if kind == SPLIT:
+        return pawn, DESTINATION[steps, place], other, DESTINATION[7 - steps, others_place]
+    landing = same_square(color_of(other), others_place, color_of(pawn))
+    if kind == REPLACE:
+        return pawn, landing, NO_PAWN, NOWHERE
+    return pawn, landing, other, same_square(color_of(pawn), place, color_of(other))
 
 
 @jit
 def move_pawns(game: State, rules: Rules, action: int) -> tuple[int, int]:
     """Make a legal move. Returns the pawns that the mover moved, which keep their numbers until `sort_pawns`."""
-    meaning = MEANING[int(rules.teams), action]
-    kind, steps = meaning[KIND], meaning[STEPS]
-    pawn, other = absolute(game, meaning[PAWN]), absolute(game, meaning[OTHER])
-    place = game.places[pawn]
-    if kind == ENTER:
-        to = CIRCLE
-    elif kind in (MOVE, SPLIT):
-        to = DESTINATION[steps, place]
-    else:
-        to = same_square(other >> 2, game.places[other], pawn >> 2)
-        if kind == SWITCH:
-            game.places[other] = same_square(pawn >> 2, place, other >> 2)
-    _land(game, pawn, to)
-    if kind != SPLIT:
+    pawn, landing, other, others_landing = landings(game, rules, action)
+    if MEANING[int(rules.teams), action, KIND] == SWITCH:
+        game.places[other] = others_landing
+        _land(game, pawn, landing)
+        if rules.displaced_slides and game.places[other] != START:
+            _land(game, other, others_landing)
         return pawn, NO_PAWN
-    _land(game, other, DESTINATION[7 - steps, game.places[other]])
+    _land(game, pawn, landing)
+    if other != NO_PAWN:
+        _land(game, other, others_landing)
     return pawn, other
 
 

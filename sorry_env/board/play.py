@@ -14,6 +14,7 @@ from .geometry import (
     STICKER,
 )
 from .moves import move_pawns, occupant, sort_pawns
+from .pawns import pawn_of
 from .state import ADD, MULTIPLY, PAWNS, ROLL, TRADE, TWO, WAITING, Rules, State
 from .turns import all_home, clear_questions, end_turn, win
 
@@ -157,7 +158,7 @@ def _wait(game: State) -> None:
     place = LAST_SAFE
     while occupant(game, game.turn, place) != NO_PAWN:
         place -= 1
-    game.places[4 * game.turn + 3] = place
+    game.places[pawn_of(game.turn, 3)] = place
     game.waiting[game.turn] |= 1 << (place - FIRST_SAFE)
     sort_pawns(game)
 

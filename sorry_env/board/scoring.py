@@ -3,6 +3,7 @@
 from ..core.jit import jit
 from ..core.records import NOBODY, WON
 from .geometry import HOME, progress
+from .pawns import pawn_of
 from .state import Rules, State
 
 PAWN_POINTS = 5
@@ -13,7 +14,7 @@ BONUS = (100, 50, 25, 0, 0)  # by the most pawns that an opposing colour has Hom
 def pawns_home(game: State, rules: Rules, color: int) -> int:
     count = 0
     for rank in range(rules.pawns):
-        count += game.places[4 * color + rank] == HOME
+        count += game.places[pawn_of(color, rank)] == HOME
     return count
 
 
@@ -41,6 +42,6 @@ def lead(game: State, rules: Rules, side: int) -> float:
     for color in range(4):
         made = 0
         for rank in range(4):
-            made += progress(game.places[4 * color + rank])
+            made += progress(game.places[pawn_of(color, rank)])
         margin += made * (rules.sides - 1 if rules.side_of_color[color] == side else -1)
     return margin / ((rules.sides - 1) * progress(HOME) * rules.pawns * (2 if rules.teams else 1))

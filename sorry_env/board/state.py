@@ -13,7 +13,7 @@ DECK = np.array([5] + [4] * 10, np.int8)
 DECK_SIZE = int(DECK.sum())
 NO_CARD = -1
 
-PAWNS = 16  # pawn = 4 * colour + rank
+PAWNS = 16
 
 # What comes next, once all cards that are owed have been drawn.
 PLAY, ROLL, ANSWER, TRADE, OVER = range(5)
@@ -26,7 +26,6 @@ FACES = 12
 FIRST_ROLL = CARDS
 WRONG = FIRST_ROLL + FACES * FACES
 RIGHT = WRONG + 1
-OUTCOMES = RIGHT + 1
 
 
 class State(BaseState, Protocol):
@@ -64,6 +63,8 @@ class Rules(BaseRules, Protocol):
     easy_start: Flag
     free_pass: Flag
     replace: Flag
+    sorry_starts: Flag
+    displaced_slides: Flag
     # Times Table
     stickers: Flag
     undo: Flag

@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from ..core.bits import has_several
 from ..core.common import clear_base, count_turn, fill
 from ..core.jit import jit
 from ..core.records import NOBODY, WON
 from ..core.streams import below, dice_word
 from .cards import owe
 from .geometry import CIRCLE, HOME, START
+from .pawns import color_of, opposite, pawn_of, rank_of
 from .state import CARDS, DECK, DECK_SIZE, NO_CARD, OVER, PAWNS, PLAY, ROLL, WAITING, Rules, State
 
 
@@ -27,7 +29,7 @@ def clear(game: State, rules: Rules, seed: np.uint64) -> None:
     clear_base(game, seed)
     clear_questions(game)
     for pawn in range(PAWNS):
-        played, rank = rules.seat_of_color[pawn >> 2] != NOBODY, pawn & 3
+        played, rank = rules.seat_of_color[color_of(pawn)] != NOBODY, rank_of(pawn)
         game.places[pawn] = HOME if played and rank >= rules.pawns else START
         if played and rules.fast_start and rank == rules.pawns - 1:
             game.places[pawn] = CIRCLE
@@ -60,7 +62,7 @@ def begin_turn(game: State, rules: Rules, color: int) -> None:
     waiting = game.waiting[color]
     if waiting:
         game.questions[0] = WAITING
-        game.questions[1] = WAITING if waiting & (waiting - 1) else 0
+        game.questions[1] = WAITING if has_several(waiting) else 0
         game.phase = ROLL
     else:
         game.phase = PLAY
@@ -82,8 +84,8 @@ def end_turn(game: State, rules: Rules) -> None:
 @jit
 def all_home(game: State, rules: Rules, color: int) -> bool:
     """Whether every pawn of this colour's side is Home."""
-    partner = color ^ 2 if rules.teams else color
-    return bool(game.places[4 * color] == HOME and game.places[4 * partner] == HOME)
+    partner = opposite(color) if rules.teams else color
+    return bool(game.places[pawn_of(color, 0)] == HOME and game.places[pawn_of(partner, 0)] == HOME)
 
 
 @jit

@@ -2,10 +2,24 @@
 
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from .interpreted import INTERPRETED
 from .jit import jit
+
+_lowest_member = (lambda members: (members & -members).bit_length() - 1) if INTERPRETED else trailing_zeros
 
 
 @jit
-def pop_lowest(bits: int) -> tuple[int, int]:
+def contains(members: int, candidate: int) -> int:
+    """1 or 0."""
+    return members >> candidate & 1
+
+
+@jit
+def pop_lowest(members: int) -> tuple[int, int]:
     """The lowest member of a set that is not empty, and the rest."""
-    return trailing_zeros(bits), bits & (bits - 1)
+    return _lowest_member(members), members & (members - 1)
+
+
+@jit
+def has_several(members: int) -> bool:
+    return members & (members - 1) != 0

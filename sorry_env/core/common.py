@@ -1,4 +1,4 @@
-"""Small steps that both kernels take."""
+"""Small steps that all kernels take."""
 
 import numpy as np
 

@@ -16,9 +16,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 from numba.core import bytecode, caching, compiler, serialize
 
-from .files import cache_folder, write_atomically
+from .._files import cache_folder, write_atomically
+from .interpreted import INTERPRETED, interpreted
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _PACKAGE = Path(__file__).parent.parent
@@ -36,9 +38,17 @@ OPTIONS: dict[str, Any] = {
     "fastmath": False,
 }
 
+# By a state's type: the hashes of other packages' code that our loops call when they are compiled for it.
+_foreign_sources: dict[Any, set[str]] = {}
+
 
 def jit(function: _Function) -> _Function:
-    """Compile `function` at its first call."""
+    """Compile a function with numba at its first call, and keep the result on disk.
+
+    Args:
+        function: It must allocate no arrays. The cache notices changes to the kernels and to the Python files in
+            the function's own folder, so keep its callees and constants there.
+    """
     return _compile_lazily(function)
 
 
@@ -53,8 +63,11 @@ def jit_math(function: _Function) -> _Function:
 
 
 def _compile_lazily(function: _Function, **options: Any) -> _Function:
+    if INTERPRETED:
+        return interpreted(function)
     dispatcher = numba.njit(**OPTIONS | options)(function)
-    dispatcher._cache = _SourceCache(function)
+    if folder := _folder_of(function):
+        dispatcher._cache = _SourceCache(function, folder)
     resolve = dispatcher.get_call_template
     dispatcher.get_call_template = lambda args, keywords: resolve(tuple(map(_widened, args)), keywords)
     return dispatcher
@@ -66,11 +79,26 @@ def _widened(kind: Any) -> Any:
     return numba.int64 if isinstance(kind, numba.types.Integer) and kind != numba.uint64 else kind
 
 
+def _folder_of(function: Callable[..., Any]) -> Path | None:
+    """None where files do not tell what the function does: in a notebook, or with values that it closes over."""
+    function = getattr(function, "__wrapped__", function)
+    file = Path(function.__code__.co_filename)
+    return file.parent if file.suffix == ".py" and file.is_file() and not function.__closure__ else None
+
+
+def note_callee(state: np.dtype[np.void], caller: Callable[..., Any], callee: Callable[..., Any]) -> None:
+    """`caller` reaches `callee` when it is compiled for this state, so cached code must follow the callee's source."""
+    folder = _folder_of(callee)
+    if folder not in (*_KERNEL_FOLDERS, _folder_of(caller)) or folder is None:
+        sources = source_hash(folder) if folder else secrets.token_hex()
+        _foreign_sources.setdefault(numba.from_dtype(state), set()).add(sources)
+
+
 @functools.cache
 def source_hash(*folders: Path) -> str:
     """Changes with any kernel source, any source in `folders`, or the compiler."""
     digest = hashlib.sha256(f"{numba.__version__} {sys.version} {numba.config.BOUNDSCHECK}".encode())
-    for folder in sorted({*_KERNEL_FOLDERS, *folders}):
+    for folder in (*_KERNEL_FOLDERS, *sorted(set(folders) - set(_KERNEL_FOLDERS))):
         for path in sorted(folder.glob("*.py")):
             digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
@@ -84,15 +112,24 @@ def _begin_compiling() -> None:
     bytecode.FunctionIdentity._unique_ids = itertools.count(secrets.randbits(60))
 
 
+def _types_within(kind: Any) -> list[Any]:
+    """The types of the scalars and records in a signature, a tuple or an array."""
+    if isinstance(kind, tuple | numba.types.BaseTuple):
+        return [inner for member in kind for inner in _types_within(member)]
+    return [kind.dtype if isinstance(kind, numba.types.Array) else kind]
+
+
 class _SourceCache(caching.NullCache):  # type: ignore[misc]
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], folder: Path) -> None:
         self._function = function
         # Hashed at import, for a source that is edited later is not the one that runs.
-        self._sources = source_hash(Path(function.__code__.co_filename).parent)
+        self._sources = source_hash(folder)
 
     def _path(self, signature: Any, codegen: Any) -> Path:
         function = self._function
-        key = hashlib.sha256(f"{function.__module__} {signature} {codegen.magic_tuple()}".encode())
+        foreign = sorted(sources for kind in _types_within(signature) for sources in _foreign_sources.get(kind, ()))
+        where = f"{function.__module__} {Path(function.__code__.co_filename).name} {function.__code__.co_firstlineno}"
+        key = hashlib.sha256(f"{where} {signature} {foreign} {codegen.magic_tuple()}".encode())
         return cache_folder() / "compiled" / self._sources / f"{function.__name__}-{key.hexdigest()[:16]}"
 
     def load_overload(self, signature: Any, context: Any) -> Any:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._inputs import look_up
 from .records import Array
 
 
@@ -59,6 +60,13 @@ class Layout:
         return np.repeat([field.high for field in fields], [field.size for field in fields]).astype(np.float32)
 
     def part(self, name: str) -> slice:
-        """Where the observation holds the field `name`."""
-        field = {field.name: field for field in self.observation.fields}[name]
+        """Where the observation holds a field.
+
+        Args:
+            name: The field's name, such as "hand".
+
+        Raises:
+            SorryError: The layout has no such field. It is a KeyError too.
+        """
+        field = look_up({field.name: field for field in self.observation.fields}, name, "part of the observation")
         return slice(field.start, field.start + field.size)

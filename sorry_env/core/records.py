@@ -6,6 +6,8 @@ from typing import Annotated, Any, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from .interpreted import INTERPRETED, debugging_dtype
+
 Array: TypeAlias = NDArray[Any]
 Flag: TypeAlias = Annotated[bool, "?"]
 Int8: TypeAlias = Annotated[int, "i1"]
@@ -15,6 +17,7 @@ Word: TypeAlias = Annotated[np.uint64, "u8"]
 
 MAX_SEATS = 4
 NOBODY = -1
+NO_ROW = -1  # what a loop over rows returns when none of them is at fault
 COLORS = ("red", "blue", "yellow", "green")
 
 RUNNING, WON, TRUNCATED, FORFEITED = range(4)
@@ -46,8 +49,18 @@ class BaseRules(Protocol):
 
 
 def dtype_of(record: type) -> np.dtype[np.void]:
+    """The dtype of a record's class.
+
+    Args:
+        record: Each of its fields is annotated with its NumPy format, as in `Annotated[Array, "4i1"]`.
+    """
     hints = typing.get_type_hints(record, include_extras=True)
-    return np.dtype([(name, hint.__metadata__[0]) for name, hint in hints.items()], align=True)
+    return record_dtype(**{name: hint.__metadata__[0] for name, hint in hints.items()})
+
+
+def record_dtype(**formats: str) -> np.dtype[np.void]:
+    fields = [(name, np.dtype(format)) for name, format in formats.items()]
+    return debugging_dtype(fields) if INTERPRETED else np.dtype(fields, align=True)
 
 
 def view(records: Array, row: int = 0) -> Any:

@@ -68,7 +68,7 @@ def _corner(pen: Pen, color: int, stickers: bool) -> None:
         pen.write(spots.center(color, place), f"s{place - geometry.ENTRY}", 0.26, blend(paint, INK, 0.5), bold=False)
     for place, word in ((START, "START"), (HOME, "HOME")):
         x, y = spots.center(color, place)
-        pen.disc((x, y), spots.ROOM, pale if place == START else WHITE, paint, 0.1)
+        pen.disc((x, y), spots.DISC_RADIUS, pale if place == START else WHITE, paint, 0.1)
         pen.write((x, y + 0.9), word, 0.27, blend(paint, INK, 0.5))
         if stickers:
             _sticker(pen, (x + 1.08, y + 0.72), "yellow")

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from PIL import Image
 
+from .._files import open_atomically
 from .._inputs import as_int
-from ..core.files import open_atomically
 from ..errors import SorryError
 from ..replay import Replay
 from .picture import HEIGHT, WIDTH, picture
 
-MOST_FRAMES = 1000  # Pillow holds them all in memory.
+MAX_FRAMES = 1000  # Pillow holds them all in memory.
 
 
 def save_gif(replay: Replay, path: str | os.PathLike[str], seconds: float = 0.5, width: int = WIDTH) -> None:
@@ -21,7 +21,7 @@ def save_gif(replay: Replay, path: str | os.PathLike[str], seconds: float = 0.5,
     if not 0.02 <= seconds <= 60:
         raise SorryError(f"a frame is shown for 0.02 to 60 seconds, not {seconds}")
     games = [step.before for step in replay.steps() if not isinstance(step.event, str)]
-    games = [*games[:: math.ceil(len(games) / (MOST_FRAMES - 1)) or 1], replay.game()]
+    games = [*games[:: math.ceil(len(games) / (MAX_FRAMES - 1)) or 1], replay.game()]
 
     def frame(index: int) -> Image.Image:
         return picture(games[index], replay.names).resize(size, Image.Resampling.LANCZOS)

@@ -1,13 +1,32 @@
-"""Loops over an array of games. `rules` is an array of one record, and `legal` is room for a list of actions."""
+"""Loops over an array of games. `rules` is an array of one record, and `legal` a buffer for a list of actions."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from ..core.jit import jit
-from ..core.records import NOBODY, RUNNING, TRUNCATED, Array, BaseRules, BaseState
+from ..core.records import NO_ROW, NOBODY, RUNNING, TRUNCATED, Array, BaseRules, BaseState
 from ..core.streams import NEXT_GAME, below, derive, dice_word, move_seed, seed_streams
 from . import flow, kernel
 
-FINE = -1  # in place of the row at fault
+
+class BatchArrays(NamedTuple):
+    """A batch's games, and what each shows to its seat to act."""
+
+    games: Array
+    rules: Array
+    legal: Array
+    observations: Array
+    masks: Array
+    players: Array
+
+
+class StepResults(NamedTuple):
+    """They hold zeros until a game ends."""
+
+    rewards: Array
+    terminated: Array
+    truncated: Array
 
 
 @jit
@@ -45,10 +64,8 @@ def _show(game: BaseState, rules: BaseRules, legal: Array, count: int, observati
 
 
 @jit
-def reset(
-    games: Array, rules: Array, rows: Array, seeds: Array, firsts: Array, skip_forced: bool, legal: Array,
-    observations: Array, masks: Array, players: Array,
-) -> None:  # fmt: skip
+def reset(batch: BatchArrays, rows: Array, seeds: Array, firsts: Array, skip_forced: bool) -> None:
+    games, rules, legal, observations, masks, players = batch
     for index, row in enumerate(rows):
         count = _begin(games[row], rules[0], seeds[index], firsts[index], skip_forced, legal)
         _show(games[row], rules[0], legal, count, observations[row], masks[row])
@@ -61,15 +78,13 @@ def first_illegal(games: Array, masks: Array, actions: Array) -> int:
         action = actions[row]
         if not (0 <= action < masks.shape[1] and masks[row, action]) and games[row].status == RUNNING:
             return row
-    return FINE
+    return NO_ROW
 
 
 @jit
-def step(
-    games: Array, rules: Array, actions: Array, autoreset: bool, skip_forced: bool, legal: Array,
-    observations: Array, masks: Array, players: Array, rewards: Array, terminated: Array, truncated: Array,
-) -> None:  # fmt: skip
-    """The last three arrays must hold zeros."""
+def step(batch: BatchArrays, actions: Array, autoreset: bool, skip_forced: bool, results: StepResults) -> None:
+    games, rules, legal, observations, masks, players = batch
+    rewards, terminated, truncated = results
     for row in range(len(games)):
         game = games[row]
         if game.status != RUNNING:
@@ -103,7 +118,7 @@ def write_results(games: Array, rules: Array, returns: Array, scores: Array) -> 
 
 @jit
 def write_afterstates(scratch: Array, rules: Array, observations: Array, masks: Array, legal: Array, out: Array) -> int:
-    """`scratch` is room for two games."""
+    """`scratch` holds two spare games."""
     written = 0
     for row in range(len(observations)):
         count = flow.restore_choice(scratch[0], rules[0], observations[row], masks[row], np.uint64(0), legal)
@@ -116,12 +131,12 @@ def write_afterstates(scratch: Array, rules: Array, observations: Array, masks: 
                 kernel.act(scratch[1], rules[0], legal[index])
             kernel.observe(scratch[1], rules[0], scratch[0].player, out[written])
             written += 1
-    return FINE
+    return NO_ROW
 
 
 @jit
 def play_out(games: Array, rules: Array, seeds: Array, legal: Array, returns: Array, moves: Array) -> None:
-    """Finish `games[0]` with random actions, once for each seed. `games[1]` is room."""
+    """Finish `games[0]` with random actions, once for each seed. `games[1]` is overwritten."""
     game = games[1]
     for row in range(len(seeds)):
         games[1] = games[0]

@@ -1,38 +1,42 @@
-"""Loops for games whose seats belong to agents. Forced moves are played here, so agents only meet choices.
+"""Loops for games whose seats belong to agents. Forced moves are played here, so agents only meet choices."""
 
-`owners[row, seat]` numbers the agent in each seat, and `due[row]` is the one to act, or NOBODY at the end.
-"""
+from typing import NamedTuple
 
 from ..core.jit import jit
-from ..core.records import NOBODY, Array
+from ..core.records import NO_ROW, NOBODY, Array
 from ..core.streams import move_seed
 from . import flow, kernel
-from .many import FINE
 
 RAISE, FORFEIT, RANDOM = range(3)
 
 
-@jit
-def run_on(games: Array, rules: Array, row: int, owners: Array, due: Array, masks: Array, legal: Array) -> None:
-    count = flow.run_on(games[row], rules[0], True, legal)
-    flow.write_mask(legal, count, masks[row])
-    due[row] = owners[row, games[row].player] if count else NOBODY
+class SeatedArrays(NamedTuple):
+    games: Array
+    rules: Array  # one record
+    owners: Array  # by game and seat: the number of the agent there
+    due: Array  # by game: the agent to act, or NOBODY at the end
+    masks: Array
+    legal: Array  # a buffer for a list of actions
 
 
 @jit
-def start(
-    games: Array, rules: Array, rows: Array, seeds: Array, firsts: Array, owners: Array, due: Array, masks: Array,
-    legal: Array,
-) -> None:  # fmt: skip
+def run_on(table: SeatedArrays, row: int) -> None:
+    count = flow.run_on(table.games[row], table.rules[0], True, table.legal)
+    flow.write_mask(table.legal, count, table.masks[row])
+    table.due[row] = table.owners[row, table.games[row].player] if count else NOBODY
+
+
+@jit
+def start(table: SeatedArrays, rows: Array, seeds: Array, firsts: Array) -> None:
     for index, row in enumerate(rows):
-        kernel.set_up(games[row], rules[0], seeds[index], firsts[index])
-        run_on(games, rules, row, owners, due, masks, legal)
+        kernel.set_up(table.games[row], table.rules[0], seeds[index], firsts[index])
+        run_on(table, row)
 
 
 @jit
-def take_over(games: Array, rules: Array, owners: Array, due: Array, masks: Array, legal: Array) -> None:
-    for row in range(len(games)):
-        run_on(games, rules, row, owners, due, masks, legal)
+def take_over(table: SeatedArrays) -> None:
+    for row in range(len(table.games)):
+        run_on(table, row)
 
 
 @jit
@@ -43,11 +47,9 @@ def show(games: Array, rules: Array, rows: Array, observations: Array, seeds: Ar
 
 
 @jit
-def play(
-    games: Array, rules: Array, rows: Array, actions: Array, on_illegal: int, owners: Array, due: Array,
-    masks: Array, legal: Array, illegal: Array,
-) -> int:  # fmt: skip
+def play(table: SeatedArrays, rows: Array, actions: Array, on_illegal: int, illegal: Array) -> int:
     """Flags illegal actions in `illegal`. With RAISE, returns the index of the first and changes no game."""
+    games, rules, masks, legal = table.games, table.rules, table.masks, table.legal
     for index, row in enumerate(rows):
         illegal[index] = not (0 <= actions[index] < masks.shape[1] and masks[row, actions[index]])
         if illegal[index] and on_illegal == RAISE:
@@ -60,8 +62,8 @@ def play(
             flow.forfeit(game, rules[0])
         else:
             kernel.act(game, rules[0], flow.random_action(game, legal, kernel.list_actions(game, rules[0], legal)))
-        run_on(games, rules, row, owners, due, masks, legal)
-    return FINE
+        run_on(table, row)
+    return NO_ROW
 
 
 @jit

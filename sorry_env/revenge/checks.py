@@ -17,8 +17,8 @@ from .state import (
     HAND,
     HOME_BY_ORDER,
     HOME_BY_PLAY,
+    MAX_COPIES,
     MORE_SLIDE,
-    MOST_COPIES,
     NO_CARD,
     OVER,
     PAWNS,
@@ -67,10 +67,10 @@ def fault(game: State, rules: Rules) -> int:
 @jit
 def _cards_add_up(game: State, rules: Rules) -> bool:
     sound = NO_CARD <= game.top < CARDS and (game.top == NO_CARD) == (game.phase in (DEAL, TURN_UP))
-    sound &= all_between(game.pile, 0, MOST_COPIES) and all_between(game.discards, 0, MOST_COPIES)
+    sound &= all_between(game.pile, 0, MAX_COPIES) and all_between(game.discards, 0, MAX_COPIES)
     sound &= game.pile_size == total(game.pile)
     for seat in range(MAX_SEATS):
-        sound &= all_between(game.hands[seat], 0, MOST_COPIES if seat < rules.seats else 0)
+        sound &= all_between(game.hands[seat], 0, MAX_COPIES if seat < rules.seats else 0)
         sound &= game.hand_sizes[seat] == total(game.hands[seat])
     for card in range(CARDS):
         held = game.hands[0, card] + game.hands[1, card] + game.hands[2, card] + game.hands[3, card]

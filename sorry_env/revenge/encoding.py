@@ -13,7 +13,7 @@ from .state import (
     CARDS,
     COLOR,
     FIRST_SLIDE,
-    MOST_COPIES,
+    MAX_COPIES,
     NO_CARD,
     NUMBER,
     OVER,
@@ -29,14 +29,14 @@ from .turns import clear
 _PHASES = len(PHASE_NAMES)
 
 _FIELDS = Fields()
-_HAND = _FIELDS.add("hand", CARDS, "The observer's cards: a count per kind, ordered as the actions", MOST_COPIES)
-_GIVEN = _FIELDS.add("given", CARDS, "Those of them that the order has just given it", MOST_COPIES)
-_KNOWN = _FIELDS.add("known", 3 * CARDS, "For each other seat, the cards sure to be in its hand", MOST_COPIES)
-_UNSEEN = _FIELDS.add("unseen", CARDS, "Cards in the pile or hidden in hands: a count per kind / 2", MOST_COPIES / 2)
+_HAND = _FIELDS.add("hand", CARDS, "The observer's cards: a count per kind, ordered as the actions", MAX_COPIES)
+_GIVEN = _FIELDS.add("given", CARDS, "Those of them that the order has just given it", MAX_COPIES)
+_KNOWN = _FIELDS.add("known", 3 * CARDS, "For each other seat, the cards sure to be in its hand", MAX_COPIES)
+_UNSEEN = _FIELDS.add("unseen", CARDS, "Cards in the pile or hidden in hands: a count per kind / 2", MAX_COPIES / 2)
 _TOP_COLOR = _FIELDS.add("top color", 4, "The top card's colour")
 _TOP_FACE = _FIELDS.add("top face", 15, "Its face: 1-12, Slide, Safety Zone or Sorry!")
 _PLAYED = _FIELDS.add("in play", 4, "Which seats play")
-_SIZES = _FIELDS.add("hand sizes", 4, "Each seat's cards / 10", MOST_COPIES * CARDS / 10)
+_SIZES = _FIELDS.add("hand sizes", 4, "Each seat's cards / 10", MAX_COPIES * CARDS / 10)
 _HOME = _FIELDS.add("home", 4, "Each seat's pawns in Home / 4")
 _PLAYER = _FIELDS.add("player", 4, "The seat that acts")
 _TARGET = _FIELDS.add("target", 4, "The seat that is dealt to, given to, swapped with or going Home")

@@ -16,9 +16,9 @@ CARD_NAMES = (
 FIRST_SLIDE, SAFETY_ZONE, SORRY = 48, 52, 53
 CARDS = len(CARD_NAMES)
 NO_CARD = -1
-NUMBER = np.array([*range(1, 13)] * 4 + [0] * 6, np.int8)  # 0 for a wild card
-COLOR = np.array([*np.repeat(range(4), 12), *range(4), -1, -1], np.int8)
-MOST_COPIES = 10
+NUMBER = np.array([*range(1, 13)] * 4 + [0] * 6)  # 0 for a wild card
+COLOR = np.array([*np.repeat(range(4), 12), *range(4), -1, -1])
+MAX_COPIES = 10
 HAND = 5
 PAWNS = 4
 
@@ -36,7 +36,6 @@ ORDERS = len(ORDER_NAMES)
 # Chance outcomes: the cards, the orders, and the sight of a hand got by a swap.
 FIRST_ORDER = CARDS
 REVEALED = FIRST_ORDER + ORDERS
-OUTCOMES = REVEALED + 1
 
 PHASE_NAMES = (
     "turn", "given cards", "run", "slide", "more slide", "again", "swap", "sorry", "give to", "give", "take from",
@@ -80,6 +79,7 @@ class State(BaseState, Protocol):
 class Rules(BaseRules, Protocol):
     deck: Annotated[Array, "54i1"]
     order_odds: Annotated[Array, "14f8"]
+    any_play_after_tap: Flag
 
 
 STATE = dtype_of(State)

@@ -55,7 +55,7 @@ def list_actions(game: State, rules: Rules, out: Array) -> int:
         out[0] = TAP  # unless a play is written over it
         return max(list_leads(game, hand, out), 1)
     if phase == GIVEN:
-        count = list_leads(game, game.given, out)
+        count = list_leads(game, hand, out) if rules.any_play_after_tap else list_leads(game, game.given, out)
     elif phase == RUN:
         count = list_run(game, out)
     elif phase == MORE_SLIDE:
@@ -156,16 +156,6 @@ def apply_outcome(game: State, rules: Rules, outcome: int) -> None:
         turns.end_turn(game, rules)
     else:
         turns.receive(game, rules, outcome)
-
-
-@jit
-def right_action(game: State, rules: Rules) -> int:
-    return -1
-
-
-@jit
-def assume_right(game: State, rules: Rules) -> None:
-    """Card Revenge asks no questions."""
 
 
 @jit

@@ -6,11 +6,10 @@ from .._inputs import as_choice, build, shown, tidy, tidy_keys
 from ..errors import RulesError
 from .base import Rules
 from .classic import Classic, TimesTable
+from .registry import GAMES
 from .revenge import CardRevenge
 
 __all__ = ["GAMES", "CardRevenge", "Classic", "Rules", "TimesTable", "make_rules"]
-
-GAMES: dict[str, type[Rules]] = {game.name: game for game in (Classic, TimesTable, CardRevenge)}
 
 
 def make_rules(game: str = "classic", **fields: Any) -> Rules:
@@ -20,12 +19,12 @@ def make_rules(game: str = "classic", **fields: Any) -> Rules:
     return build(GAMES[name], fields, name, RulesError)
 
 
-def read_rules(table: Any) -> Rules:
+def read_rules(table: object) -> Rules:
     """Rules from whatever a file holds in their place."""
     return make_rules(**tidy_keys(table, "rules", RulesError))
 
 
-def as_rules(rules: Any) -> Rules:
+def as_rules(rules: object) -> Rules:
     if not isinstance(rules, Rules):
         raise RulesError(f"expected rules such as sorry_env.Classic(), not {shown(rules)}")
     return rules

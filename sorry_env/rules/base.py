@@ -11,11 +11,17 @@ from .._inputs import check_fields, plain, shown
 from ..core.layout import Layout
 from ..core.records import Array, view
 from ..errors import RulesError
-from ..words.family import Family
+from ..games.positions import DEFAULT_COLORS
+from ..games.spec import GameSpec, Questions
 
 
 def option(default: Any, meaning: str) -> Any:
-    """A field whose meaning the command line's help shows."""
+    """A field of a rules class.
+
+    Args:
+        default: Its default value.
+        meaning: What the command line's help says of it.
+    """
     return dataclasses.field(default=default, metadata={"help": meaning})
 
 
@@ -24,24 +30,23 @@ class Rules:
     """A game and its options. Use `Classic`, `TimesTable` or `CardRevenge`."""
 
     name: ClassVar[str]
-    _family: ClassVar[Family]
-    _dtype: ClassVar[np.dtype[np.void]]
+    _spec: ClassVar[GameSpec]  # set by register_game
 
     players: Annotated[int, Meta(ge=2, le=4)] = option(4, "seats, 2 to 4")
     max_turns: Annotated[int, Meta(ge=1, le=10**6)] = option(10_000, "turns after which a game is truncated")
     version: Literal[0] = option(0, "the encoding of observations and actions")
 
     def __post_init__(self) -> None:
+        if not hasattr(self, "_spec"):
+            raise RulesError("choose a game: Classic, TimesTable, CardRevenge, or one that was given to register_game")
         check_fields(self, RulesError)
         self._check()
 
     def _check(self) -> None:
         """Refuse values that do not combine, and store the rest in one spelling."""
-        raise RulesError("choose a game: Classic, TimesTable or CardRevenge")
 
     def _pack(self, record: Any) -> None:
-        """Fill in the kernel's record of these rules."""
-        raise NotImplementedError
+        """Fill in the game's own fields of the kernel's record of these rules."""
 
     @property
     def layout(self) -> Layout:
@@ -51,7 +56,7 @@ class Rules:
     @property
     def seat_names(self) -> tuple[str, ...]:
         """Each seat's colour, or its team's two."""
-        raise NotImplementedError
+        return DEFAULT_COLORS[self.players]
 
     @property
     def side_of_seat(self) -> tuple[int, ...]:
@@ -64,12 +69,22 @@ class Rules:
 
     @functools.cached_property
     def _record(self) -> Array:
-        records = np.zeros(1, self._dtype)
+        records = np.zeros(1, self._spec.kernel.RULES)
         record = view(records)
         record.max_turns, record.seats, record.sides = self.max_turns, self.players, self.sides
         record.side_of_seat[: self.players] = self.side_of_seat
         self._pack(record)
         return records
+
+    @functools.cached_property
+    def _fields(self) -> Any:
+        """The same record, with its fields as attributes."""
+        return view(self._record)
+
+    @functools.cached_property
+    def _questions(self) -> Questions | None:
+        """The spec, if the game asks questions."""
+        return self._spec if isinstance(self._spec, Questions) else None
 
     def _changed(self) -> dict[str, Any]:
         values = {field.name: (getattr(self, field.name), field.default) for field in dataclasses.fields(self)}

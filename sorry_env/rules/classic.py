@@ -6,24 +6,25 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from msgspec import Meta
 
-from .. import board, words
 from .._inputs import as_choice, shown
 from ..board import encoding
 from ..board.state import ADD, DECK_SIZE, MULTIPLY, SUBTRACT
 from ..core.layout import Layout
 from ..core.records import COLORS, NOBODY, Array
 from ..errors import RulesError
-from ..words.family import DEFAULT_COLORS
+from ..games.board.classic import ClassicSpec
+from ..games.board.times_table import TimesTableSpec
+from ..games.positions import DEFAULT_COLORS
 from .base import Rules, option
+from .registry import register_game
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class _OnBoard(Rules):
-    _family = words.BOARD
-    _dtype = board.RULES
-
     colors: tuple[str, ...] | None = option(None, "the colours that play; seats go clockwise from red")
     pawns: Annotated[int, Meta(ge=1, le=4)] = option(4, "pawns of each colour, 1 to 4")
+    sorry_starts: bool = option(False, "a Sorry! may also put a pawn from Start on its circle")
+    displaced_slides: bool = option(False, "a pawn that a switch puts on a slide's first square slides too")
 
     def _check(self) -> None:
         if self.colors is None:
@@ -47,9 +48,11 @@ class _OnBoard(Rules):
             record.side_of_color[colors] = self.side_of_seat[seat]
         played = np.flatnonzero(record.seat_of_color != NOBODY)
         record.next_color[played] = np.roll(played, -1)
-        record.pawns = self.pawns
+        for name in ("pawns", "sorry_starts", "displaced_slides"):
+            record[name] = getattr(self, name)
 
 
+@register_game(ClassicSpec())
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Classic(_OnBoard):
     """Classic Sorry! and its variants, which combine. docs/rules.md has the rules."""
@@ -104,6 +107,7 @@ _OPERATIONS = {"multiply": MULTIPLY, "add": ADD, "subtract": SUBTRACT}
 _Table = tuple[tuple[float, ...], ...]
 
 
+@register_game(TimesTableSpec())
 @dataclass(frozen=True, kw_only=True, repr=False)
 class TimesTable(_OnBoard):
     """Times Table Sorry!, in which stickers ask for the product of two dice. docs/times-table.md has the rules."""
@@ -120,6 +124,15 @@ class TimesTable(_OnBoard):
         0.85, "the chance of a right answer: one number, or for each seat a number or a table"
     )
     seconds: Annotated[float, Meta(gt=0, le=3600)] = option(10.0, "the time to answer; only people are timed")
+
+    @classmethod
+    def printed(cls, **fields: Any) -> Self:
+        """The classroom rules as they are printed: with `sorry_starts` and `displaced_slides`.
+
+        Args:
+            **fields: Any of the class's fields.
+        """
+        return cls(**{"sorry_starts": True, "displaced_slides": True, **fields})
 
     def _check(self) -> None:
         super()._check()

@@ -8,17 +8,17 @@ from typing import Annotated, Any
 import numpy as np
 from msgspec import Meta
 
-from .. import revenge, words
 from .._inputs import as_choice, shown
 from ..core.layout import Layout
 from ..core.records import Array
 from ..errors import RulesError
+from ..games.revenge.card_revenge import CardRevengeSpec
 from ..revenge.encoding import CARD_REVENGE
-from ..revenge.state import FIRST_SLIDE, HAND, MOST_COPIES, ORDER_NAMES
-from ..words.family import DEFAULT_COLORS
+from ..revenge.state import FIRST_SLIDE, HAND, MAX_COPIES, ORDER_NAMES
 from .base import Rules, option
+from .registry import register_game
 
-_Copies = Annotated[int, Meta(ge=0, le=MOST_COPIES)]
+_Copies = Annotated[int, Meta(ge=0, le=MAX_COPIES)]
 
 _DEFAULT_ORDERS = (
     ("draw 1", 20), ("draw 2", 20), ("draw 3", 12), ("draw 4", 6), ("draw 5", 3), ("draw 7", 2), ("draw 9", 1),
@@ -26,13 +26,12 @@ _DEFAULT_ORDERS = (
 )  # fmt: skip
 
 
+@register_game(CardRevengeSpec())
 @dataclass(frozen=True, kw_only=True, repr=False)
 class CardRevenge(Rules):
     """Sorry! Card Revenge. The default deck and orders are this project's choice: see docs/card-revenge.md."""
 
     name = "card_revenge"
-    _family = words.REVENGE
-    _dtype = revenge.RULES
 
     number_cards: _Copies | tuple[_Copies, ...] = option(
         2, "copies of each number in each colour: one count, 12 (by number) or 48 (by colour, then number)"
@@ -43,6 +42,7 @@ class CardRevenge(Rules):
     orders: Mapping[str, float] | tuple[tuple[str, float], ...] = option(
         _DEFAULT_ORDERS, "the weight of each of the Pawn's orders; one that is left out is never given"
     )
+    any_play_after_tap: bool = option(False, "after a tap that brought cards, the play may begin with any card")
 
     def _check(self) -> None:
         numbers = int(self._deck()[:FIRST_SLIDE].sum())
@@ -77,11 +77,7 @@ class CardRevenge(Rules):
     def layout(self) -> Layout:
         return CARD_REVENGE
 
-    @property
-    def seat_names(self) -> tuple[str, ...]:
-        return DEFAULT_COLORS[self.players]
-
     def _pack(self, record: Any) -> None:
-        record.deck[:] = self._deck()
+        record.deck[:], record.any_play_after_tap = self._deck(), self.any_play_after_tap
         weights = np.array([dict(self.orders).get(name, 0) for name in ORDER_NAMES])
         record.order_odds[:] = weights / weights.sum()

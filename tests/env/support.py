@@ -27,6 +27,8 @@ CLASSIC_VARIANTS = {
     "one-pawn": {"pawns": 1},
     "replace": {"players": 2, "replace": True, "hand_size": 3},
     "short": {"max_turns": 60, "scoring": "points"},
+    "printed-slides": {"teams": True, "hand_size": 5, "sorry_starts": True, "displaced_slides": True},
+    "sorry-starts": {"players": 2, "sorry_starts": True, "pawns": 2},
     "everything": {
         "teams": True, "players": 2, "hand_size": 5, "scoring": "points", "fast_start": True,
         "easy_start": True, "free_pass": True, "replace": True,
@@ -44,6 +46,7 @@ TIMES_TABLE_VARIANTS = {
     "answers": {"players": 2, "answers": "agent", "pawns": 2, "dice_sides": 9},
     "sums": {"players": 2, "answers": "agent", "operation": "add", "miss": "undo", "dice_sides": 6},
     "differences": {"players": 3, "answers": "agent", "operation": "subtract", "pawns": 1},
+    "printed": {"players": 3, "pawns": 3, "sorry_starts": True, "displaced_slides": True, "miss": "undo"},
     "short": {"max_turns": 40, "dice_sides": 6},
 }  # fmt: skip
 CARD_REVENGE_VARIANTS = {
@@ -61,6 +64,7 @@ CARD_REVENGE_VARIANTS = {
         "max_turns": 300,
     },
     "no-draws": {"sorry_cards": 8, "orders": {"give 1": 1, "give 2": 1, "take 1": 1, "take each": 2, "play any": 1}},
+    "any-play": {"players": 3, "any_play_after_tap": True},
     "short": {"max_turns": 25},
 }  # fmt: skip
 VARIANTS = {

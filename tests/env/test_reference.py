@@ -153,7 +153,7 @@ def next_outcome(game):
     outcomes, apply = [], game._apply
     game._apply = lambda outcome: (outcomes.append(outcome), apply(outcome))
     game.resolve_chance()
-    return game.rules._family.outcomes[outcomes[0]]
+    return game.rules._spec.outcomes[outcomes[0]]
 
 
 def worn_pile(seed):

@@ -13,7 +13,7 @@ import numba
 import numpy as np
 import pytest
 
-from sorry_env import Batch, CardRevenge, Classic, RulesError, make_rules
+from sorry_env import Batch, CardRevenge, Classic, RulesError, lowlevel, make_rules
 from sorry_env.board.state import DECK
 from sorry_env.core.jit import jit
 from sorry_env.core.records import RUNNING, TRUNCATED, WON
@@ -95,7 +95,7 @@ def check_cards(games, rules):
 def soak(batch, rounds, seed=0):
     """Step the batch beside a copy that is checked closely. Counts the games that ended, by their status."""
     rules, rng, ends = batch.rules, np.random.default_rng(seed), Counter()
-    legal, odds = np.empty(kernel.MOST_ACTIONS, np.int16), np.empty(kernel.MOST_OUTCOMES)
+    legal, odds = lowlevel.action_buffer(rules), lowlevel.odds_buffer(rules)
     actions, high = np.empty(batch.size, np.int64), rules.layout.high
     for number in range(rounds):
         twins = as_bytes(batch._games).copy().view(batch._games.dtype)[:, 0]
@@ -119,6 +119,7 @@ def soak(batch, rounds, seed=0):
 def random_rules(game, rng):
     flag, players = (False, True), rng.randint(2, 4)
     board = {"pawns": (1, 2, 3, 4, 4), "colors": (None, rng.sample(COLORS, players))}
+    board |= {"sorry_starts": flag, "displaced_slides": flag}
     options = {
         "classic": board | {
             "hand_size": (0, 0, 0, 1, 2, 5, 11, 14, 22), "scoring": ("win", "points"),
@@ -130,6 +131,7 @@ def random_rules(game, rng):
             "accuracy": (0.5, 0.85, 1, rng.choices((0, 0.3, 1, ACCURACY_TABLE), k=players)),
         },
         "card_revenge": {
+            "any_play_after_tap": flag,
             "number_cards": (1, 2, 10, rng.choices((0, 1, 2), k=12), rng.choices((0, 1), k=48)),
             "slides": (0, 1, 10, rng.choices(range(4), k=4)), "safety_zones": (0, 4, 10), "sorry_cards": (0, 5, 10),
             "orders": (CardRevenge().orders, dict.fromkeys(rng.sample(ORDER_NAMES, rng.randint(1, 8)), 1)),

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from sorry_agents import load
 from sorry_agents.web.table import Seat, Table
-from sorry_env import CardRevenge, Classic, Game, Replay, TimesTable, accuracy, story
+from sorry_env import CardRevenge, Classic, Game, Replay, TimesTable, accuracy
+from sorry_env import _story as story
 from sorry_env.replay import Recording
 
 GOLDEN = Path(__file__).parent.parent / "golden" / "replay.json"

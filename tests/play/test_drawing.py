@@ -9,7 +9,8 @@ import pytest
 from PIL import Image, ImageColor
 
 import sorry_env
-from sorry_env import CardRevenge, Classic, Game, Replay, TimesTable, drawing, story
+from sorry_env import CardRevenge, Classic, Game, Replay, TimesTable, drawing
+from sorry_env import _story as story
 from sorry_env.drawing import spots
 from sorry_env.drawing.pen import PAINT
 
@@ -18,10 +19,10 @@ from sorry_env.drawing.pen import PAINT
 def test_the_pawns_ways_lead_from_each_position_to_the_next(rules):
     for before, event, after in Replay.record(rules, ["random"], seed=2).steps():
         places = Counter((pawn.color, pawn.place) for pawn in spots.pawns(before))
-        for color, path, rest in story.motions(before, event, after):
-            assert places[list(PAINT)[color], path[0]] > 0
-            places[list(PAINT)[color], path[0]] -= 1
-            places[list(PAINT)[color], rest] += 1
+        for leg in story.motions(before, event, after):
+            assert places[leg.color, leg.start] > 0
+            places[leg.color, leg.start] -= 1
+            places[leg.color, leg.end] += 1
         assert places == Counter((pawn.color, pawn.place) for pawn in spots.pawns(after))
 
 
@@ -29,7 +30,7 @@ def test_only_cards_that_are_played_get_named():
     names = ["A", "B", "C", "D"]
     for step in Replay.record(CardRevenge(), ["random"], seed=1).steps():
         told = " ".join(story.tell(*step, names))
-        named = {card for card in step.before.rules._family.outcomes[:52] if f"{card} " in f"{told} "}
+        named = {card for card in step.before.rules._spec.outcomes[:52] if f"{card} " in f"{told} "}
         assert named <= {step.after.top_card}
 
 

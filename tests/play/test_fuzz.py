@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sorry_agents.coach import review
-from sorry_env import CardRevenge, Classic, Game, PositionError, Replay, RulesError, TimesTable, accuracy, story
+from sorry_env import CardRevenge, Classic, Game, PositionError, Replay, RulesError, TimesTable, accuracy
+from sorry_env import _story as story
 from sorry_env.replay import labels
 
 from env.damage import as_json, changed, damaged_json, fuzzed, spliced, values
@@ -77,7 +78,7 @@ def call(server, path, body=None):
     return None
 
 
-def wish(rules):
+def request(rules):
     seats = [{"name": "Ann"}, {"agent": "greedy", "accuracy": ACCURACY if isinstance(rules, TimesTable) else None}]
     return {"rules": rules.to_dict(), "seats": seats}
 
@@ -92,7 +93,7 @@ def next_click(view):
 @fuzzed(40)
 @given(data=st.data())
 def test_requests_for_a_new_game(server, rules, data):
-    body = data.draw(changed(wish(rules)).map(as_json) | spliced(as_json(wish(rules))))
+    body = data.draw(changed(request(rules)).map(as_json) | spliced(as_json(request(rules))))
     offered, opened = call(server, "/api/seats", body), call(server, "/api/games", body)
     if opened:
         assert "greedy" in offered["agents"]
@@ -108,7 +109,7 @@ VERBS = ["advance", "reveal", "roll", "move", "answer", "hint", "replay", "revie
 @fuzzed(8)
 @given(data=st.data())
 def test_stray_clicks_in_a_whole_game(server, rules, data):
-    key = call(server, "/api/games", as_json(wish(rules)))["key"]
+    key = call(server, "/api/games", as_json(request(rules)))["key"]
     path, table = f"/api/games/{key}", server.lobby.tables[key]
     strays = data.draw(st.lists(st.tuples(st.sampled_from(VERBS), st.none() | values), min_size=8, max_size=8))
     for verb, number in strays:

@@ -7,9 +7,10 @@ import pytest
 
 from sorry_agents import load
 from sorry_agents.web import clicks
-from sorry_agents.web.lobby import MOST_KEPT, Wish
+from sorry_agents.web.lobby import MAX_KEPT, GameRequest
 from sorry_agents.web.table import Seat, Table
-from sorry_env import CardRevenge, Classic, Game, Replay, TimesTable, story
+from sorry_env import CardRevenge, Classic, Game, Replay, TimesTable
+from sorry_env import _story as story
 from sorry_env.replay import Recording
 
 PEOPLE = {"rules": {"players": 2, "hand_size": 5}, "seats": [{}, {}]}
@@ -75,14 +76,17 @@ def test_a_request_past_the_limit_is_refused(server):
 
 def test_the_game_unused_for_longest_makes_room(server):
     first, second = (call(server, "/api/games", PEOPLE)[1]["key"] for _ in range(2))
-    for _ in range(MOST_KEPT - 1):
+    for _ in range(MAX_KEPT - 1):
         call(server, f"/api/games/{first}")
         call(server, "/api/games", PEOPLE)
     assert [call(server, f"/api/games/{key}")[0] for key in (first, second)] == [200, 404]
 
 
 def test_the_form_offers_agents_that_fit(server):
-    assert server.lobby.seats(Wish({"game": "times_table", "answers": "agent"}))["agents"] == ["random", "greedy"]
+    assert server.lobby.seats(GameRequest({"game": "times_table", "answers": "agent"}))["agents"] == [
+        "random",
+        "greedy",
+    ]
 
 
 @pytest.mark.parametrize(

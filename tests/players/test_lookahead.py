@@ -1,16 +1,23 @@
 """The experts, search and the solver."""
 
+import dataclasses
 import json
 import pickle
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
 from sorry_agents import arena, load, shipped, solver
 from sorry_agents.checkpoints import Checkpoint
 from sorry_agents.cli import main
+from sorry_agents.coach import Coach
 from sorry_agents.compiled import net
 from sorry_agents.training.recipe import read_recipe
 from sorry_env import AgentError, CardRevenge, Classic, Game, RulesError, TimesTable
+from sorry_env.lowlevel import SeatedGames, state_of
 
 from players.support import ONE_PAWN, FirstLegal, choice_in_words, choices
 
@@ -37,8 +44,9 @@ def test_an_expert_is_small_comes_from_its_recipe_and_beats_greedy(name):
         Classic.adult(players=3, fast_start=True),
         Classic(players=2, colors=["red", "blue"], easy_start=True, free_pass=True),
         Classic(teams=True, players=2, hand_size=5),
-        TimesTable(players=2, miss="undo"),
-        CardRevenge(players=3),
+        Classic(sorry_starts=True, displaced_slides=True),
+        TimesTable.printed(players=2, miss="undo"),
+        CardRevenge(players=3, any_play_after_tap=True),
     ],
     ids=str,
 )
@@ -55,8 +63,12 @@ def test_a_layout_without_an_expert_names_the_recipe_that_trains_one():
 
 
 def with_other_secrets(game, seed):
-    """The same game as the mover sees it, with other hidden cards and another pile."""
-    return Game.from_observation(game.rules, game.observation(), seed, seat=game.player)
+    """The same game, seed and count of moves, but with other cards wherever the mover cannot see."""
+    guess = Game.from_observation(game.rules, game.observation(), seed, seat=game.player)
+    content, guessed = json.loads(game.to_json()), json.loads(guess.to_json())["state"]
+    hidden = {"hands", "pile", "known", "deck_stream", "dice_stream"} & set(guessed)
+    content["state"] |= {name: guessed[name] for name in hidden}
+    return Game.from_json(json.dumps(content))
 
 
 def middle_games(rules, every=9):
@@ -67,24 +79,50 @@ def middle_games(rules, every=9):
         game.step(greedy.move(game))
 
 
-@pytest.mark.parametrize("rules", HIDDEN, ids=str)
+def twins_in(rules):
+    """Pairs of games that the mover cannot tell apart."""
+    pairs = [(game, with_other_secrets(game, 1)) for game in middle_games(rules)]
+    assert all((game.observation() == twin.observation()).all() for game, twin in pairs)
+    assert sum(game.hands != twin.hands for game, twin in pairs) > 3
+    return pairs
+
+
+@pytest.mark.parametrize("rules", HIDDEN[1:], ids=str)
 @pytest.mark.parametrize("name", ["search:3000:expert", "search:1:greedy"])
-def test_search_chooses_the_same_when_only_hidden_cards_change(name, rules):
-    agent, differed = load(name, rules), False
-    for game in middle_games(rules):
-        twins = [game, with_other_secrets(game, 1), with_other_secrets(game, 2)]
-        differed |= len({json.dumps(json.loads(twin.to_json())["state"]) for twin in twins}) == 3
-        actions = {agent.act(twin.observation()[None], twin.action_mask()[None], [7])[0] for twin in twins}
-        assert len(actions) == 1
-        assert actions <= set(game.legal_actions())
-    assert differed
+def test_search_moves_the_same_when_only_hidden_cards_change(name, rules):
+    agent = load(name, rules)
+    assert all(agent.move(game) == agent.move(twin) for game, twin in twins_in(rules))
+
+
+@pytest.mark.parametrize("rules", HIDDEN[1:], ids=str)
+@pytest.mark.parametrize("name", ["expert", "greedy"])
+def test_a_coach_hints_the_same_when_only_hidden_cards_change(name, rules):
+    coach, pairs = Coach(rules, name), twins_in(rules)
+    assert all(coach.hint(game) == coach.hint(twin) for game, twin in (pairs[-1:] if coach.by_rollouts else pairs))
+
+
+@pytest.mark.parametrize("rules", HIDDEN[1:], ids=str)
+def test_greedys_short_cut_chooses_the_same_when_only_hidden_cards_change(rules):
+    def seated(game):
+        table = SeatedGames(rules, 1)
+        table.games[:], table.owners[:] = state_of(game), 1
+        table.take_over()
+        return table
+
+    greedy = load("greedy", rules)
+    for game, twin in twins_in(rules):
+        table = seated(twin)
+        table.due[:] = 0  # for this one choice
+        table.let_play([greedy], [0])
+        twin.step(greedy.move(game), resolve_chance=False)
+        assert table.game(0).to_json() == seated(twin).game(0).to_json()
 
 
 def chances(expert, game, seat):
     """The net on the true game, as self-play and luck use it."""
-    room = net.room_for(expert.net)
-    net.judge(*game.copy()._records, seat, expert.net, room)
-    return room.chances.tolist()
+    work = net.workspace_for(expert.net, game.rules)
+    net.judge(*game.copy()._records, seat, expert.net, work)
+    return work.chances.tolist()
 
 
 @pytest.mark.parametrize("rules", HIDDEN[1:], ids=str)
@@ -181,9 +219,9 @@ def test_the_solution_meets_bellmans_equation(red, yellow, turn):
 
 
 @pytest.mark.slow
-def test_two_pawns_come_close_to_an_independent_solver():
+def test_two_pawns_agree_with_an_independent_solver():
     rules = Classic(players=2, pawns=2, replace=True)
-    # The other solver gave 0.50158. In 64-bit floats, ours stays at 0.5016216 down to changes of 5e-9.
+    # A solver with a move generator of its own confirms all 4,633,354 positions to 4e-7.
     assert solver.solve(rules).win_probability() == pytest.approx(0.5016216, abs=2e-6)
     assert arena.run(["perfect", "greedy"], rules, 400_000).agents[0].win_rate == pytest.approx(0.583, abs=0.005)
 
@@ -236,6 +274,27 @@ def test_the_cache_is_used_unless_it_is_damaged(cache, tmp_path):
         path.write_bytes(damaged)
         assert cache()
     assert not cache()
+
+
+def test_the_cache_is_not_used_once_the_solver_has_changed(cache, monkeypatch):
+    assert [cache(), cache()] == [True, False]
+    monkeypatch.setattr(solver, "_SOURCES", "other")
+    assert cache()
+
+
+@pytest.mark.parametrize("file", ["solver.py", "compiled/solving.py"])
+def test_the_caches_key_covers_the_solvers_sources(file, tmp_path):
+    package = shutil.copytree(Path(solver.__file__).parent, tmp_path / "twin", ignore=shutil.ignore_patterns("experts"))
+    with (package / file).open("a") as source:
+        source.write("# changed\n")
+    command = [sys.executable, "-c", "import twin.solver; print(twin.solver._SOURCES)"]
+    assert subprocess.check_output(command, cwd=tmp_path, text=True).strip() != solver._SOURCES
+
+
+@pytest.mark.parametrize("field", ["free_pass", "sorry_starts", "displaced_slides"])
+def test_each_rule_that_changes_the_values_has_its_own_solution(field):
+    rules, position = dataclasses.replace(ONE_PAWN, **{field: True}), {"red": [9], "yellow": [20]}
+    assert solver.solve(rules).win_probability(position) != solver.solve(ONE_PAWN).win_probability(position)
 
 
 def test_an_interrupted_solve_leaves_nothing(cache, tmp_path):

@@ -18,11 +18,13 @@ from sorry_agents import arena, load
 from sorry_agents.checkpoints import Checkpoint
 from sorry_agents.cli import main
 from sorry_agents.shipped import expert_path
+from sorry_agents.training import folder as folder_module
+from sorry_agents.training import run as run_module
 from sorry_agents.training.league import League
-from sorry_agents.training.recipe import League as LeagueSettings
 from sorry_agents.training.recipe import RecipeError, read_recipe
 from sorry_agents.training.run import Run
 from sorry_agents.training.seeds import train_seeds
+from sorry_agents.training.settings import League as LeagueSettings
 from sorry_env import AgentError, Classic
 
 from players.support import LAYOUTS, files_in, tiny_recipe
@@ -250,3 +252,13 @@ def test_seeds_give_the_same_runs_on_any_executor(tmp_path):
     assert summary["win_rates"][1] == alone.agents[0].win_rate
     assert summary["mean"] == pytest.approx(np.mean(summary["win_rates"]))
     assert len(arena.run([tmp_path / "one" / "checkpoints", "greedy"], tiny_recipe().rules, 1).agents) == 3
+
+
+def test_a_run_resumes_after_the_log_has_gained_a_column(stopped, monkeypatch):
+    columns = ("steps", "novelty", *folder_module.COLUMNS[1:])
+    for module in (folder_module, run_module):
+        monkeypatch.setattr(module, "COLUMNS", columns)
+    Run.resume(stopped).train()
+    rows = list(csv.DictReader((stopped / "progress.csv").read_text().splitlines()))
+    assert [(row["steps"], row["novelty"]) for row in rows] == [(str(steps), "") for steps in (256, 512, 768, 1024)]
+    assert all(row["win_rate"] for row in rows)

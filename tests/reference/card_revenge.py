@@ -44,13 +44,13 @@ def spread(counts, length):
 class CardRevenge(Table):
     def __init__(
         self, first, players=4, number_cards=2, slides=1, safety_zones=4, sorry_cards=5, orders=ORDERS,
-        max_turns=10_000,
+        max_turns=10_000, any_play_after_tap=False,
     ):  # fmt: skip
         names = [f"{color} {n}" for color in COLORS for n in range(1, 13)]
         names += [f"{color} slide" for color in COLORS] + ["safety zone", "sorry"]
         counts = [*spread(number_cards, 48), *spread(slides, 4), safety_zones, sorry_cards]
         super().__init__(USUAL_COLORS[players], first, dict(zip(names, counts, strict=True)), max_turns)
-        self.seats, self.orders = self.colors, orders
+        self.seats, self.orders, self.any_play_after_tap = self.colors, orders, any_play_after_tap
         self.home = dict.fromkeys(self.colors, 0)
         self.top, self.clockwise = None, True
         self.bound = False  # a last-card Slide awaits its answer
@@ -109,7 +109,7 @@ class CardRevenge(Table):
         if card is None:
             given = yield from self.tap(color)
             if given:
-                offer = plays(card for card in self.openings(color) if card in given)
+                offer = plays(card for card in self.openings(color) if card in given or self.any_play_after_tap)
                 card = yield from choose(color, offer | {"play nothing": None})
         return self.after(color) if card is None else (yield from self.play_from(color, card))
 

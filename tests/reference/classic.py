@@ -85,7 +85,19 @@ def bumps_text(before, after):
     return f", bumping {' and '.join(sorted(bumped))}" if bumped else ""
 
 
-def card_moves(board, team, card, may_start=False):
+def switch(board, pawn, other, displaced_slides):
+    """The board after a switch, and what to add to its text."""
+    (color, index), origin = other, board[pawn[0]][pawn[1]]
+    after = {name: list(places) for name, places in board.items()}
+    after[color][index] = origin
+    after = land(after, pawn, board[color][index])
+    if not displaced_slides or after[color][index] == "start" or slide_end(color, origin) == origin:
+        return after, ""
+    after[color][index] = "start"  # lifted, or it would stand in its own way
+    return land(after, other, origin), f", which slides to {slide_end(color, origin)}"
+
+
+def card_moves(board, team, card, may_start=False, displaced_slides=False):
     """Every move of `card` for the colours in `team`, by its text."""
     own = pawns_of(board, team)
     out = [(pawn, place) for pawn, place in own if place not in ("start", "home")]
@@ -116,10 +128,9 @@ def card_moves(board, team, card, may_start=False):
         for pawn, place in out:
             for (color, index), square in track:
                 if on_track(place) and color not in team:
-                    displaced = {name: list(places) for name, places in board.items()}
-                    displaced[color][index] = place
-                    text = f"{leg_text(pawn[0], place, square)}, switching with {color} {square}"
-                    offer(text, land(displaced, pawn, square), pawn, compulsory=False)
+                    after, slide = switch(board, pawn, (color, index), displaced_slides)
+                    text = f"{leg_text(pawn[0], place, square)}, switching with {color} {square}{slide}"
+                    offer(text, after, pawn, compulsory=False)
     if card == "sorry":
         for pawn in starters:
             for (color, _), square in track:
@@ -131,13 +142,15 @@ def card_moves(board, team, card, may_start=False):
 class Classic(Table):
     def __init__(
         self, first, players=4, colors=None, teams=False, hand_size=0, scoring="win", fast_start=False,
-        easy_start=False, free_pass=False, pawns=4, replace=False, max_turns=10_000,
+        easy_start=False, free_pass=False, pawns=4, replace=False, max_turns=10_000, sorry_starts=False,
+        displaced_slides=False,
     ):  # fmt: skip
         colors = COLORS if teams else tuple(c for c in COLORS if c in (colors or USUAL_COLORS[players]))
         super().__init__(colors, first, DECK, max_turns)
         self.seats = colors[:players]
         self.teams, self.hand_size, self.scoring = teams, hand_size, scoring
         self.free_pass, self.replace = free_pass, replace
+        self.sorry_starts, self.displaced_slides = sorry_starts, displaced_slides
         self.unopened = set(colors) if easy_start else set()
         self.board = {color: ["start"] * pawns for color in colors}
         if fast_start:
@@ -166,7 +179,8 @@ class Classic(Table):
     def options(self, color):
         options = {}
         for card in self.hands[color]:
-            options |= card_moves(self.board, self.team(color), card, color in self.unopened)
+            may_start = color in self.unopened or (card == "sorry" and self.sorry_starts)
+            options |= card_moves(self.board, self.team(color), card, may_start, self.displaced_slides)
         if self.free_pass or not any(move.compulsory for move in options.values()):
             word = "discard" if self.hand_size else "pass"
             options |= {f"{card}: {word}": Move(card, None) for card in self.hands[color]}

@@ -1,33 +1,13 @@
-"""What `Game` needs beside a kernel: its words, its positions and its picture in text."""
+"""Reading the parts of a set position, as all games do."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
-
-import numpy as np
 
 from .._inputs import as_choice, shown
 from ..core.records import COLORS
 from ..errors import PositionError
 
-Place = int | str
-
 DEFAULT_COLORS = {2: ("red", "yellow"), 3: COLORS[:3], 4: COLORS}
-
-
-@dataclass(frozen=True)
-class Family:
-    """Each function takes a game's record and its rules' record first."""
-
-    state: np.dtype[np.void]
-    faults: tuple[str, ...]
-    outcomes: tuple[str, ...]
-    turn: Callable[[Any, Any], str]
-    pawns: Callable[[Any, Any], dict[str, tuple[Place, ...]]]
-    hands: Callable[[Any, Any], dict[str, tuple[str, ...]]]
-    describe: Callable[[Any, Any, int], str]
-    arrange: Callable[..., None]
-    text: Callable[[Any, Any], str]
 
 
 def cards_in(counts: Iterable[int], names: Sequence[str]) -> tuple[str, ...]:

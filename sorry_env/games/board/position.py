@@ -3,27 +3,15 @@
 from collections import Counter
 from typing import Any
 
-from .._inputs import shown, tidy
-from ..board import turns
-from ..board.cards import shuffle_if_needed
-from ..board.geometry import ENTRY, FIRST_SAFE, HOME, LAST_SAFE, START, TRACK, place_of
-from ..board.state import CARD_NAMES, DECK, DECK_SIZE, Rules, State
-from ..core.records import COLORS
-from ..errors import PositionError
-from .board import played
-from .family import by_color, color_in, listed, take_from_pile
-
-_NAMED_PLACES = {"start": START, "home": HOME, **{f"s{step}": ENTRY + step for step in range(1, 6)}}
-_SQUARES = {str(square): square for square in range(TRACK)}
-
-
-def _place(color: int, name: Any) -> int:
-    word = tidy(name)
-    if word in _SQUARES:
-        return place_of(color, _SQUARES[word])
-    if word not in _NAMED_PLACES:
-        raise PositionError(f"{COLORS[color]} cannot be on {shown(name)}: places are 0-59, s1-s5, start and home")
-    return _NAMED_PLACES[word]
+from ..._inputs import tidy
+from ...board import turns
+from ...board.cards import shuffle_if_needed
+from ...board.geometry import FIRST_SAFE, LAST_SAFE, START
+from ...board.state import CARD_NAMES, DECK, DECK_SIZE, Rules, State
+from ...core.records import COLORS
+from ...errors import PositionError
+from ..positions import by_color, color_in, listed, take_from_pile
+from .names import SQUARES, place_number, played
 
 
 def arrange(
@@ -35,7 +23,7 @@ def arrange(
     mover = colors[color_in(turn, list(colors))] if turn is not None else int(game.turn)
     _place_pawns(game, rules, by_color(pawns, "pawns", list(colors)))
     for name, places in by_color(waiting, "waiting pawns", list(colors)).items():
-        for place in (_place(colors[name], place) for place in places):
+        for place in (place_number(colors[name], place) for place in places):
             if not FIRST_SAFE <= place <= LAST_SAFE:
                 raise PositionError(f"{name}'s pawns can wait only on s1-s5")
             game.waiting[colors[name]] |= 1 << (place - FIRST_SAFE)
@@ -47,16 +35,16 @@ def arrange(
 
 
 def _place_pawns(game: State, rules: Rules, pawns: dict[str, list[Any]]) -> None:
-    squares = Counter(tidy(place) for places in pawns.values() for place in places if tidy(place) in _SQUARES)
+    squares = Counter(tidy(place) for places in pawns.values() for place in places if tidy(place) in SQUARES)
     for square, count in squares.items():
         if count > 1:
             raise PositionError(f"two pawns share square {square}")
     for name, color in played(rules).items():
-        places = [_place(color, place) for place in pawns.get(name, [])]
+        places = [place_number(color, place) for place in pawns.get(name, [])]
         if len(places) > rules.pawns:
             raise PositionError(f"{name} has {len(places)} pawns, but the rules give it {rules.pawns}")
         places += [START] * (rules.pawns - len(places))
-        game.places[4 * color :][: rules.pawns] = sorted(places)
+        game.places.reshape(4, 4)[color, : rules.pawns] = sorted(places)
     for name, color in played(rules).items():
         if turns.all_home(game, rules, color):
             raise PositionError(f"{name} has already won")

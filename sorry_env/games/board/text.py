@@ -1,6 +1,6 @@
 """The board as text."""
 
-from ..board.geometry import (
+from ...board.geometry import (
     BLUE_STICKER,
     CIRCLE,
     ENTRY,
@@ -14,9 +14,8 @@ from ..board.geometry import (
     square_of,
     sticker_on,
 )
-from ..board.state import ANSWER, TRADE, Rules, State
-from ..core.records import COLORS
-from .board import STICKERS, hands, pawns, played, question_text, turn
+from ...board.state import Rules, State
+from .names import played
 
 _Cell = tuple[int, int]
 
@@ -40,7 +39,7 @@ def place_cell(color: int, place: int) -> _Cell:
     return _turned(place - ENTRY, square_of(0, ENTRY), color)
 
 
-def text(game: State, rules: Rules) -> str:
+def board_lines(game: State, rules: Rules) -> list[str]:
     cells = {square_cell(square): "." for square in range(TRACK)}
     for color in range(4):
         for slide in slides_of(color):
@@ -51,22 +50,10 @@ def text(game: State, rules: Rules) -> str:
         marks = {RED_STICKER: "*", BLUE_STICKER: "+"}
         cells |= {square_cell(square): marks[sticker_on(square)] for square in range(TRACK) if sticker_on(square)}
     for name, color in played(rules).items():
-        places = game.places[4 * color :][: rules.pawns].tolist()
+        places = game.places.reshape(4, 4)[color, : rules.pawns].tolist()
         cells |= {place_cell(color, place): name[0].upper() for place in places}
         cells |= {place_cell(color, START): f"{name[0]}:{places.count(START)}"}
         cells |= {place_cell(color, HOME): f"[{places.count(HOME)}]"}
     grid = range(SIDE + 1)
     lines = ["".join(cells.get((row, column), "").center(3) for column in grid).rstrip() for row in grid]
-    if rules.stickers:
-        lines.append("stickers: * red, + blue")
-    held = hands(game, rules)
-    for name, places in pawns(game, rules).items():
-        cards = f"   cards: {' '.join(held[name])}" if held[name] else ""
-        waits = "   waiting" if game.waiting[COLORS.index(name)] else ""
-        lines.append(f"{name:<7}{' '.join(map(str, places))}{cards}{waits}")
-    if game.phase == ANSWER:
-        sticker = STICKERS[game.questions[game.answered]]
-        lines.append(f"{turn(game, rules)} is asked {question_text(game, rules)} ({sticker})")
-    elif game.phase == TRADE:
-        lines.append(f"{turn(game, rules)} may trade a card")
-    return "\n".join(lines)
+    return [*lines, "stickers: * red, + blue"] if rules.stickers else lines

@@ -1,0 +1,62 @@
+"""The rows that an agent is asked about, as compiled code takes them, and picking among scored actions."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sorry_env.lowlevel import NO_ROW, Array, flow, jit, streams
+
+
+class Choices(NamedTuple):
+    rules: Array  # one record
+    observations: Array
+    masks: Array
+    seeds: Array
+    games: Array  # two: a row's game as it is rebuilt, and a spare
+
+
+@jit
+def restore(choices: Choices, row: int, legal: Array) -> int:
+    """Rebuild the row's game in `choices.games[0]` and list its actions. Returns their count, or -1 for a bad row."""
+    observation, mask = choices.observations[row], choices.masks[row]
+    return flow.restore_choice(choices.games[0], choices.rules[0], observation, mask, choices.seeds[row], legal)
+
+
+@jit
+def first_unsound(choices: Choices, legal: Array) -> int:
+    for row in range(len(choices.masks)):
+        if restore(choices, row, legal) <= 0:
+            return row
+    return NO_ROW
+
+
+@jit
+def _sample(scores: Array, legal: Array, best: int, temperature: float, seed: np.uint64) -> int:
+    total = 0.0
+    for action in legal:
+        total += np.exp((scores[action] - scores[best]) / temperature)
+    left = streams.fraction(streams.scramble(seed)) * total
+    for action in legal:
+        left -= np.exp((scores[action] - scores[best]) / temperature)
+        if left < 0:
+            return int(action)
+    return best
+
+
+@jit
+def select(scores: Array, masks: Array, seeds: Array, temperature: float, legal: Array, out: Array) -> int:
+    """For each row, the legal action with the best score or, above temperature 0, one drawn by their softmax."""
+    for row in range(len(out)):
+        mask, own, count = masks[row], scores[row], 0
+        for action in range(len(mask)):
+            if mask[action]:
+                legal[count] = action
+                count += 1
+        if count == 0:
+            return row
+        best = legal[0]
+        for action in legal[:count]:
+            if own[action] > own[best]:
+                best = action
+        out[row] = _sample(own, legal[:count], best, temperature, seeds[row]) if temperature else best
+    return NO_ROW

@@ -1,0 +1,55 @@
+"""The nets that judge the position after each legal move."""
+
+import numpy as np
+
+from sorry_env import AgentError
+from sorry_env.lowlevel import MAX_SEATS, Array, answer_count
+
+from ..checkpoints import Checkpoint
+from ..compiled import net
+from ..compiled.choices import Choices
+from .base import NetAgent, register_architecture
+
+
+class _AfterstateAgent(NetAgent):
+    def _read_net(self, checkpoint: Checkpoint, outputs: int) -> net.Net:
+        embedding = self._tensor(checkpoint, "embedding", net.feature_shape(self.rules)[0], None)
+        hidden = self._tensor(checkpoint, "hidden.weight", None, embedding.shape[1])
+        return net.Net(
+            embedding,
+            hidden,
+            self._tensor(checkpoint, "hidden.bias", len(hidden)),
+            self._tensor(checkpoint, "output.weight", outputs, len(hidden)),
+            self._tensor(checkpoint, "output.bias", outputs),
+        )
+
+
+@register_architecture
+class PolicyAgent(_AfterstateAgent):
+    """Scores the afterstate of each legal move. Answers to the dice have a plain head."""
+
+    architecture = "afterstate-policy"
+
+    def _build(self, checkpoint: Checkpoint) -> None:
+        self._net = self._read_net(checkpoint, outputs=2)
+        answers = answer_count(self.rules)
+        self._answers = self._tensor(checkpoint, "answers", net.ROLLS, answers) if answers else np.zeros((1, 1), "f4")
+
+    def _score(self, choices: Choices, scores: Array) -> int:
+        return net.score_by_policy(choices, self._net, net.workspace_for(self._net, self.rules), self._answers, scores)
+
+
+@register_architecture
+class ValueAgent(_AfterstateAgent):
+    """Knows each side's chance of winning after a move, and takes the best for its own."""
+
+    architecture = "afterstate-value"
+    _sampling_temperature = 0.01
+
+    def _build(self, checkpoint: Checkpoint) -> None:
+        if answer_count(self.rules):
+            raise AgentError(f"{self.name} is a value net, which cannot answer the dice")
+        self.net = self._read_net(checkpoint, outputs=MAX_SEATS)
+
+    def _score(self, choices: Choices, scores: Array) -> int:
+        return net.score_by_value(choices, self.net, net.workspace_for(self.net, self.rules), scores)

@@ -1,0 +1,1 @@
+"""Agents that need no checkpoint, and what all agents share."""

@@ -1,0 +1,31 @@
+"""The two agents that everything else is measured against."""
+
+import numpy as np
+
+from sorry_env.lowlevel import Array, SeatedGames, action_buffer, new_states
+
+from ..compiled.choices import Choices
+from ..compiled.greedy import choose_greedily, choose_randomly, play_on_greedily
+from .base import BaseAgent
+
+
+class Random(BaseAgent):
+    """Picks uniformly among the legal actions."""
+
+    def _choose(self, choices: Choices, out: Array) -> int:
+        return choose_randomly(choices.masks, choices.seeds, out)
+
+
+class Greedy(BaseAgent):
+    """Wins if it can, or else takes the largest lead in progress; in Card Revenge, sheds the most cards."""
+
+    def _choose(self, choices: Choices, out: Array) -> int:
+        return choose_greedily(choices, self._two_lists(), out)
+
+    def _play_on(self, table: SeatedGames, number: int) -> None:
+        """Its choices are so quick that a trip through Python for each round would cost more than they do."""
+        play_on_greedily(table.arrays, number, new_states(self.rules, 2), self._two_lists())
+
+    def _two_lists(self) -> Array:
+        one = action_buffer(self.rules)
+        return np.empty((2, len(one)), one.dtype)

@@ -1,0 +1,54 @@
+"""The register of training algorithms. Their learners load torch, so each is imported only when a run needs it."""
+
+import pkgutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from sorry_env import Agent
+from sorry_env.lowlevel import answer_count
+
+from .settings import PPO, TD, League, RecipeError, Section
+
+if TYPE_CHECKING:
+    from .learner import Learner
+    from .recipe import Recipe
+
+_MAX_ROLLOUT = 2**21
+
+
+@dataclass(frozen=True)
+class Algorithm:
+    name: str
+    learner: str  # "module:Class" of a Learner, which is made from the recipe and the opponents
+    sections: tuple[type[Section], ...] = ()  # its own settings
+    plays_opponents: bool = True  # If not, it plays all seats itself.
+    check: Callable[["Recipe"], None] = lambda recipe: None  # raises RecipeError for settings that do not combine
+
+    def new_learner(self, recipe: "Recipe", opponents: list[Agent]) -> "Learner":
+        return pkgutil.resolve_name(self.learner)(recipe, opponents)
+
+
+ALGORITHMS: dict[str, Algorithm] = {}
+
+
+def register_algorithm(algorithm: Algorithm) -> None:
+    """After this, recipes can name the algorithm and hold its sections."""
+    if ALGORITHMS.setdefault(algorithm.name, algorithm) is not algorithm:
+        raise RecipeError(f"there is already an algorithm called {algorithm.name!r}")
+
+
+def _check_ppo(recipe: "Recipe") -> None:
+    if recipe.ppo.games * recipe.ppo.horizon > _MAX_ROLLOUT:
+        raise RecipeError(f"ppo.games times ppo.horizon may be {_MAX_ROLLOUT:,} at most")
+
+
+def _check_td(recipe: "Recipe") -> None:
+    if recipe.net.policy != "afterstate":
+        raise RecipeError('algorithm = "td" needs net.policy = "afterstate"')
+    if answer_count(recipe.rules):
+        raise RecipeError('a value net cannot learn answers; use algorithm = "ppo" with answers = "agent"')
+
+
+register_algorithm(Algorithm("ppo", "sorry_agents.training.ppo:PPOLearner", (PPO, League), check=_check_ppo))
+register_algorithm(Algorithm("td", "sorry_agents.training.td:TDLearner", (TD,), plays_opponents=False, check=_check_td))

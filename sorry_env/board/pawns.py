@@ -1,0 +1,43 @@
+"""Pawns and colours as numbers. Colours count clockwise from red, and a pawn is 4 * its colour + its rank."""
+
+from ..core.jit import jit
+
+
+@jit
+def pawn_of(color: int, rank: int) -> int:
+    """Rank 0 is the rearmost."""
+    return 4 * color + rank
+
+
+@jit
+def color_of(pawn: int) -> int:
+    return pawn >> 2
+
+
+@jit
+def rank_of(pawn: int) -> int:
+    return pawn & 3
+
+
+@jit
+def color_after(color: int, steps: int) -> int:
+    """The colour that sits `steps` clockwise from this one."""
+    return (color + steps) & 3
+
+
+@jit
+def steps_between(color: int, later_color: int) -> int:
+    """How far clockwise the second colour sits from the first."""
+    return (later_color - color) & 3
+
+
+@jit
+def opposite(color: int) -> int:
+    """The colour across the board, which in teams is the partner."""
+    return color ^ 2
+
+
+@jit
+def named_by(color: int, pawn: int) -> int:
+    """The pawn that `color` calls `pawn`: each colour calls its own 0-3, and counts on clockwise."""
+    return (pawn + 4 * color) & 15

@@ -1,0 +1,1 @@
+"""The two games on the board, which share a kernel."""

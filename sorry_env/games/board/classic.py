@@ -1,0 +1,79 @@
+"""The spec of Classic."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ... import board
+from ...board.geometry import START
+from ...board.state import CARD_NAMES, FACES, Rules, State
+from ...core.records import COLORS
+from ...moves import Move, Place
+from ..positions import cards_in
+from ..spec import GameSpec
+from . import position
+from .moves import PawnMove, card_move
+from .names import place_name, played
+from .text import board_lines
+
+_DEEDS = {"pass": "draws {} and passes", "discard": "discards {}", "trade": "trades {}", "keep": "keeps the hand"}
+_PHASES = ("play", "roll", "answer", "trade", "over")
+
+
+class ClassicSpec(GameSpec):
+    kernel = board
+    # A roll is named by faces counted from 1, whatever they show.
+    outcomes = (*CARD_NAMES, *(f"dice {a + 1} {b + 1}" for a in range(FACES) for b in range(FACES)), "wrong", "right")
+    essential_fields: tuple[str, ...] = (
+        "places", "hands", "pile", "discards", "owed", "opened", "turn", "phase", "extra_turns",
+    )  # fmt: skip
+    drawing = "sorry_env.drawing.board"
+    has_board = True
+
+    arrange = staticmethod(position.arrange)  # type: ignore[assignment]
+
+    def turn(self, game: State, rules: Rules) -> str:
+        return COLORS[game.turn]
+
+    def move(self, game: State, rules: Rules, action: int) -> Move:
+        return card_move(game, rules, action)
+
+    def pawns(self, game: State, rules: Rules) -> dict[str, tuple[Place, ...]]:
+        """Those on their way, rearmost first; then those in Home; then those in Start."""
+        places = game.places.reshape(4, 4)[:, : rules.pawns].tolist()
+        return {
+            name: tuple(place_name(color, place) for place in sorted(places[color], key=lambda place: place == START))
+            for name, color in played(rules).items()
+        }
+
+    def hands(self, game: State, rules: Rules) -> dict[str, tuple[str, ...]]:
+        counts = game.hands.tolist()
+        return {name: cards_in(counts[color], CARD_NAMES) for name, color in played(rules).items()}
+
+    def table(self, game: State, rules: Rules) -> dict[str, Any]:
+        shown = {
+            "phase": _PHASES[game.phase],
+            "pile_size": int(game.pile_size),
+            "discards": cards_in(game.discards.tolist(), CARD_NAMES),
+        }
+        if rules.easy_start:
+            shown["easy_starts"] = tuple(name for name, color in played(rules).items() if not game.opened[color])
+        return shown
+
+    def has_hidden_cards(self, rules: Rules) -> bool:
+        return bool(rules.hand_size)
+
+    def text(self, game: State, rules: Rules) -> str:
+        lines, held = board_lines(game, rules), self.hands(game, rules)
+        for name, places in self.pawns(game, rules).items():
+            cards = f"   cards: {' '.join(held[name])}" if held[name] else ""
+            waits = "   waiting" if game.waiting[COLORS.index(name)] else ""
+            lines.append(f"{name:<7}{' '.join(map(str, places))}{cards}{waits}")
+        return "\n".join(lines)
+
+    def narrate(self, game: State, rules: Rules, event: Move | str, after: State, names: Sequence[str]) -> list[str]:
+        if not isinstance(event, Move):
+            return []
+        card = "Sorry!" if event.card == "sorry" else event.card
+        if isinstance(event, PawnMove):
+            return [f"{names[game.player]} plays {card}: {event.pawn_words}"]
+        return [f"{names[game.player]} {_DEEDS[event.kind].format(card)}"]

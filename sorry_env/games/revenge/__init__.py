@@ -1,0 +1,1 @@
+"""Card Revenge. Players go by the colours of their pawns."""

@@ -1,0 +1,56 @@
+"""The spec of Card Revenge."""
+
+from typing import Any
+
+from ... import revenge
+from ...moves import Place
+from ...revenge.state import CARD_NAMES, NO_CARD, ORDER_NAMES, PAWNS, PHASE_NAMES, Rules, State
+from ..positions import DEFAULT_COLORS, cards_in
+from ..spec import GameSpec
+from . import moves, narration, position
+
+
+class CardRevengeSpec(GameSpec):
+    kernel = revenge
+    outcomes = (*CARD_NAMES, *ORDER_NAMES, "hands swapped")
+    essential_fields = (
+        "hands", "pile", "discards", "top", "home", "phase", "reversed", "bound", "own_tap", "given", "known",
+        "victims", "emptied",
+    )  # fmt: skip
+    drawing = "sorry_env.drawing.card_table"
+
+    move = staticmethod(moves.move)
+    narrate = staticmethod(narration.narrate)
+    arrange = staticmethod(position.arrange)  # type: ignore[assignment]
+
+    def turn(self, game: State, rules: Rules) -> str:
+        return DEFAULT_COLORS[rules.seats][game.player]
+
+    def pawns(self, game: State, rules: Rules) -> dict[str, tuple[Place, ...]]:
+        homes = zip(DEFAULT_COLORS[rules.seats], game.home.tolist(), strict=False)
+        return {name: ("home",) * home + ("start",) * (PAWNS - home) for name, home in homes}
+
+    def hands(self, game: State, rules: Rules) -> dict[str, tuple[str, ...]]:
+        counts = game.hands.tolist()
+        return {name: cards_in(counts[seat], CARD_NAMES) for seat, name in enumerate(DEFAULT_COLORS[rules.seats])}
+
+    def table(self, game: State, rules: Rules) -> dict[str, Any]:
+        return {
+            "phase": PHASE_NAMES[game.phase],
+            "pile_size": int(game.pile_size),
+            "discards": cards_in(game.discards.tolist(), CARD_NAMES),
+            "top_card": None if game.top == NO_CARD else CARD_NAMES[game.top],
+            "direction": narration.direction(game),
+            "slide_binds": bool(game.bound),
+        }
+
+    def has_hidden_cards(self, rules: Rules) -> bool:
+        return True
+
+    def text(self, game: State, rules: Rules) -> str:
+        table = self.table(game, rules)
+        top = table["top_card"] or "none yet"
+        lines = [f"top card: {top}   pile: {table['pile_size']}   {table['direction']}   phase: {table['phase']}"]
+        for seat, (name, held) in enumerate(self.hands(game, rules).items()):
+            lines.append(f"{name:<7}home: {game.home[seat]}   cards: {', '.join(held)}")
+        return "\n".join(lines)

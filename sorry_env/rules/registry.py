@@ -1,0 +1,52 @@
+"""The games that there are."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import gymnasium
+import pettingzoo
+
+from ..engine import kernel
+from ..errors import RulesError
+from ..games.spec import GameSpec
+from .base import Rules
+
+GAMES: dict[str, type[Rules]] = {}
+
+_RulesClass = TypeVar("_RulesClass", bound=type[Rules])
+
+
+def register_game(spec: GameSpec) -> Callable[[_RulesClass], _RulesClass]:
+    """A decorator for a rules class, after which every env, `Batch`, `make_rules` and the arena take the game.
+
+    It also registers the id `sorry/NAME-v0` with Gymnasium and PettingZoo.
+
+    Args:
+        spec: The game's kernel and words.
+
+    Raises:
+        SorryError: The class's `name` is taken, or the kernel is incomplete or has another kernel's record.
+    """
+
+    def register(rules_class: _RulesClass) -> _RulesClass:
+        name = rules_class.name
+        if name in GAMES:
+            raise RulesError(f"there is already a game called {name!r}")
+        kernel.register(spec.kernel)
+        rules_class._spec, GAMES[name] = spec, rules_class
+        _register_envs(name)
+        return rules_class
+
+    return register
+
+
+def _register_envs(game: str) -> None:
+    name, adapters = f"sorry/{game}-v0", "sorry_env.adapters"
+    pettingzoo.register("aec", name, f"{adapters}.aec:SorryEnv", kwargs={"game": game})
+    pettingzoo.register("parallel", name, f"{adapters}.parallel:SorryParallelEnv", kwargs={"game": game})
+    gymnasium.register(
+        name,
+        entry_point=f"{adapters}.gym:SorryGymEnv",
+        vector_entry_point=f"{adapters}.gym:SorryVectorEnv",
+        kwargs={"game": game},
+    )
