@@ -5,6 +5,7 @@ import dataclasses
 import difflib
 import functools
 import operator
+import os
 import re
 import secrets
 import typing
@@ -78,6 +79,14 @@ def as_int(value: Any, name: str, low: int, high: int) -> int:
 def as_seed(seed: Any) -> np.uint64:
     """None asks the system for a seed. No global generator is ever used."""
     return np.uint64(secrets.randbits(64) if seed is None else as_int(seed, "seed", 0, 2**64 - 1))
+
+
+def as_path(path: object, name: str = "a path") -> Path:
+    """A path as people type it: `~` is the home folder, and stray spaces around text are dropped."""
+    text = os.fspath(path) if isinstance(path, os.PathLike) else path.strip() if isinstance(path, str) else None
+    if not isinstance(text, str) or not text or "\0" in text:
+        raise SorryError(f"{name} must name a file or folder, not {shown(path)}")
+    return Path(os.path.expanduser(text))
 
 
 def as_array(values: Any, name: str, dtype: type, shape: tuple[int | None, ...]) -> Array:

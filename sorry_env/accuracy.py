@@ -3,12 +3,11 @@
 import json
 import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated
 
 import msgspec
 
-from ._inputs import parse_json, read_text
+from ._inputs import as_path, parse_json, read_text
 from .errors import RulesError
 from .game import Fact
 
@@ -51,4 +50,4 @@ def from_json(text: str | bytes, what: str = "the accuracy table") -> list[list[
 
 def load(path: str | os.PathLike[str]) -> list[list[float]]:
     """The table, as one seat's entry in `TimesTable(accuracy=[...])`."""
-    return from_json(read_text(Path(path), RulesError), os.fspath(path))
+    return from_json(read_text(as_path(path), RulesError), os.fspath(path))

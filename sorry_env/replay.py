@@ -6,7 +6,6 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -14,7 +13,7 @@ import numpy as np
 from . import _story as story
 from ._agents import Agent, AgentLike, as_agent, failure, name_of
 from ._files import write_atomically
-from ._inputs import as_actions, as_int, parse_json, read_text, shown, tidy
+from ._inputs import as_actions, as_int, as_path, parse_json, read_text, shown, tidy
 from ._story import Event
 from .engine import single
 from .errors import AgentError, PositionError, SorryError
@@ -94,7 +93,7 @@ class Replay:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        return cls.from_json(read_text(Path(path), PositionError), os.fspath(path))
+        return cls.from_json(read_text(as_path(path), PositionError), os.fspath(path))
 
     def to_json(self) -> str:
         head = {"format": _FORMAT, "version": _VERSION, "rules": self.rules.to_dict()}
@@ -102,7 +101,7 @@ class Replay:
         return json.dumps(head | body, separators=(",", ":"), default=int) + "\n"
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        write_atomically(Path(path), self.to_json())
+        write_atomically(as_path(path), self.to_json())
 
     def game(self, events: int | None = None) -> Game:
         """The game after so many events; by default, after all."""

@@ -2,12 +2,11 @@
 
 import math
 import os
-from pathlib import Path
 
 from PIL import Image
 
 from .._files import open_atomically
-from .._inputs import as_int
+from .._inputs import as_int, as_path
 from ..errors import SorryError
 from ..replay import Replay
 from .picture import HEIGHT, WIDTH, picture
@@ -33,5 +32,5 @@ def save_gif(replay: Replay, path: str | os.PathLike[str], seconds: float = 0.5,
     palette = samples.quantize(255, Image.Quantize.FASTOCTREE)
     first, *rest = (frame(index).quantize(palette=palette, dither=Image.Dither.NONE) for index in range(len(games)))
     durations = [1000 * seconds] * len(rest) + [3000]
-    with open_atomically(Path(path), "wb") as file:
+    with open_atomically(as_path(path), "wb") as file:
         first.save(file, "GIF", save_all=True, append_images=rest, duration=durations if rest else 3000, loop=0)

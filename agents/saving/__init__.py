@@ -1,0 +1,1 @@
+"""From a model of Stable-Baselines3 or torch to a checkpoint that plays as it does. Importing this loads torch."""
