@@ -4,13 +4,26 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from sorry_env._episodes import Episodes
+    from sorry_env._view import Event, View
+
     from . import arena, coach, solver
     from .loading import load
+    from .players.base import BaseAgent
+    from .players.bots import Bot
     from .training.export import save
 
-__all__ = ["arena", "coach", "load", "save", "solver"]
+__all__ = ["BaseAgent", "Bot", "Episodes", "Event", "View", "arena", "coach", "load", "save", "solver"]
 
-_HOMES = {"load": ".loading", "save": ".training.export"}
+_HOMES = {
+    "BaseAgent": ".players.base",
+    "Bot": ".players.bots",
+    "Episodes": "sorry_env._episodes",
+    "Event": "sorry_env._view",
+    "View": "sorry_env._view",
+    "load": ".loading",
+    "save": ".training.export",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,19 +1,29 @@
-"""From a name or a path to an agent."""
+"""The one way from anything that can choose to an agent."""
 
+import copy
+import functools
+import inspect
 import os
 import re
+import sys
 import warnings
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-from sorry_env import AgentError, Rules
-from sorry_env._inputs import shown, suggest, tidy
+from sorry_env import AgentError, Rules, SorryError
+from sorry_env._agents import AgentLike, as_agent, can_act, explained
+from sorry_env._inputs import as_count, as_path, shown, suggest, tidy
 from sorry_env.rules import as_rules
 
 from .checkpoints import SUFFIX, Checkpoint
 from .nets import ValueAgent, agent_from
 from .players.base import BaseAgent
 from .players.baselines import Greedy, Random
+from .players.bots import Bot, BotAgent
+from .players.named import CodeName, code_name, import_named
 from .players.search import Expectimax, Rollouts
+from .players.wrapper import Wrapper
 from .shipped import expert_path
 from .solver import Perfect
 
@@ -24,42 +34,150 @@ BUILT_IN = {
     "expert": "a value net that learned by self-play",
     "perfect": "exact play in Classic(players=2, pawns=1 or 2, replace=True)",
 }
-_SEARCH = re.compile(r"\s*search:(?:(\d{1,12}):)?(.*)", re.IGNORECASE | re.DOTALL)
+_SEARCH = re.compile(r"\s*search:(?:(\d[\d.,_]{0,20}(?:e\+?\d{1,2})?):)?(.*)", re.IGNORECASE | re.DOTALL)
+_PROGRAM = re.compile(r"\s*cmd:(.*)", re.IGNORECASE | re.DOTALL)
 
 
-def load(name: str | os.PathLike[str], rules: Rules, seed: int | None = 0, *, deterministic: bool = True) -> BaseAgent:
-    """A built-in agent, a checkpoint, or a run folder's best checkpoint, ready to play under `rules`.
+def load(
+    name: AgentLike, rules: Rules, seed: int | None = 0, *, deterministic: bool = True, trust: bool = True
+) -> BaseAgent:
+    """An agent, ready to play.
 
-    "search:NAME" and "search:NODES:NAME" look ahead with any of these. A policy plays its best action, unless
-    `deterministic` is false. `seed` serves when `act` is given no seeds.
+    Args:
+        name: A built-in agent's name; the path of a checkpoint, or of a run folder for its best; "file.py:Name" or
+            "module:name"; "search:NAME" or "search:NODES:NAME" over any of these. Or an object: a `Bot` or its
+            class, anything with an `act`, a Stable-Baselines3 model, or a torch module from observations to scores.
+            A model or module is taken as `save` would store it now, so later training does not change the agent.
+            Code may name any such object, or a class or function that makes one from the rules.
+        rules: The game that it is to play.
+        seed: Serves when `act` is given no seeds.
+        deterministic: Whether a policy plays its best action, or samples.
+        trust: Whether a name may run code. Pass False for a name that comes from a file or from someone else.
+
+    Raises:
+        AgentError: It cannot be found, loaded, or played under these rules.
     """
     rules = as_rules(rules)
-    if not isinstance(name, str | os.PathLike):
-        raise AgentError(f"an agent's name or path is text, not {shown(name)}")
-    if isinstance(name, str) and (search := _SEARCH.fullmatch(name)):
+    if isinstance(name, os.PathLike):
+        return _from_checkpoint(os.fspath(name), rules, seed, deterministic)
+    if not isinstance(name, str):
+        return _from_object(name, rules, seed, deterministic)
+    if names_code(name) and not trust:
+        raise AgentError(
+            f"{shown(name)} is neither a file nor a built-in agent, but code, which is not run from a file"
+        )
+    if search := _SEARCH.fullmatch(name):
         if is_search(search[2]):
             raise AgentError(f"{shown(name)} searches over a search; give one search more nodes instead")
+        budget = [as_count(search[1], "a search's nodes")] if search[1] else []
         inner = load(search[2], rules, seed, deterministic=deterministic)
-        budget = [int(search[1])] if search[1] else []
+        net = inner.inner if isinstance(inner, Wrapper) else inner
         return (
-            Expectimax(inner, rules, seed, *budget)
-            if isinstance(inner, ValueAgent)
+            Expectimax(net, rules, seed, *budget)
+            if isinstance(net, ValueAgent)
             else Rollouts(inner, rules, seed, *budget)
         )
-    match tidy(name) if isinstance(name, str) else None:
+    if tidy(name) in BUILT_IN:
+        return _built_in(name, rules, seed, deterministic)
+    if code := code_name(name):
+        return _FromCode(code, rules, seed, deterministic)
+    return _from_checkpoint(name, rules, seed, deterministic)
+
+
+def _built_in(name: str, rules: Rules, seed: int | None, deterministic: bool) -> BaseAgent:
+    if _holds_checkpoint(Path(name.strip())):
+        warnings.warn(f"{name} is the built-in agent; for the run or file of that name, write ./{name}", stacklevel=3)
+    match tidy(name):
         case "random":
-            return Random("random", rules, seed)
+            return Random(rules, "random", seed)
         case "greedy":
-            return Greedy("greedy", rules, seed)
+            return Greedy(rules, "greedy", seed)
         case "perfect":
             return Perfect(rules, seed)
-        case "expert":
-            return agent_from(Checkpoint.read(expert_path(rules)), "expert", rules, seed, deterministic)
-    checkpoint = Checkpoint.read(_find(os.fspath(name)))
-    agent = agent_from(checkpoint, os.fspath(name), rules, seed, deterministic)
+    return agent_from(Checkpoint.read(expert_path(rules)), "expert", rules, seed, deterministic)
+
+
+def _from_checkpoint(name: str, rules: Rules, seed: int | None, deterministic: bool) -> BaseAgent:
+    checkpoint = Checkpoint.read(_find(name))
+    agent = agent_from(checkpoint, name, rules, seed, deterministic)
     if checkpoint.rules != rules:
-        warnings.warn(f"{name} was trained on {checkpoint.rules}, not on {rules}", stacklevel=2)
+        warnings.warn(f"{name} was trained on {checkpoint.rules}, not on {rules}", stacklevel=3)
     return agent
+
+
+def _from_object(thing: Any, rules: Rules, seed: int | None, deterministic: bool) -> BaseAgent:
+    if can_act(thing):
+        agent = as_agent(thing, rules)
+        return agent if isinstance(agent, BaseAgent) else Wrapper(agent, rules, seed=seed)
+    if _is_bot(thing):
+        name = getattr(thing, "name", None) or (thing if isinstance(thing, type) else type(thing)).__name__
+        return BotAgent(_bot_maker(thing, rules), rules, str(name), seed)
+    if _is_model(thing):
+        from .saving import checkpoint_of  # It loads torch.
+
+        return agent_from(checkpoint_of(thing, rules), type(thing).__name__, rules, seed, deterministic)
+    if isinstance(thing, type) and hasattr(thing, "act"):
+        return _from_object(_made_by(thing, rules), rules, seed, deterministic)
+    raise AgentError(
+        "an agent is a name, a path, a Bot, a Stable-Baselines3 model, a torch module or an object with an act "
+        f"method, not {shown(thing)}"
+    )
+
+
+def _is_bot(thing: object) -> bool:
+    return isinstance(thing, Bot) or (isinstance(thing, type) and issubclass(thing, Bot))
+
+
+def _is_model(thing: object) -> bool:
+    """Without loading torch: whoever has a model has loaded it."""
+    torch = sys.modules.get("torch")
+    return bool(torch and any(isinstance(each, torch.nn.Module) for each in (thing, getattr(thing, "policy", None))))
+
+
+def _bot_maker(bot: Any, rules: Rules) -> Callable[[], Bot]:
+    maker = functools.partial(copy.deepcopy, bot)
+    if isinstance(bot, type):
+        maker = functools.partial(bot) if _takes(bot) else functools.partial(bot, rules)
+    try:
+        maker()
+    except (Exception, SystemExit) as error:
+        raise AgentError(f"cannot make a bot for each seat from {shown(bot)}: {explained(error)}") from error
+    return maker
+
+
+def _takes(function: Callable[..., object], *arguments: object) -> bool:
+    try:
+        inspect.signature(function).bind(*arguments)
+    except TypeError:
+        return False
+    return True
+
+
+def _made_by(factory: Callable[..., Any], rules: Rules) -> Any:
+    return factory(rules) if _takes(factory, rules) else factory()
+
+
+class _FromCode(Wrapper):
+    """It travels to a worker as its name, so what it holds need not be picklable."""
+
+    def __init__(self, code: CodeName, rules: Rules, seed: int | None, deterministic: bool, name: str = "") -> None:
+        thing, self.source_digest = import_named(code)
+        try:
+            is_factory = callable(thing) and not (can_act(thing) or _is_bot(thing) or _is_model(thing))
+            inner = load(_made_by(thing, rules) if is_factory else thing, rules, seed, deterministic=deterministic)
+        except (Exception, SystemExit) as error:
+            raise AgentError(f"cannot make the agent {code}: {explained(error)}") from error
+        super().__init__(inner, rules, name or str(code), seed)
+        self._recipe = code.absolute(), rules, self._seed, deterministic, self.name
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self._recipe
+
+
+def names_code(name: str) -> bool:
+    """Whether loading this name would run code or a program."""
+    inner = _searched(name)
+    return bool(_PROGRAM.fullmatch(inner) or code_name(inner))
 
 
 def is_search(name: str) -> bool:
@@ -79,27 +197,49 @@ def trained_rules(name: str) -> Rules | None:
 
 def absolute_name(name: str) -> str:
     """The same agent, from any working folder."""
-    path = _path_in(name)
-    return name.removesuffix(path) + os.path.abspath(_expanded(path)) if path else name
+    inner = _searched(name)
+    if _path_in(name):
+        return name.removesuffix(inner) + os.path.abspath(as_path(inner))
+    code = None if _PROGRAM.fullmatch(inner) else code_name(inner)
+    return name.removesuffix(inner) + str(code.absolute()) if code else name
 
 
-def _expanded(name: str) -> str:
-    return os.path.expanduser(name.strip())
+def _searched(name: str) -> str:
+    """The name without any "search:"."""
+    while search := _SEARCH.fullmatch(name):
+        name = search[2]
+    return name
+
+
+def _exists(name: str) -> bool:
+    try:
+        return os.path.exists(as_path(name))
+    except SorryError:
+        return False
 
 
 def _path_in(name: str) -> str | None:
-    search = _SEARCH.fullmatch(name)
-    path = search[2] if search else name
-    return path if tidy(path) not in BUILT_IN and os.path.exists(_expanded(path)) else None
+    path = _searched(name)
+    return path if tidy(path) not in BUILT_IN and _exists(path) else None
+
+
+def _checkpoints_of(folder: Path) -> list[Path]:
+    best = folder / BEST
+    return [best] if best.exists() else checkpoints_in(folder) or sorted(folder.glob(f"step-*{SUFFIX}"))
+
+
+def _holds_checkpoint(path: Path) -> bool:
+    return bool(_checkpoints_of(path)) if path.is_dir() else path.is_file()
 
 
 def _find(name: str) -> Path:
-    if not os.path.exists(_expanded(name)):
+    if not _exists(name):
         raise AgentError(f"{shown(name)} is neither a file nor a built-in agent; {suggest(name, BUILT_IN)}")
-    path = Path(_expanded(name))
+    path = as_path(name)
+    if path.suffix.lower() == ".py":
+        raise AgentError(f"say which bot in {name} is meant, as in {name}:MyBot")
     if not path.is_dir():
         return path
-    found = [path / BEST] if (path / BEST).exists() else checkpoints_in(path) or sorted(path.glob(f"step-*{SUFFIX}"))
-    if not found:
+    if not (found := _checkpoints_of(path)):
         raise AgentError(f"the folder {path} holds no checkpoint of a training run")
     return found[-1]

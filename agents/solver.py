@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sorry_env import AgentError, Classic, Game, Rules, RulesError, lowlevel
-from sorry_env._agents import Agent, AgentLike, as_agent, name_of
+from sorry_env._agents import Agent, AgentLike, as_agent
+from sorry_env._episodes import Episodes
 from sorry_env._files import cache_folder
 from sorry_env._inputs import as_int
 from sorry_env.lowlevel import COLORS, NO_ROW, NOBODY, Array, SeatedGames, action_buffer, board, spread_seed
@@ -24,6 +25,7 @@ from .checkpoints import SUFFIX, read_tensors, write_tensors
 from .compiled import solving
 from .compiled.choices import Choices
 from .players.base import BaseAgent, choices_from
+from .players.wrapper import Wrapper
 
 __all__ = ["Loss", "Solution", "solve"]
 
@@ -84,14 +86,18 @@ class Solution:
         return Loss(judged.lost / decisions, judged.lost / games, judged.mistakes / decisions, judged.decisions)
 
 
-class _Judged:
+class _Judged(Wrapper):
     def __init__(self, agent: Agent, solution: Solution) -> None:
-        self.name, self._agent, self._solution = name_of(agent), agent, solution
+        super().__init__(agent, solution.rules)
+        self._solution = solution
         self.lost, self.mistakes, self.decisions = 0.0, 0, 0
 
-    def act(self, observations: Array, masks: Array, seeds: Array | None = None) -> Any:
+    def act(
+        self, observations: ArrayLike, masks: ArrayLike, seeds: ArrayLike | None = None,
+        episodes: Episodes | None = None,
+    ) -> Array:  # fmt: skip
         values = self._solution.action_values(observations, masks)
-        actions = np.asarray(self._agent.act(observations, masks, seeds))
+        actions = super().act(observations, masks, seeds, episodes)
         losses = np.nanmax(values, axis=1) - values[np.arange(len(values)), actions]
         self.lost += float(losses.sum(dtype=np.float64))
         self.mistakes += int((losses > 10 * TOLERANCE).sum())
@@ -103,12 +109,15 @@ class Perfect(BaseAgent):
     """Never lowers its chance against best play."""
 
     def __init__(self, rules: Rules, seed: int | None = 0, solution: Solution | None = None) -> None:
-        super().__init__("perfect", rules, seed)
+        super().__init__(rules, "perfect", seed)
         self._solution = solution or solve(rules)
 
     def _choose(self, choices: Choices, out: Array) -> int:
         out[:] = np.nanargmax(self._solution.action_values(choices.observations, choices.masks), axis=1)
         return NO_ROW
+
+    def values(self, observations: ArrayLike, masks: ArrayLike) -> Array:
+        return np.nanmax(self._solution.action_values(observations, masks), axis=1)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.rules, self._seed)  # A worker solves once, which beats sending 20 MB with every task.

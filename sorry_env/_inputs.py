@@ -2,6 +2,7 @@
 
 import codecs
 import dataclasses
+import decimal
 import difflib
 import functools
 import operator
@@ -74,6 +75,22 @@ def as_int(value: Any, name: str, low: int, high: int) -> int:
     if number is None or isinstance(value, bool) or not low <= number <= high:
         raise SorryError(f"{name} must be a whole number from {low:,} to {high:,}, not {shown(value)}")
     return number
+
+
+def as_count(text: str, name: str) -> int:
+    """A whole number as people write it: 20000, 20,000, 20_000 or 2e4. One that could mean two things is refused."""
+    text = text.strip()
+    if re.fullmatch(r"[1-9]\d{0,2}(\.\d{3})+", text):
+        raise SorryError(f"{name} is ambiguous: {text} may be a fraction, or mean {text.replace('.', '')}")
+    if "," in text and not re.fullmatch(r"\d{1,3}(,\d{3})+", text):
+        raise SorryError(f"{name} is ambiguous: in {shown(text)} the comma does not mark thousands")
+    try:
+        number = decimal.Decimal(text.replace(",", ""))
+        if number.adjusted() < 30 and number == int(number):
+            return int(number)
+    except (ArithmeticError, ValueError):
+        pass
+    raise SorryError(f"{name} must be a whole number, not {shown(text)}")
 
 
 def as_seed(seed: Any) -> np.uint64:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from . import _saved
 from ._buffers import action_buffer, new_states, odds_buffer
 from ._inputs import MAX_GAMES, as_action, as_array, as_choice, as_int, as_seed, plain, shown, suggest, tidy
+from ._past import Origin, Past
 from ._seeds import spread_seed
 from .core.records import FORFEITED, NOBODY, RUNNING, TRUNCATED, Array, view
 from .engine import many, single
@@ -51,8 +52,9 @@ class Game:
         self._state = new_states(rules, 1)
         self._legal = action_buffer(rules)
         self._last: tuple[bytes, int] | None = None  # the record before the last action, and that action
+        self._past: Past | None = None  # until the first event
         self._facts: list[dict[tuple[int, int], Fact]] = [{} for _ in range(rules.players)]
-        single.set_up(self._state, rules._record, as_seed(seed), NOBODY if first is None else self._seat(first))
+        single.set_up(self._state, rules._record, as_seed(seed), NOBODY if first is None else self._first(first))
         if resolve_chance:
             self.resolve_chance()
 
@@ -91,18 +93,20 @@ class Game:
         observation: ArrayLike | Mapping[str, ArrayLike],
         seed: int | None = 0,
         *,
-        seat: int | None = None,
+        seat: int | str | None = None,
     ) -> Self:
         """A game that `seat` would observe so, with what is hidden sampled from the seed.
 
-        An observation does not tell who made it. Without `seat`, the first that fits is taken.
+        An observation does not tell who made it. Without `seat`, the first that fits is taken. A seat that
+        runs a team observes as one of its colours, so name that colour.
         """
         game = cls(rules, seed, resolve_chance=False)
         values = observation.get("observation") if isinstance(observation, Mapping) else observation
         seen = as_array(values, "the observation", np.float32, (rules.layout.observation_size,))
+        record = rules._spec.rules_seen_by(rules._record, tidy(seat)) if isinstance(seat, str) else rules._record
         seat = single.guess_seat(game._state, rules._record, seen) if seat is None else game._seat(seat)
         if seat != NOBODY:
-            single.rebuild(game._state, rules._record, seat, seen, np.uint64(game.seed))
+            single.rebuild(game._state, record, seat, seen, np.uint64(game.seed))
             game._check("the observation")
         if seat == NOBODY or not np.allclose(game.observation(seat), seen, atol=1e-4):
             raise PositionError(f"the observation was not made under {rules}")
@@ -132,7 +136,7 @@ class Game:
         """An independent game that will draw the same cards."""
         twin = object.__new__(type(self))
         twin.rules, twin._state, twin._legal = self.rules, self._state.copy(), action_buffer(self.rules)
-        twin._facts, twin._last = self.facts, self._last
+        twin._facts, twin._last, twin._past = self.facts, self._last, self._known_past()
         return twin
 
     __copy__ = copy
@@ -317,6 +321,11 @@ class Game:
             return None
         return self._from_record(self.rules, np.frombuffer(self._last[0], self._state.dtype)), self._last[1]
 
+    def _known_past(self) -> Past:
+        if self._past is None:
+            self._past = Origin(self._state.tobytes())
+        return self._past
+
     def _move(self, action: int) -> Move:
         number = as_action(action)
         if number not in self.legal_actions():
@@ -344,9 +353,16 @@ class Game:
 
     def _seat(self, seat: int | str) -> int:
         if isinstance(seat, str):
-            names = [name.partition("+")[0] for name in self.rules.seat_names]
-            return as_choice(seat.partition("+")[0], "seat", names, SorryError)
+            seats = {color: seat for seat, name in enumerate(self.rules.seat_names) for color in name.split("+")}
+            return list(seats.values())[as_choice(seat.partition("+")[0], "seat", seats, SorryError)]
         return as_int(seat, "a seat", 0, self.rules.players - 1)
+
+    def _first(self, first: int | str) -> int:
+        seat = self._seat(first)
+        leading = self.rules.seat_names[seat].partition("+")[0]
+        if isinstance(first, str) and tidy(first.partition("+")[0]) != leading:
+            raise SorryError(f"a seat that runs a team begins with its first colour, {leading}, not with {first}")
+        return seat
 
     def _check(self, what: str) -> None:
         fault = single.fault(self._state, self.rules._record)
@@ -360,9 +376,10 @@ class Game:
                 return False
             action = action.action
         asked, move = self._open_fact(), (self._state.tobytes(), as_action(action))
+        past = self._known_past()
         if not single.act(self._state, self.rules._record, move[1], self._legal):
             return False
-        self._last = move
+        self._last, self._past = move, (past, move[1])
         if asked:
             self._note_fact(*asked)
         if resolve_chance:
@@ -370,7 +387,7 @@ class Game:
         return True
 
     def _apply(self, outcome: int) -> None:
-        asked = self._open_fact()
+        asked, self._past = self._open_fact(), (self._known_past(), self.rules._spec.outcomes[outcome])
         single.apply_outcome(self._state, self.rules._record, outcome)
         if asked:
             self._note_fact(*asked)

@@ -15,6 +15,9 @@ from . import revenge as revenge
 from ._buffers import action_buffer, new_states, odds_buffer
 from ._choices import as_choices as as_choices
 from ._choices import check_row as check_row
+from ._episodes import ask_about as ask_about
+from ._episodes import choices_in as choices_in
+from ._episodes import has_memory as has_memory
 from ._seeds import derived as derived
 from ._seeds import spread_seed as spread_seed
 from .core import bits as bits

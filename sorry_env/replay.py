@@ -8,12 +8,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
-import numpy as np
-
 from . import _story as story
 from ._agents import Agent, AgentLike, as_agent, failure, name_of
+from ._episodes import ask_about
 from ._files import write_atomically
-from ._inputs import as_actions, as_int, as_path, parse_json, read_text, shown, tidy
+from ._inputs import as_int, as_path, parse_json, read_text, shown, tidy
 from ._story import Event
 from .engine import single
 from .errors import AgentError, PositionError, SorryError
@@ -153,10 +152,9 @@ def choice_of(agent: Agent, game: Game) -> int:
     if len(legal) == 1:
         return legal[0]
     try:
-        seeds = np.array([game.move_seed], np.uint64)
-        action = int(as_actions(agent.act(game.observation()[None], game.action_mask()[None], seeds), 1)[0])
+        action = ask_about(agent, game)
         if action not in legal:
             raise game._refusal(action)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise AgentError(failure(agent, error)) from error
     return action

@@ -1,5 +1,6 @@
 """Games whose seats belong to agents. The learner's views and the arena both stand on this."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from ._agents import Agent, failure
 from ._buffers import action_buffer, new_states, upgraded
+from ._episodes import EpisodeLog, has_memory
 from ._inputs import as_actions
 from .core.records import NO_ROW, NOBODY, Array
 from .engine import many, seated
@@ -30,20 +32,35 @@ class SeatedGames:
         self.due = np.full(size, NOBODY)
         self.masks = np.zeros((size, rules.layout.action_count), np.int8)
         self._legal = action_buffer(rules)
+        self._log = EpisodeLog(rules, size)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, games=upgraded(state["games"], state["rules"]))
+        vars(self).pop("arrays", None)
+        if "_log" not in state:
+            self._log = EpisodeLog(self.rules, len(self.games))
 
-    @property
+    @functools.cached_property
     def arrays(self) -> seated.SeatedArrays:
         """As compiled code takes the table."""
         return seated.SeatedArrays(self.games, self.rules._record, self.owners, self.due, self.masks, self._legal)
 
     def start(self, rows: Array, seeds: Array, firsts: Array) -> None:
+        self._log.begin(rows, seeds, firsts)
         seated.start(self.arrays, rows, seeds, firsts)
+
+    def start_from(self, rows: Array, states: Array) -> None:
+        """Begin these rows from sound records, with the random streams that they hold."""
+        self._log.begin_from(rows, states)
+        part = self.arrays._replace(
+            games=states.copy(), owners=self.owners[rows], due=self.due[rows], masks=self.masks[rows]
+        )
+        seated.take_over(part)
+        self.games[rows], self.due[rows], self.masks[rows] = part.games, part.due, part.masks
 
     def take_over(self) -> None:
         """Go on from whatever has been written into `games`."""
+        self._log.begin_from(np.arange(len(self.games)), self.games)
         seated.take_over(self.arrays)
 
     def play(self, rows: Array, actions: Array, on_illegal: int = seated.RAISE) -> Array:
@@ -53,6 +70,8 @@ class SeatedGames:
         if index != NO_ROW:
             game = self.game(rows[index])
             raise IllegalActionError(f"{game._refusal(actions[index])}\n{_where(game)}")
+        if self._log.active:
+            self._log.note(rows, actions)
         return illegal
 
     def ask(self, agent: Agent, rows: Array) -> None:
@@ -60,11 +79,14 @@ class SeatedGames:
         observations = np.empty((len(rows), self.rules.layout.observation_size), np.float32)
         seeds = np.empty(len(rows), np.uint64)
         seated.show(self.games, self.rules._record, rows, observations, seeds)
+        told = (
+            {"episodes": self._log.episodes_for(agent, rows, self.games["player"][rows])} if has_memory(agent) else {}
+        )
         try:
-            actions = as_actions(agent.act(observations, self.masks.take(rows, axis=0), seeds), len(rows))
-        except Exception as error:
-            culprit = self.game(self._culprit(agent, rows, observations, seeds))
-            raise AgentError(f"{failure(agent, error)}\n{_where(culprit)}") from error
+            actions = as_actions(agent.act(observations, self.masks.take(rows, axis=0), seeds, **told), len(rows))
+        except (Exception, SystemExit) as error:
+            row = rows[getattr(error, "_sorry_row", 0)] if told else self._culprit(agent, rows, observations, seeds)
+            raise AgentError(f"{failure(agent, error)}\n{_where(self.game(row))}") from error
         try:
             self.play(rows, actions)
         except IllegalActionError as error:
@@ -72,6 +94,7 @@ class SeatedGames:
 
     def let_play(self, agents: Sequence[Agent], numbers: Sequence[int]) -> None:
         """Play on until none of the agents with these numbers is to act in any game."""
+        self._log.active = self._log.active or any(has_memory(agents[number]) for number in numbers)
         asked = True
         while asked:
             asked = False
@@ -82,10 +105,12 @@ class SeatedGames:
                 agent, asked = agents[number], True
                 # A compiled agent's short cut. Subclasses and wrappers have their own `act`, so they are asked.
                 play_on = vars(type(agent)).get("_play_on")
-                if play_on:
+                if play_on and not self._log.active:
                     play_on(agent, self, number)
                 else:
                     self.ask(agent, rows)
+        if self._log.active:
+            self._log.end((self.due == NOBODY).nonzero()[0])
 
     def observe(self, rows: Array, seats: Array) -> Array:
         out = np.empty((len(rows), self.rules.layout.observation_size), np.float32)
@@ -107,7 +132,7 @@ class SeatedGames:
         for index, row in enumerate(rows.tolist()):
             try:
                 as_actions(agent.act(observations[[index]], self.masks[[row]], seeds[[index]]), 1)
-            except Exception:
+            except (Exception, SystemExit):
                 return row
         return int(rows[0])
 

@@ -17,14 +17,15 @@ def under(package, names):
 
 
 LAYERS = [
-    under("sorry_env", "errors _files _extras _inputs moves"),
+    under("sorry_env", "errors _files _extras _inputs _past moves"),
     under("sorry_env", "core"),
     under("sorry_env", "board revenge"),
     under("sorry_env", "engine _seeds"),
     under("sorry_env", "games"),
     under("sorry_env", "rules"),
-    under("sorry_env", "_buffers _saved _choices _agents game batch seated accuracy"),
-    under("sorry_env", "_story"),
+    under("sorry_env", "_buffers _saved _choices _agents game batch accuracy"),
+    under("sorry_env", "_story _view"),
+    under("sorry_env", "_episodes seated"),
     under("sorry_env", "replay"),
     under("sorry_env", "drawing"),
     under("sorry_env", "lowlevel adapters sb3 openspiel rllib torchrl jax"),
@@ -37,7 +38,12 @@ LAYERS = [
     under("sorry_agents", "cli web __main__"),
 ]
 # A game draws itself when a notebook asks, by an import inside that method.
-LATE_IMPORTS = {("sorry_env.game", "sorry_env.drawing.picture"), ("sorry_env.game", "sorry_env.drawing.png")}
+# And `load` turns to saving, which loads torch, only for a model.
+LATE_IMPORTS = {
+    ("sorry_agents.loading", "sorry_agents.saving.checkpoint_of"),
+    ("sorry_env.game", "sorry_env.drawing.picture"),
+    ("sorry_env.game", "sorry_env.drawing.png"),
+}
 BEHIND_THE_DOOR = tuple(f"{name}." for name in under("sorry_env", "core board revenge engine games seated adapters"))
 BEHIND_THE_DOOR += tuple(f"{name}." for name in under("sorry_env", "_buffers _choices _saved _seeds"))
 MODULES = {

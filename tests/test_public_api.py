@@ -25,7 +25,18 @@ MODULES = [
     "sorry_agents.solver",
     "sorry_agents.training.policy",
 ]
-NEVER_MADE_BY_USERS = ["Agent", "BaseRules", "BaseState", "Result", "Review", "Rules", "Solution", "Standing"]
+NEVER_MADE_BY_USERS = [
+    "Agent",
+    "BaseRules",
+    "BaseState",
+    "Event",
+    "Result",
+    "Review",
+    "Rules",
+    "Solution",
+    "Standing",
+    "View",
+]
 
 
 def arguments_of(name, function):

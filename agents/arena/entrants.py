@@ -1,46 +1,18 @@
 """From what a user names to agents with distinct names."""
 
-import importlib
 import os
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from sorry_env import Agent, AgentError, Rules
-from sorry_env._agents import AgentLike, as_agent, name_of
-from sorry_env.lowlevel import Array
+from sorry_env._agents import AgentLike, as_agent, can_act, name_of
 
-from ..loading import checkpoints_in, is_search, load
+from ..loading import checkpoints_in, load
 
 MAX_AGENTS = 100
-_FACTORY = re.compile(r"([^\W\d][\w.]+):([^\W\d]\w*)")
 
 Entrants = Sequence[AgentLike] | Mapping[str, AgentLike]
-
-
-class _FromFactory:
-    """The agent that `module:factory` makes from the rules. It travels to a worker as that name."""
-
-    def __init__(self, name: str, rules: Rules) -> None:
-        self.name, self.rules = name, rules
-        module, _, factory = name.partition(":")
-        try:
-            made = getattr(importlib.import_module(module), factory)(rules)
-        except Exception as error:
-            raise AgentError(f"cannot make the agent {name}: {type(error).__name__}: {error}") from error
-        self._agent = as_agent(made, rules)
-
-    def act(self, observations: Array, masks: Array, seeds: Array | None = None) -> Any:
-        return self._agent.act(observations, masks, seeds)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.name, self.rules)
-
-
-def _is_factory(name: str) -> bool:
-    return bool(_FACTORY.fullmatch(name)) and not is_search(name) and not os.path.exists(name)
 
 
 def _expanded(entrant: AgentLike) -> list[AgentLike]:
@@ -63,13 +35,7 @@ def admit(entrants: Entrants, rules: Rules, deterministic: bool) -> list[tuple[s
         raise AgentError(f"the arena takes {MAX_AGENTS} agents at most, not {len(named)}")
     admitted, seen = [], Counter[str]()
     for name, entrant in named:
-        agent: Agent
-        if isinstance(entrant, str) and _is_factory(entrant):
-            agent = _FromFactory(entrant, rules)
-        elif isinstance(entrant, str | os.PathLike):
-            agent = load(entrant, rules, deterministic=deterministic)
-        else:
-            agent = as_agent(entrant, rules)
+        agent = as_agent(entrant, rules) if can_act(entrant) else load(entrant, rules, deterministic=deterministic)
         name = name or name_of(agent)
         seen[name] += 1
         admitted.append((name if seen[name] == 1 else f"{name} #{seen[name]}", agent))

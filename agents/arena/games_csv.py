@@ -66,7 +66,10 @@ def play_again(
     game = Game(rules, _cell(cells, "seed", lambda text: int(text, 0)), _cell(cells, "first", int))
     names = [_cell(cells, f"agent_{side}", str).removeprefix("'") for side in range(rules.sides)]
     given = dict(admit(agents, rules, deterministic)) if agents else {}
-    players = [given.get(name) or load(_without_number(name), rules, deterministic=deterministic) for name in names]
+    players = [
+        given.get(name) or load(_without_number(name), rules, deterministic=deterministic, trust=False)
+        for name in names
+    ]
     positions = [game.copy()]
     while not game.over:
         game.step(choice_of(players[rules.side_of_seat[game.player]], game))

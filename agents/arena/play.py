@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sorry_env import Agent
-from sorry_env.lowlevel import Array, SeatedGames, rules_record, seated
+from sorry_env._episodes import Episodes
+from sorry_env.lowlevel import Array, SeatedGames, has_memory, rules_record, seated
 
 from ..compiled import luck
 from ..compiled.net import workspace_for
@@ -30,12 +31,13 @@ class Outcomes:
 
 class _Timed:
     def __init__(self, name: str, agent: Agent) -> None:
-        self.name, self._agent = name, agent
+        self.name, self._agent, self.has_memory = name, agent, has_memory(agent)
+        self.forget = getattr(agent, "forget", lambda episode_id: None)
         self.decisions, self.seconds = 0, 0.0
 
-    def act(self, observations: Array, masks: Array, seeds: Array | None = None) -> ArrayLike:
+    def act(self, observations: Array, masks: Array, seeds: Array | None = None, **episodes: Episodes) -> ArrayLike:
         began = time.perf_counter()
-        actions = self._agent.act(observations, masks, seeds)
+        actions = self._agent.act(observations, masks, seeds, **episodes)
         self.seconds += time.perf_counter() - began
         self.decisions += len(masks)
         return actions
@@ -44,19 +46,19 @@ class _Timed:
 class RecordedGames(SeatedGames):
     """Remembers the actions that agents chose."""
 
-    _log: list[tuple[Array, Array]]
+    _chosen: list[tuple[Array, Array]]
 
     def start(self, rows: Array, seeds: Array, firsts: Array) -> None:
-        self._log = [(np.empty(0, np.int64), np.empty(0, np.int64))]
+        self._chosen = [(np.empty(0, np.int64), np.empty(0, np.int64))]
         super().start(rows, seeds, firsts)
 
     def play(self, rows: Array, actions: Array, on_illegal: int = seated.RAISE) -> Array:
-        self._log.append((rows, actions.copy()))
+        self._chosen.append((rows, actions.copy()))
         return super().play(rows, actions, on_illegal)
 
     def actions(self) -> tuple[Array, Array]:
         """All games' actions end to end, and where each game's begin."""
-        rows, actions = map(np.concatenate, zip(*self._log, strict=True))
+        rows, actions = map(np.concatenate, zip(*self._chosen, strict=True))
         order = np.argsort(rows, kind="stable")
         return actions[order], np.searchsorted(rows[order], np.arange(len(self.games) + 1))
 

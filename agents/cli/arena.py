@@ -48,7 +48,6 @@ def run(args: argparse.Namespace) -> None:
     rules = common.rules_for_agents(args)
     common.check_writable(args.csv)
     common.check_writable(args.html)
-    sys.path.append(str(Path.cwd()))  # for module:factory; last, so that it hides no installed package
     seen: list[arena.Result] = []
     try:
         result = _play(args, rules, seen)

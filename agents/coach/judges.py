@@ -1,7 +1,8 @@
 """How likely each side is to win after a move: by a value net where one fits, and by rollouts otherwise."""
 
+import contextlib
 import dataclasses
-import os
+import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,14 +10,16 @@ import numpy as np
 
 from sorry_env import AgentError, Game, IllegalActionError, Rules, SorryError, lowlevel, make_rules
 from sorry_env import _story as story
+from sorry_env._agents import AgentLike
 from sorry_env.lowlevel import Array, spread_seed
 from sorry_env.rules import as_rules
 
 from ..compiled import net
-from ..loading import load, trained_rules
+from ..loading import load
 from ..nets import ValueAgent
 from ..players.base import BaseAgent
 from ..players.search import Expectimax, Rollouts, roll_out
+from ..players.wrapper import Wrapper
 from ..shipped import expert_path
 
 _HINT_ROLLOUTS, _MIN_DEALS = 2000, 50
@@ -33,25 +36,35 @@ class Hint(NamedTuple):
 
 
 class Coach:
-    """Judges by `name`: a value net directly, any other agent by rollouts. By default `expert`, or else `greedy`.
+    """Weighs moves by what the mover may know, so a hint gives no hidden card away.
 
-    It goes by what the mover may know, so a hint gives no hidden card away.
+    Args:
+        rules: The game.
+        name: Anything that `load` takes. A value net judges directly, any other agent by rollouts. By default
+            `expert`, or else `greedy`.
     """
 
-    def __init__(self, rules: Rules, name: str | os.PathLike[str] | None = None) -> None:
+    def __init__(self, rules: Rules, name: AgentLike | None = None) -> None:
         self.rules = as_rules(rules)
         # Value nets cannot answer the dice, but know the same game with chance answering.
         self._judged = make_rules(**rules.to_dict() | {"answers": "chance"}) if lowlevel.answer_count(rules) else rules
         if name is None:
             name = "expert" if _has_expert(self._judged) else "greedy"
-        own = trained_rules(os.fspath(name))
-        agent = load(name, rules if own and own.layout is rules.layout else self._judged)
-        if isinstance(agent, Expectimax | Rollouts):
+        agent = self._load(name)
+        judge = agent.inner if isinstance(agent, Wrapper) else agent
+        if isinstance(judge, Expectimax | Rollouts):
             raise AgentError("a coach is a value net or a quick player, not a search")
-        self._net = agent.net if isinstance(agent, ValueAgent) else None
-        self.player: BaseAgent = agent if self._net or agent.rules == rules else load(name, rules)
+        self._net = judge.net if isinstance(judge, ValueAgent) else None
+        self.player: BaseAgent = agent
         self.by_rollouts = self._net is None
         self.method = f"rollouts by {agent.name}" if self.by_rollouts else f"the value net {agent.name}"
+
+    def _load(self, name: AgentLike) -> BaseAgent:
+        if self._judged != self.rules:
+            with contextlib.suppress(AgentError), warnings.catch_warnings(action="ignore"):
+                if isinstance(agent := load(name, self._judged), ValueAgent):
+                    return agent
+        return load(name, self.rules)
 
     def hint(self, game: Game) -> list[Hint]:
         """The legal moves, best first."""

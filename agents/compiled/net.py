@@ -195,6 +195,18 @@ def score_by_policy(choices: Choices, net: Net, work: Workspace, answers: Array,
 
 
 @jit
+def value_by_policy(choices: Choices, net: Net, work: Workspace, out: Array) -> int:
+    """The critic's estimate for each observation."""
+    game, rules = choices.games[0], choices.rules[0]
+    for row in range(len(out)):
+        if restore(choices, row, work.legal) < 0:
+            return row
+        _forward(game, rules, kernel.guess_seat(game, rules, choices.observations[row]), net, work)
+        out[row] = work.outputs[1]
+    return NO_ROW
+
+
+@jit
 def list_choices(choices: Choices, legal: Array, inputs: FeatureRows, actions: Array) -> int:
     """The inputs for training a policy: first each observation's features, and then the afterstates'.
 

@@ -1,13 +1,15 @@
 """The nets that judge the position after each legal move."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sorry_env import AgentError
-from sorry_env.lowlevel import MAX_SEATS, Array, answer_count
+from sorry_env.lowlevel import MAX_SEATS, Array, answer_count, check_row
 
 from ..checkpoints import Checkpoint
 from ..compiled import net
 from ..compiled.choices import Choices
+from ..players.base import choices_from
 from .base import NetAgent, register_architecture
 
 
@@ -38,6 +40,12 @@ class PolicyAgent(_AfterstateAgent):
     def _score(self, choices: Choices, scores: Array) -> int:
         return net.score_by_policy(choices, self._net, net.workspace_for(self._net, self.rules), self._answers, scores)
 
+    def values(self, observations: ArrayLike, masks: ArrayLike) -> Array:
+        choices, work = choices_from(self.rules, observations, masks), net.workspace_for(self._net, self.rules)
+        values = np.empty(len(choices.masks))
+        check_row(self.rules, net.value_by_policy(choices, self._net, work, values))
+        return values
+
 
 @register_architecture
 class ValueAgent(_AfterstateAgent):
@@ -53,3 +61,6 @@ class ValueAgent(_AfterstateAgent):
 
     def _score(self, choices: Choices, scores: Array) -> int:
         return net.score_by_value(choices, self.net, net.workspace_for(self.net, self.rules), scores)
+
+    def values(self, observations: ArrayLike, masks: ArrayLike) -> Array:
+        return self.legal_scores(choices_from(self.rules, observations, masks)).max(axis=1)

@@ -3,14 +3,16 @@
 from typing import ClassVar, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import softmax
 
 from sorry_env import AgentError, Rules
 from sorry_env._inputs import shown
-from sorry_env.lowlevel import NO_ROW, Array, action_buffer
+from sorry_env.lowlevel import NO_ROW, Array, action_buffer, check_row
 
 from ..checkpoints import Checkpoint, digest
 from ..compiled.choices import Choices, select
-from ..players.base import BaseAgent, rows_of
+from ..players.base import BaseAgent, choices_from, rows_of
 
 _ROWS_AT_ONCE = 4096  # Each has a score for every action.
 
@@ -22,10 +24,20 @@ class NetAgent(BaseAgent):
     _sampling_temperature: ClassVar[float] = 1.0
 
     def __init__(self, name: str, rules: Rules, seed: int | None, checkpoint: Checkpoint, deterministic: bool) -> None:
-        super().__init__(name, rules, seed)
+        super().__init__(rules, name, seed)
         self.deterministic, self.notes, self.digest = deterministic, checkpoint.notes, digest(checkpoint.tensors)
         self._temperature = 0.0 if deterministic else self._sampling_temperature
         self._build(checkpoint)
+
+    def probabilities(self, observations: ArrayLike, masks: ArrayLike) -> Array:
+        choices = choices_from(self.rules, observations, masks)
+        return softmax(self.legal_scores(choices) / self._sampling_temperature, axis=1)
+
+    def legal_scores(self, choices: Choices) -> Array:
+        """Each action's score; minus infinity where it is illegal."""
+        scores, playable = np.empty(choices.masks.shape), choices.masks.any(axis=1)
+        check_row(self.rules, self._score(choices, scores) if playable.all() else int(playable.argmin()))
+        return np.where(choices.masks != 0, scores, -np.inf)
 
     def _build(self, checkpoint: Checkpoint) -> None:
         """Take the weights, or raise AgentError."""

@@ -1,6 +1,9 @@
 """A stock Stable-Baselines3 policy on the observation."""
 
+from collections.abc import Sequence
+
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sorry_env import AgentError
 from sorry_env._inputs import as_choice
@@ -9,28 +12,50 @@ from sorry_env.lowlevel import NO_ROW, Array
 from ..checkpoints import Checkpoint
 from ..compiled import mlp
 from ..compiled.choices import Choices
+from ..players.base import choices_from
 from .base import NetAgent, register_architecture
+
+_Layer = tuple[Array, Array]
 
 
 @register_architecture
 class MlpAgent(NetAgent):
+    """The actor's layers are "0.weight", "0.bias" and on. The critic's, if it has one, begin with "value."."""
+
     architecture = "mlp"
+    _critic: Sequence[_Layer] = ()
 
     def _build(self, checkpoint: Checkpoint) -> None:
         known = [name.lower() for name in mlp.ACTIVATIONS]
         self._activation = as_choice(checkpoint.architecture.get("activation"), "activation", known, AgentError)
-        self._layers = []
-        inputs, count = self.rules.layout.observation_size, max(len(checkpoint.tensors) // 2, 1)
+        critics = sum(name.startswith("value.") for name in checkpoint.tensors)
+        actors = max((len(checkpoint.tensors) - critics) // 2, 1)
+        self._layers = self._read_layers(checkpoint, "", actors, self.rules.layout.action_count)
+        self._critic = self._read_layers(checkpoint, "value.", critics // 2, 1)
+
+    def _read_layers(self, checkpoint: Checkpoint, prefix: str, count: int, outputs: int) -> list[_Layer]:
+        layers, inputs = [], self.rules.layout.observation_size
         for layer in range(count):
-            units = self.rules.layout.action_count if layer == count - 1 else None
-            weights = self._tensor(checkpoint, f"{layer}.weight", units, inputs)
+            weights = self._tensor(
+                checkpoint, f"{prefix}{layer}.weight", outputs if layer == count - 1 else None, inputs
+            )
             inputs = len(weights)
-            self._layers.append((weights, self._tensor(checkpoint, f"{layer}.bias", inputs)))
+            layers.append((weights, self._tensor(checkpoint, f"{prefix}{layer}.bias", inputs)))
+        return layers
+
+    def values(self, observations: ArrayLike, masks: ArrayLike) -> Array:
+        if not self._critic:
+            return super().values(observations, masks)
+        *hidden, (weights, bias) = self._critic
+        return self._through(hidden, choices_from(self.rules, observations, masks).observations) @ weights[0] + bias
 
     def _score(self, choices: Choices, scores: Array) -> int:
-        values = choices.observations
-        for weights, bias in self._layers[:-1]:
-            inputs, values = values, np.empty((len(scores), len(bias)), np.float32)
-            mlp.run_layer(weights, bias, self._activation, inputs, values)
-        mlp.score_actions(*self._layers[-1], values, choices.masks, scores)
+        *hidden, last = self._layers
+        mlp.score_actions(*last, self._through(hidden, choices.observations), choices.masks, scores)
         return NO_ROW
+
+    def _through(self, layers: list[_Layer], values: Array) -> Array:
+        for weights, bias in layers:
+            inputs, values = values, np.empty((len(values), len(bias)), np.float32)
+            mlp.run_layer(weights, bias, self._activation, inputs, values)
+        return values

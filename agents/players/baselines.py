@@ -1,12 +1,13 @@
 """The two agents that everything else is measured against."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from sorry_env.lowlevel import Array, SeatedGames, action_buffer, new_states
+from sorry_env.lowlevel import NO_ROW, Array, SeatedGames, action_buffer, check_row, new_states
 
 from ..compiled.choices import Choices
 from ..compiled.greedy import choose_greedily, choose_randomly, play_on_greedily
-from .base import BaseAgent
+from .base import BaseAgent, choices_from
 
 
 class Random(BaseAgent):
@@ -14,6 +15,12 @@ class Random(BaseAgent):
 
     def _choose(self, choices: Choices, out: Array) -> int:
         return choose_randomly(choices.masks, choices.seeds, out)
+
+    def probabilities(self, observations: ArrayLike, masks: ArrayLike) -> Array:
+        legal = choices_from(self.rules, observations, masks).masks != 0
+        counts = legal.sum(axis=1, keepdims=True)
+        check_row(self.rules, NO_ROW if counts.all() else int(counts.argmin()))
+        return legal / counts
 
 
 class Greedy(BaseAgent):

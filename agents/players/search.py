@@ -5,13 +5,14 @@ from numpy.typing import ArrayLike
 
 from sorry_env import Agent, Rules, lowlevel
 from sorry_env._agents import name_of
+from sorry_env._episodes import Episodes
 from sorry_env._inputs import as_int
 from sorry_env.lowlevel import NO_ROW, Array, SeatedGames, answer_count, check_row, derived
 
 from ..compiled import search
 from ..compiled.choices import Choices, first_unsound
 from ..nets import ValueAgent
-from .base import BaseAgent, rows_of
+from .base import BaseAgent, rows_of, told
 
 MAX_NODES = 10**9
 
@@ -20,7 +21,7 @@ class _Budgeted(BaseAgent):
     def __init__(self, inner: Agent, rules: Rules, seed: int | None, nodes: int) -> None:
         self.nodes = as_int(nodes, "a search's nodes", 1, MAX_NODES)
         self.digest = getattr(inner, "digest", None)
-        super().__init__(f"search:{self.nodes}:{name_of(inner)}", rules, seed)
+        super().__init__(rules, f"search:{self.nodes}:{name_of(inner)}", seed)
 
 
 class Expectimax(_Budgeted):
@@ -57,14 +58,22 @@ class Rollouts(_Budgeted):
 
     def __init__(self, player: Agent, rules: Rules, seed: int | None = 0, nodes: int = 100_000) -> None:
         super().__init__(player, rules, seed, nodes)
-        self._player = player
+        self._player, self.has_memory = player, lowlevel.has_memory(player)
 
     def win_chances(self, observations: ArrayLike, masks: ArrayLike, seeds: ArrayLike | None = None) -> Array:
         """For each row and action, the share of its rollouts that the mover won; NaN where it is not tried."""
         return self._estimate(self._checked(observations, masks, seeds))[0]
 
+    def forget(self, episode_id: int) -> None:
+        getattr(self._player, "forget", super().forget)(episode_id)
+
     def _choose(self, choices: Choices, out: Array) -> int:
-        out[:] = self._player.act(choices.observations, choices.masks, choices.seeds)
+        out[:] = self._choose_remembering(choices, None)
+        return NO_ROW
+
+    def _choose_remembering(self, choices: Choices, episodes: Episodes | None) -> Array:
+        """The player's own choice follows the real game. In each rollout its memory starts afresh."""
+        out = np.array(self._player.act(choices.observations, choices.masks, choices.seeds, **told(episodes)))
         rows = np.flatnonzero(np.count_nonzero(self._moves(choices.masks), axis=1) > 1)
         chances, errors = self._estimate(rows_of(choices, rows), out[rows])
         # Rollouts are noisy, so the player's own choice stands unless another is ahead by more than the noise.
@@ -73,7 +82,7 @@ class Rollouts(_Budgeted):
             np.nanargmax(chances - errors, axis=1),
             out[rows],
         )
-        return NO_ROW
+        return out
 
     def _moves(self, masks: Array) -> Array:
         """Without the answers to the dice: trying those would be a way to look them up."""

@@ -68,6 +68,22 @@ class GameSpec(abc.ABC):
         """Whether the seat to act can be unsure of the position."""
         return False
 
+    def legend(self, rules: Any, color: str) -> list[str]:
+        """What a player of this `color` must be told to read a position."""
+        return []
+
+    def known_cards(self, game: Any, rules: Any, seat: int) -> dict[str, tuple[str, ...]]:
+        """By colour, the cards that `seat` has seen go into another's hand and knows to be still there."""
+        return {}
+
+    def is_secret(self, game: Any, rules: Any, event: Move | str) -> bool:
+        """Whether some player does not see what the `event` is, as with a card that is drawn."""
+        return False
+
+    def rules_seen_by(self, record: Array, color: str) -> Array:
+        """The array of the rules' `record`, changed so that the kernel rebuilds an observation as this `color`'s."""
+        return record
+
     def arrange(self, game: Any, rules: Any, **position: Any) -> None:
         """Overwrite a game that is not yet dealt with the `position` that `Game.from_position` was given."""
         raise PositionError("this game has no set positions")

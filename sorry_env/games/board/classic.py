@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from ... import board
-from ...board.geometry import START
+from ...board.geometry import CIRCLE, ENTRY, START, slides_of
 from ...board.state import CARD_NAMES, FACES, Rules, State
-from ...core.records import COLORS
+from ...core.records import COLORS, NOBODY, Array
 from ...moves import Move, Place
 from ..positions import cards_in
 from ..spec import GameSpec
@@ -61,6 +61,23 @@ class ClassicSpec(GameSpec):
 
     def has_hidden_cards(self, rules: Rules) -> bool:
         return bool(rules.hand_size)
+
+    def legend(self, rules: Rules, color: str) -> list[str]:
+        own = COLORS.index(color)
+        slides = [f"{slide[0]}-{slide[-1]}" for other in range(4) if other != own for slide in slides_of(other)]
+        return [
+            f"The track runs clockwise from 0 to 59. Your pawns leave start onto {place_name(own, CIRCLE)}, and "
+            f"turn off after {place_name(own, ENTRY)} into s1-s5 and home. They slide on {', '.join(slides)}."
+        ]
+
+    def is_secret(self, game: State, rules: Rules, event: Move | str) -> bool:
+        return event in CARD_NAMES
+
+    def rules_seen_by(self, record: Array, color: str) -> Array:
+        record = record.copy()
+        if color in COLORS and (seat := record["seat_of_color"][0, COLORS.index(color)]) != NOBODY:
+            record["color_of_seat"][0, seat] = COLORS.index(color)
+        return record
 
     def text(self, game: State, rules: Rules) -> str:
         lines, held = board_lines(game, rules), self.hands(game, rules)

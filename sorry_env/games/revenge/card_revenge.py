@@ -3,8 +3,8 @@
 from typing import Any
 
 from ... import revenge
-from ...moves import Place
-from ...revenge.state import CARD_NAMES, NO_CARD, ORDER_NAMES, PAWNS, PHASE_NAMES, Rules, State
+from ...moves import Move, Place
+from ...revenge.state import CARD_NAMES, NO_CARD, ORDER_NAMES, PAWNS, PHASE_NAMES, TURN_UP, Rules, State
 from ..positions import DEFAULT_COLORS, cards_in
 from ..spec import GameSpec
 from . import moves, narration, position
@@ -46,6 +46,13 @@ class CardRevengeSpec(GameSpec):
 
     def has_hidden_cards(self, rules: Rules) -> bool:
         return True
+
+    def known_cards(self, game: State, rules: Rules, seat: int) -> dict[str, tuple[str, ...]]:
+        known = zip(DEFAULT_COLORS[rules.seats], game.known[seat].tolist(), strict=False)
+        return {color: cards_in(counts, CARD_NAMES) for color, counts in known if any(counts)}
+
+    def is_secret(self, game: State, rules: Rules, event: Move | str) -> bool:
+        return event.kind == "give" if isinstance(event, Move) else event in CARD_NAMES and game.phase != TURN_UP
 
     def text(self, game: State, rules: Rules) -> str:
         table = self.table(game, rules)
