@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import decimal
 import json
 import os
 from pathlib import Path
@@ -14,7 +15,7 @@ from rich.table import Table
 from rich.text import Text
 
 from sorry_env import Rules, RulesError, SorryError, accuracy, make_rules
-from sorry_env._inputs import read_text
+from sorry_env._inputs import as_count, as_path, read_text, shown
 from sorry_env.rules import GAMES
 
 from ..arena import Result, report
@@ -49,7 +50,7 @@ def add_rule_flags(parser: argparse.ArgumentParser) -> None:
 def rule_flags(args: argparse.Namespace) -> dict[str, Any]:
     """The rules that were given as flags."""
     given = {name: value for name in ("game", *_rule_fields()) if (value := getattr(args, name)) is not None}
-    return {name: _rule_value(name, value) if isinstance(value, str) else value for name, value in given.items()}
+    return {name: rule_value(name, value) if isinstance(value, str) else value for name, value in given.items()}
 
 
 def rules_from(args: argparse.Namespace, base: Rules | None = None) -> Rules:
@@ -61,15 +62,18 @@ def rules_for_agents(args: argparse.Namespace) -> Rules:
     return rules_from(args, next(filter(None, map(trained_rules, args.agents)), None))
 
 
-def _rule_value(name: str, text: str) -> Any:
-    if name in _LISTS and os.path.isfile(text):
+def rule_value(name: str, text: str) -> Any:
+    """A rule's value from what was typed for it."""
+    if name in _LISTS and text.strip() and os.path.isfile(as_path(text)):
         try:
-            value = json.loads(read_text(Path(text), RulesError))
+            value = json.loads(read_text(as_path(text), RulesError))
         except (ValueError, RecursionError) as error:
             raise RulesError(f"{text} does not hold {name} as JSON: {error}") from None
         if name == "accuracy" and isinstance(value, dict):
             raise RulesError(f"a player's saved facts are for one seat; list all seats, as in --accuracy {text},0.85")
         return value
+    if name in _rule_fields() and type(_rule_fields()[name][0].default) is int and text.strip()[:1].isdigit():
+        return as_count(text, name)
     value = parse_value(text)
     if not isinstance(value, str) or name not in _LISTS:
         return value
@@ -79,27 +83,50 @@ def _rule_value(name: str, text: str) -> Any:
 
 
 def parse_value(text: str) -> Any:
-    """A number, a truth value or JSON, else the text itself."""
+    """A number, a percentage, a truth value or JSON, else the text itself."""
     text = text.strip()
-    for parse in (int, float, json.loads):
+    for parse in (int, float, _percentage, json.loads):
         try:
             return parse(text.lower() if text.lower() in ("true", "false") else text)
-        except (ValueError, RecursionError):
+        except (ValueError, ArithmeticError, RecursionError):
             continue
     return text
 
 
+def _percentage(text: str) -> float:
+    if not text.endswith("%"):
+        raise ValueError(text)
+    return float(decimal.Decimal(text[:-1]) / 100)
+
+
 def count(text: str) -> int:
-    """A whole number as people write it: 20000, 20,000, 20_000 or 2e4."""
-    value = parse_value(text.replace(",", ""))
-    if isinstance(value, int) or (isinstance(value, float) and value.is_integer()):
-        return int(value)
-    raise ValueError(text)
+    """For argparse: a whole number as people write it, such as 20000, 20,000, 20_000 or 2e4."""
+    try:
+        return as_count(text, "the number")
+    except SorryError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def number(text: str) -> float:
+    """For argparse: 0.05, 5e-2 or 5%."""
+    value = parse_value(text)
+    if type(value) in (int, float) and abs(value) < 1e300:
+        return float(value)
+    advice = "; write a fraction with a point" if "," in text else ""
+    raise argparse.ArgumentTypeError(f"{shown(text)} is not a number{advice}")
+
+
+def path(text: str) -> Path:
+    """For argparse. A shell leaves the ~ in --out=~/run as it is."""
+    try:
+        return as_path(text, "it")
+    except SorryError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def add_worker_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_mutually_exclusive_group()
-    group.add_argument("--workers", type=int, default=1, metavar="N", help="processes on this machine")
+    group.add_argument("--workers", type=count, default=1, metavar="N", help="processes on this machine")
     group.add_argument("--scheduler", metavar="ADDRESS", help="a Dask cluster to work on")
 
 
