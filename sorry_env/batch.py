@@ -1,5 +1,6 @@
 """Many games at once, stepped in one compiled call."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 from ._buffers import action_buffer, new_states, upgraded
 from ._inputs import MAX_GAMES, as_actions, as_array, as_int, as_seeds
 from ._seeds import derived, spread_seed
+from ._starts import begun_records, one_each
 from .core.records import NO_ROW, NOBODY, RUNNING, Array
 from .core.streams import NEXT_GAME
 from .engine import many
@@ -78,17 +80,30 @@ class Batch:
         return seeds
 
     def reset(
-        self, seeds: ArrayLike | None = None, first: ArrayLike | None = None, where: ArrayLike | None = None
-    ) -> None:
-        """Begin new games, everywhere or where `where` is true.
+        self, seeds: ArrayLike | None = None, first: ArrayLike | None = None, where: ArrayLike | None = None,
+        games: Game | Sequence[Game | None] | None = None,
+    ) -> None:  # fmt: skip
+        """Begin new games. Each list has an entry for every game of the batch.
 
-        `seeds` and `first` (seats) have an entry for every game of the batch; `first` may be one seat for all.
+        Args:
+            seeds: By default each follows from the game's last seed.
+            first: The seats that begin, or one seat for all. By default the seeds pick.
+            where: True for each game that is to be replaced. By default all are.
+            games: The positions to begin from, or one for all; None in the list is a new game. Each is taken as it
+                stands, hidden cards included, and what is drawn from then on follows from `seeds`.
         """
         rows = np.arange(self.size)
         if where is not None:
             rows = rows[as_array(where, "where", np.bool_, (self.size,))]
         seeds = derived(self.seeds, NEXT_GAME) if seeds is None else as_seeds(seeds, self.size)
         firsts = np.full(self.size, NOBODY) if first is None else self._seats(first, "first")
+        if games is not None:
+            if first is not None:
+                raise SorryError("give either games or first, not both: a position says who is to act")
+            listed = one_each(games, self.size, "games")
+            records, given = begun_records([listed[row] for row in rows.tolist()], self.rules, seeds[rows])
+            many.resume(self._arrays, rows[given], records[given], self.skip_forced)
+            rows = rows[~given]
         many.reset(self._arrays, rows, seeds[rows], firsts[rows], self.skip_forced)
 
     def step(self, actions: ArrayLike) -> tuple[Array, Array, Array]:

@@ -1,7 +1,6 @@
 """The RLlib view, and a net for its PPO that keeps to the mask. Importing this module loads torch."""
 
 import itertools
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,12 +10,10 @@ from gymnasium import spaces
 from torch import nn
 
 from ._extras import needs_extra
-from ._inputs import shown
-from .adapters.common import observation_box
+from .adapters.common import as_number, observation_box
 from .adapters.parallel import SorryParallelEnv
 from .core.records import Array
 from .engine import seated
-from .errors import SorryError
 
 with needs_extra("rllib"):
     from ray.rllib.core.columns import Columns
@@ -40,10 +37,8 @@ class SorryMultiAgentEnv(MultiAgentEnv):  # type: ignore[misc]
     def __init__(self, config: Mapping[str, Any] | None = None) -> None:
         super().__init__()
         options = {"skip_forced": True, **(config or {})}
-        self.shaping, self.gamma = options.pop("shaping", 0.0), options.pop("gamma", 1.0)
-        for name, value in (("shaping", self.shaping), ("gamma", self.gamma)):
-            if not (isinstance(value, int | float | np.number) and math.isfinite(value)):
-                raise SorryError(f"{name} must be a number, not {shown(value)}")
+        self.shaping = as_number(options.pop("shaping", 0.0), "shaping")
+        self.gamma = as_number(options.pop("gamma", 1.0), "gamma")
         self._env = env = SorryParallelEnv(**options)
         self.rules, self.render_mode = env.rules, env.render_mode
         self.possible_agents, self.agents = env.possible_agents, env.possible_agents.copy()
@@ -70,6 +65,9 @@ class SorryMultiAgentEnv(MultiAgentEnv):  # type: ignore[misc]
 
     def render(self) -> Any:
         return self._env.render()
+
+    def close(self) -> None:
+        self._env.close()
 
     def _due(self) -> list[str]:
         return [self._env.active_agent] if self._env.active_agent else self.possible_agents

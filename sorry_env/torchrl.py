@@ -8,9 +8,10 @@ import torch
 
 from ._agents import AgentLike
 from ._extras import needs_extra
-from ._inputs import as_seed
-from ._seeds import spread_seed
 from .adapters.learner import LearnerGames
+from .adapters.options import LEARNERS_OPTIONS, checked_options, openings_from
+from .adapters.seeding import DEFAULT_SEED, SeededAtReset
+from .adapters.view import LearnerView
 from .core.records import Array
 from .errors import SorryError
 from .rules import Rules, as_rules
@@ -23,15 +24,53 @@ with needs_extra("torchrl"):
 __all__ = ["SorryTorchEnv"]
 
 
-class SorryTorchEnv(EnvBase):  # type: ignore[misc]
+class _LegalActions(Categorical):  # type: ignore[misc]
+    """Draws legal actions only. A Collector without a policy draws from a clone of the spec, so clones do too."""
+
+    legal: Array | None = None  # the env's masks, which it keeps up to date
+
+    def rand(self, shape: Any = None) -> torch.Tensor:
+        if self.legal is None or shape or self.mask is not None:
+            return super().rand(shape)
+        return (torch.rand(self.legal.shape) + 2 * torch.from_numpy(self.legal)).argmax(dim=1).to(self.device)
+
+    def clone(self) -> Any:
+        return self._linked(super().clone())
+
+    def to(self, dest: Any) -> Any:
+        return self._linked(super().to(dest))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Categorical) and _plain(self) == _plain(other)
+
+    def _linked(self, spec: Any) -> Any:
+        spec.legal = self.legal
+        return spec
+
+
+def _plain(spec: Any) -> Any:
+    return Categorical(spec.n, spec.shape, spec.device, spec.dtype, spec.mask)
+
+
+class SorryTorchEnv(LearnerView, SeededAtReset, EnvBase):  # type: ignore[misc]
     """Many games of one learner against `opponents`, with the keys "observation" and "action_mask".
 
-    The options are those of the Gymnasium env: `on_illegal`, `shaping`, `gamma` and `miss_penalty`.
+    `reset(options=...)` takes the options of the Gymnasium env, each as one value for all games or as a list.
+
+    Args:
+        rules: The game.
+        num_envs: How many games.
+        opponents: An agent, a name, a path, or a list of them.
+        seed: Two envs with one seed play the same games. None asks the system.
+        **options: `on_illegal`, `shaping`, `gamma`, `miss_penalty` and `start_positions`, as the Gymnasium env takes
+            them, and `max_episode_steps`.
     """
+
+    _legal: Array | None = None  # as in a pickle of the first release
 
     def __init__(
         self, rules: Rules, num_envs: int = 512, opponents: AgentLike | Sequence[AgentLike] = "greedy",
-        seed: int | None = 0, **options: Any,
+        seed: int | None = DEFAULT_SEED, **options: Any,
     ) -> None:  # fmt: skip
         games = LearnerGames(as_rules(rules), num_envs, opponents, **options)
         super().__init__(device="cpu", batch_size=[games.size])
@@ -43,12 +82,13 @@ class SorryTorchEnv(EnvBase):  # type: ignore[misc]
             action_mask=Binary(actions, (size, actions), dtype=torch.bool),
             shape=(size,),
         )
-        self.action_spec = Categorical(actions, (size,))
+        action_spec = _LegalActions(actions, (size,))
+        action_spec.legal = self._legal = np.ones((size, actions), np.bool_)
+        self.action_spec = action_spec
         self.reward_spec = Unbounded((size, 1))
         flags = {name: Categorical(2, (size, 1), dtype=torch.bool) for name in ("done", "terminated", "truncated")}
         self.full_done_spec = Composite(flags, shape=(size,))
-        self._next_seeds: Array | None = None
-        self._set_seed(seed)
+        self._keep_seed(seed)
 
     def rand_action(self, tensordict: Any = None) -> Any:
         """Legal actions, so that TorchRL's checks and `rollout` without a policy keep to the rules."""
@@ -56,26 +96,35 @@ class SorryTorchEnv(EnvBase):  # type: ignore[misc]
         tensordict = TensorDict(batch_size=self.batch_size) if tensordict is None else tensordict
         return tensordict.set("action", (torch.rand(masks.shape) + 2 * masks).argmax(dim=1))
 
+    def close(self, **options: Any) -> None:
+        super().close(**options)
+        self._forget_seed()
+
     def _set_seed(self, seed: int | None) -> None:
         """Takes effect when all games are next reset."""
-        self._next_seeds = spread_seed(int(as_seed(seed)), self._games.size)
+        self._keep_seed(seed)
 
-    def _reset(self, tensordict: Any = None, **options: Any) -> Any:
-        if options:
-            raise SorryError(f"reset takes no {next(iter(options))}; for a seed, call set_seed first")
-        chosen = None if tensordict is None else tensordict.get("_reset", None)
-        if chosen is None or chosen.all():
-            self._games.reset(np.arange(self._games.size), self._next_seeds)
-            self._next_seeds = None
-        else:
-            self._games.reset(np.flatnonzero(chosen.numpy()))
-        return self._show().update(self.full_done_spec.zero())
+    def _reset(self, tensordict: Any = None, options: dict[str, Any] | None = None, **others: Any) -> Any:
+        if others:
+            raise SorryError(f"reset takes no {next(iter(others))}; for a seed, call set_seed first")
+        size, chosen = self._games.size, None if tensordict is None else tensordict.get("_reset", None)
+        rows = np.arange(size) if chosen is None else np.flatnonzero(chosen.cpu().numpy())
+        openings = openings_from(checked_options(options, LEARNERS_OPTIONS), self.rules, size, rows)
+        self._games.reset(rows, self._seeds_for_reset() if len(rows) == size else None, openings)
+        return self._show()
 
     def _step(self, tensordict: Any) -> Any:
-        rewards, terminated, truncated = self._games.step(tensordict["action"].numpy())
-        return self._show(reward=rewards, done=terminated | truncated, terminated=terminated, truncated=truncated)
+        chosen = tensordict.get("_step", None)
+        stepping = None if chosen is None else chosen.reshape(-1).cpu().numpy()
+        return self._show(reward=self._games.step(tensordict["action"].cpu().numpy(), stepping)[0])
 
     def _show(self, **columns: Array) -> Any:
+        """A game that has ended stays done until it is reset."""
+        terminated, truncated = self._games.endings()
+        columns |= {"done": terminated | truncated, "terminated": terminated, "truncated": truncated}
+        masks = self._games.masks().view(np.bool_)
+        if self._legal is not None:
+            self._legal[:] = masks
         arrays = {name: column[:, None] for name, column in columns.items()}
-        arrays |= {"observation": self._games.observe(), "action_mask": self._games.masks().view(np.bool_)}
+        arrays |= {"observation": self._games.observe(), "action_mask": masks}
         return TensorDict({name: torch.from_numpy(array) for name, array in arrays.items()}, self.batch_size, "cpu")

@@ -169,3 +169,32 @@ def test_code_that_no_file_tells_is_never_cached(tmp_path, monkeypatch):
     monkeypatch.setenv("SORRY_CACHE_DIR", str(tmp_path))
     typed_in = [jit(eval(f"lambda number: {factor} * number")) for factor in (2, 3)]
     assert [function(1) for function in (times(2), times(3), *typed_in)] == [2, 3, 2, 3]
+
+
+# A newer numba, as far as it can be foreseen: a name is gone, or a function takes other arguments.
+NAME_IS_GONE = "import numba.core.ccallback; del numba.core.caching.NullCache"
+ARGUMENTS_DIFFER = "import numba.core.compiler as compiler; compiler.CompileResult._reduce = lambda self, new: None"
+
+
+def test_without_numbas_internals_its_own_cache_serves_and_does_not_go_stale(tmp_path):
+    def run():
+        imports = f"{NAME_IS_GONE}; import loop, other.game"
+        expression = "loop.first_worth(other.game.GAMES), len(loop.first_worth.stats.cache_hits)"
+        ((printed, warned),) = run_at_once(1, tmp_path, imports, expression)
+        assert warned.count("UserWarning") == warned.count("lacks caching.NullCache") == 1
+        return printed
+
+    (tmp_path / "other").mkdir()
+    (tmp_path / "loop.py").write_text(LOOP)
+    (tmp_path / "other" / "game.py").write_text(VERSION)
+    assert [run(), run()] == ["1 0", "1 1"]
+    (tmp_path / "other" / "game.py").write_text(VERSION.replace("+ 1", "+ 2"))
+    assert run() == "2 0"
+    assert {path.relative_to(tmp_path).parts[0] for path in tmp_path.rglob("*.nbi")} == {"cache"}
+
+
+def test_where_numbas_internals_have_changed_code_is_compiled_each_time(tmp_path):
+    (tmp_path / "double.py").write_text(DOUBLE)
+    ((printed, warned),) = run_at_once(1, tmp_path, f"{ARGUMENTS_DIFFER}; from double import double", "double(21)")
+    assert printed == "42"
+    assert "every run compiles" in warned

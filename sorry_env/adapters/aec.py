@@ -6,8 +6,9 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from .._inputs import as_choice, look_up
-from ..core.records import Array
+from .._inputs import as_choice, as_seed, look_up
+from .._starts import as_start, begun
+from ..core.records import TRUNCATED, Array
 from ..core.streams import NEXT_GAME, derive
 from ..engine import single
 from ..engine.seated import FORFEIT, RAISE
@@ -15,14 +16,23 @@ from ..errors import SorryError
 from ..game import Game
 from ..rules import Rules
 from ..seated import ON_ILLEGAL
-from .common import RENDER_MODES, Renderer, checked_render_mode, observation_box, rules_from
+from .common import RENDER_MODES, Renderer, as_step_limit, checked_render_mode, observation_box, rules_from
+from .options import checked_options, refuse_both
+from .spaces import Actions
 
 
 class SorryEnv(AECEnv):  # type: ignore[misc]
     """All seats of one game, as `player_0` and on. It needs no wrappers.
 
-    `skip_forced` plays a seat's only legal action unasked. `on_illegal` is "raise" (nothing changes), "forfeit"
-    (the offender loses) or "random" (a legal move is played); the info counts illegal actions.
+    Args:
+        rules: By default, those that `game` and `fields` describe.
+        render_mode: "ansi", "human" or "rgb_array".
+        skip_forced: Whether a seat's only legal action is played unasked.
+        on_illegal: "raise" (nothing changes), "forfeit" (the offender loses) or "random" (a legal move is played).
+            The info counts illegal actions.
+        game: The game's name. The registered ids supply it.
+        max_cycles: The game is truncated after this many steps for each seat, whoever took them.
+        **fields: Fields of the rules.
     """
 
     metadata: ClassVar[dict[str, Any]] = {
@@ -30,22 +40,26 @@ class SorryEnv(AECEnv):  # type: ignore[misc]
         "is_parallelizable": False,
         "render_fps": 2,
     }
+    # As in a pickle of the first release.
+    max_cycles: int | None = None
+    _seeded = True
+    _steps = 0
 
     def __init__(
         self, rules: Rules | None = None, render_mode: str | None = None, skip_forced: bool = False,
-        on_illegal: str = "raise", *, game: str | None = None, **fields: Any,
+        on_illegal: str = "raise", *, game: str | None = None, max_cycles: int | None = None, **fields: Any,
     ) -> None:  # fmt: skip
         super().__init__()
         self.rules = rules = rules_from(rules, game, fields)
         self.metadata = {**self.metadata, "name": f"sorry_{rules.name}_v{rules.version}"}  # type: ignore[misc]
         self.render_mode, self._renderer = checked_render_mode(render_mode), Renderer()
-        self.skip_forced = skip_forced
-        self._on_illegal = as_choice(on_illegal, "on_illegal", ON_ILLEGAL)
+        self.skip_forced, self.max_cycles = skip_forced, as_step_limit(max_cycles, "max_cycles")
+        self.on_illegal = on_illegal
         self.possible_agents = [f"player_{seat}" for seat in range(rules.players)]
         self.agents: list[str] = []
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         actions = rules.layout.action_count
-        self.action_spaces = {agent: spaces.Discrete(actions) for agent in self.possible_agents}
+        self.action_spaces = {agent: Actions(actions) for agent in self.possible_agents}
         self.observation_spaces = {
             agent: spaces.Dict(
                 [
@@ -58,6 +72,7 @@ class SorryEnv(AECEnv):  # type: ignore[misc]
         high = np.tile(rules.layout.high, rules.players)
         self.state_space = spaces.Box(np.zeros_like(high), high, dtype=np.float32)
         self._game: Game | None = None
+        self._seeded = False
 
     @property
     def game(self) -> Game:
@@ -66,6 +81,14 @@ class SorryEnv(AECEnv):  # type: ignore[misc]
             raise SorryError("call reset() first")
         return self._game
 
+    @property
+    def on_illegal(self) -> str:
+        return ON_ILLEGAL[self._on_illegal]
+
+    @on_illegal.setter
+    def on_illegal(self, value: str) -> None:
+        self._on_illegal = as_choice(value, "on_illegal", ON_ILLEGAL)
+
     def observation_space(self, agent: str) -> spaces.Dict:
         return look_up(self.observation_spaces, agent, "agent")
 
@@ -73,10 +96,23 @@ class SorryEnv(AECEnv):  # type: ignore[misc]
         return look_up(self.action_spaces, agent, "agent")
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """The option "first" names the seat that begins. Without a seed, the game follows from the last one."""
-        if seed is None and self._game is not None:
+        """Begin a game.
+
+        Args:
+            seed: The game's. Later games follow from it; until there is one, every reset asks the system.
+            options: "game" is a position to begin from, and "first" the seat that begins.
+        """
+        given = checked_options(options, ("first", "game"))
+        first, position = given.get("first"), given.get("game")
+        refuse_both(first, position)
+        if seed is None and self._seeded and self._game is not None:
             seed = int(derive(np.uint64(self._game.seed), NEXT_GAME))
-        self._game = Game(self.rules, seed, (options or {}).get("first"))
+        if position is None:
+            self._game = Game(self.rules, seed, first)
+        else:
+            self._game = begun(as_start(position, self.rules, 'the option "game"'), self.rules, as_seed(seed))
+        self._seeded |= seed is not None
+        self._steps = 0
         if self.skip_forced:
             opening = self._game.copy()
             self._skip_forced()
@@ -112,6 +148,9 @@ class SorryEnv(AECEnv):  # type: ignore[misc]
             self._handle_illegal(action)
         if self.skip_forced:
             self._skip_forced()
+        self._steps += 1
+        if self.max_cycles and self._steps >= self.max_cycles * self._steps_per_cycle() and not game.over:
+            game._state["status"] = TRUNCATED
         if game.over:
             # Rewards come only now, so each seat's sum since it last acted is just its return.
             self.rewards = dict(zip(self.agents, game.returns, strict=True))
@@ -127,6 +166,9 @@ class SorryEnv(AECEnv):  # type: ignore[misc]
 
     def close(self) -> None:
         self._renderer.close()
+
+    def _steps_per_cycle(self) -> int:
+        return self.rules.players
 
     def _handle_illegal(self, action: Any) -> None:
         game, agent = self.game, self.agent_selection

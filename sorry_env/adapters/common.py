@@ -1,31 +1,58 @@
-"""Spaces, rules and rendering, as all adapters need them."""
+"""Spaces, rules, numbers and rendering, as all adapters need them."""
 
+import dataclasses
+import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from .._inputs import as_choice
-from ..errors import RulesError
+from .._inputs import as_choice, as_int, shown, tidy_keys
+from ..errors import RulesError, SorryError
 from ..game import Game
-from ..rules import Rules, as_rules, make_rules
+from ..rules import Rules, as_rules, make_rules, read_rules
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
 
 
-def rules_from(rules: Rules | None, game: str | None, fields: dict[str, Any]) -> Rules:
-    """Registered envs take their rules whole, or as fields beside the id's game."""
-    if rules is None:
-        return make_rules(game or "classic", **fields)
-    if fields:
-        raise RulesError(f"give either rules or fields such as {next(iter(fields))}, not both")
-    if as_rules(rules).name != (game or rules.name):
+class UnknownArgumentError(RulesError, TypeError):
+    """Libraries find out what an env takes by trying it, and expect Python's own error and words."""
+
+
+def rules_from(rules: Rules | Mapping[str, Any] | None, game: str | None, fields: dict[str, Any]) -> Rules:
+    """Registered envs take their rules whole, as `Rules.to_dict` gives them, or as fields beside the id's game."""
+    if rules is not None:
+        rules = read_rules({"game": game or "classic", **rules}) if isinstance(rules, Mapping) else as_rules(rules)
+    try:
+        if rules is None:
+            return make_rules(game or "classic", **fields)
+        if fields:
+            raise RulesError(f"give either rules or fields such as {next(iter(fields))}, not both")
+    except RulesError as error:
+        known = [field.name for field in dataclasses.fields(rules or make_rules(game or "classic"))]
+        for name in tidy_keys(fields, "the arguments", RulesError):
+            if name not in known:
+                raise UnknownArgumentError(f"{error} (unexpected keyword argument {shown(name)})") from None
+        raise
+    if rules.name != (game or rules.name):
         raise RulesError(f"this env plays {game}, but the rules are {rules}")
     return rules
 
 
 def observation_box(rules: Rules) -> spaces.Box:
     return spaces.Box(np.zeros_like(rules.layout.high), rules.layout.high, dtype=np.float32)
+
+
+def as_number(value: Any, name: str) -> float:
+    if not (isinstance(value, int | float | np.number) and math.isfinite(value)):
+        raise SorryError(f"{name} must be a number, not {shown(value)}")
+    return float(value)
+
+
+def as_step_limit(limit: Any, name: str) -> int | None:
+    """Both Gymnasium and PettingZoo write no limit as None or -1."""
+    return None if limit is None or (isinstance(limit, int) and limit == -1) else as_int(limit, name, 1, 2**62)
 
 
 def checked_render_mode(mode: str | None) -> str | None:

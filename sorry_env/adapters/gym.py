@@ -1,5 +1,6 @@
 """The Gymnasium views: one learner against fixed opponents, in one game or in many."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
@@ -14,29 +15,41 @@ from ..errors import SorryError
 from ..game import Game
 from ..rules import Rules
 from .common import RENDER_MODES, Renderer, checked_render_mode, observation_box, rules_from
+from .gym_spec import StorableSpec
 from .learner import LearnerGames
+from .options import LEARNERS_OPTIONS, checked_options, openings_from
+from .spaces import Actions, ManyActions
+from .view import RENDER_FPS, SETTINGS, LearnerView, VectorView
 
-_OPTIONS = ("opponents", "on_illegal", "shaping", "gamma", "miss_penalty")
+_METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}
+_USERS_GENERATOR = -1  # Gymnasium's `np_random_seed` once `np_random` has been assigned
 
 
 def _learner_games(rules: Rules | None, size: int, game: str | None, fields: dict[str, Any]) -> LearnerGames:
-    options = {name: fields.pop(name) for name in _OPTIONS if name in fields}
-    return LearnerGames(rules_from(rules, game, fields), size, **options)
+    settings = {name: fields.pop(name) for name in SETTINGS if name in fields}
+    return LearnerGames(rules_from(rules, game, fields), size, **settings)
 
 
-def _infos(games: LearnerGames) -> dict[str, Array]:
-    return {
-        "action_mask": games.masks(),
-        "seat": games.seats.copy(),
-        "illegal_actions": games.illegal_actions.copy(),
-        "is_success": games.won(),
-    }
+def _generator(env: "SorryGymEnv | SorryVectorEnv") -> np.random.Generator:
+    """Until an env is seeded, every reset asks the system, so that copies of the env go their own ways."""
+    seeded = env._seeded or env._np_random_seed == _USERS_GENERATOR
+    return env.np_random if seeded else np.random.default_rng()
 
 
-class SorryGymEnv(gymnasium.Env[Array, Any]):
-    """Takes the rules or their fields, and `opponents`, `on_illegal`, `shaping`, `gamma` and `miss_penalty`."""
+class SorryGymEnv(LearnerView, gymnasium.Env[Array, Any]):
+    """One game of one learner against fixed opponents: what `gymnasium.make` gives.
 
-    metadata = {"render_modes": RENDER_MODES, "render_fps": 2}  # noqa: RUF012 (Gymnasium's own declaration)
+    Args:
+        rules: By default, those that `game` and `fields` describe.
+        render_mode: "ansi", "human" or "rgb_array".
+        game: The game's name. The registered ids supply it.
+        **fields: Fields of the rules, and the settings `opponents`, `on_illegal`, `shaping`, `gamma`, `miss_penalty`
+            and `start_positions`. Each setting is an attribute too, and may be changed at any time.
+    """
+
+    metadata = _METADATA
+    spec = StorableSpec()
+    _seeded = True  # as in a pickle of the first release
 
     def __init__(
         self,
@@ -50,8 +63,9 @@ class SorryGymEnv(gymnasium.Env[Array, Any]):
         self.rules = self._games.rules
         self.render_mode, self._renderer = checked_render_mode(render_mode), Renderer()
         self.observation_space = observation_box(self.rules)
-        self.action_space = gymnasium.spaces.Discrete(self.rules.layout.action_count)
+        self.action_space = Actions(self.rules.layout.action_count)
         self._last: tuple[bytes, int] | None = None
+        self._seeded = False
 
     @property
     def game(self) -> Game:
@@ -59,9 +73,18 @@ class SorryGymEnv(gymnasium.Env[Array, Any]):
         return self._games.game(0)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
+        """Begin a game, and play on to the learner's first choice.
+
+        Args:
+            seed: The game's. Later games follow from it.
+            options: "game" is a position to begin from, "first" the seat that begins, and "seat" the learner's.
+        """
+        rows = np.arange(1)
+        openings = openings_from(checked_options(options, LEARNERS_OPTIONS), self.rules, 1, rows)
         super().reset(seed=None if seed is None else int(as_seed(seed)))
-        drawn = self.np_random.integers(2**64, dtype=np.uint64) if seed is None else seed
-        self._games.reset(np.arange(1), np.array([drawn], np.uint64))
+        self._seeded |= seed is not None
+        drawn = _generator(self).integers(2**64, dtype=np.uint64) if seed is None else seed
+        self._games.reset(rows, np.array([drawn], np.uint64), openings)
         self._last = None
         return self._show()
 
@@ -76,6 +99,7 @@ class SorryGymEnv(gymnasium.Env[Array, Any]):
         return observation, float(rewards[0]), bool(terminated[0]), bool(truncated[0]), info
 
     def action_masks(self) -> Array:
+        """Which actions are legal, as truth values."""
         return self._games.masks()[0].view(np.bool_)
 
     def render(self) -> Any:
@@ -89,14 +113,26 @@ class SorryGymEnv(gymnasium.Env[Array, Any]):
     def _show(self) -> tuple[Array, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        info = {name: values[0] if values.ndim > 1 else values.item() for name, values in _infos(self._games).items()}
-        return self._games.observe()[0], info
+        return self._games.observe()[0], self._games.info_of(np.arange(1))[0]
 
 
-class SorryVectorEnv(VectorEnv[Array, Array, Array]):
-    """What `gymnasium.make_vec` gives: as `SorryGymEnv`, with all games stepped in one call."""
+class SorryVectorEnv(VectorView, VectorEnv[Array, Array, Array]):
+    """What `gymnasium.make_vec` gives: as `SorryGymEnv`, with all games stepped in one call.
 
-    metadata = {"render_modes": RENDER_MODES, "render_fps": 2, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
+    Args:
+        rules: By default, those that `game` and `fields` describe.
+        num_envs: How many games.
+        render_mode: "ansi", "human" or "rgb_array".
+        autoreset_mode: "next_step", "same_step" or "disabled".
+        game: The game's name. The registered ids supply it.
+        **fields: As `SorryGymEnv` takes them, and `max_episode_steps`.
+    """
+
+    metadata = _METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+    spec = StorableSpec()
+    _seeded = True  # as in a pickle of the first release
+    # By row, for games that were given a seed of their own: that seed, or the generator that it has begun.
+    _own_streams: dict[int, int | np.random.Generator] | None = None
 
     def __init__(
         self, rules: Rules | None = None, num_envs: int = 1, *, render_mode: str | None = None,
@@ -109,21 +145,27 @@ class SorryVectorEnv(VectorEnv[Array, Array, Array]):
         mode = as_choice(spelt, "autoreset_mode", [mode.value.lower() for mode in AutoresetMode])
         self.metadata = {**self.metadata, "autoreset_mode": list(AutoresetMode)[mode]}
         self.single_observation_space = observation_box(self.rules)
-        self.single_action_space = gymnasium.spaces.Discrete(self.rules.layout.action_count)
+        self.single_action_space = Actions(self.rules.layout.action_count)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
-        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self.action_space = ManyActions(np.full(self.num_envs, self.rules.layout.action_count))
+        self._seeded = False
 
-    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
-        """`seed` is one for all, or one for each game. The option "reset_mask" resets only some games."""
-        if np.ndim(seed):
-            seeds = as_seeds(seed, self.num_envs)
-        else:
-            super().reset(seed=None if seed is None else int(as_seed(seed)))
-            seeds = spread_seed(int(self.np_random.integers(2**63)) if seed is None else seed, self.num_envs)
-        chosen = (options or {}).get("reset_mask", np.ones(self.num_envs, np.bool_))
-        rows = as_array(chosen, "reset_mask", np.bool_, (self.num_envs,)).nonzero()[0]
-        self._games.reset(rows, seeds[rows])
-        return self._games.observe(), self._infos(np.ones(self.num_envs, np.bool_))
+    def reset(
+        self, *, seed: int | Sequence[int | None] | Array | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        """Begin new games.
+
+        Args:
+            seed: One for all, or one for each game.
+            options: "reset_mask" is true for the games to reset. The others are those of `SorryGymEnv`, each as one
+                value for all or as a list with an entry for every game.
+        """
+        given = checked_options(options, (*LEARNERS_OPTIONS, "reset_mask"))
+        chosen = as_array(given.get("reset_mask", [True] * self.num_envs), "reset_mask", np.bool_, (self.num_envs,))
+        rows = chosen.nonzero()[0]
+        openings = openings_from(given, self.rules, self.num_envs, rows)
+        self._games.reset(rows, self._seeds_for(rows, seed), openings)
+        return self._observe(), self._infos(chosen)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         games, mode = self._games, self.metadata["autoreset_mode"]
@@ -138,24 +180,72 @@ class SorryVectorEnv(VectorEnv[Array, Array, Array]):
                 observations[row] = observation
             final = {
                 "final_obs": observations,
-                "_final_obs": ended,
+                "_final_obs": ended.copy(),
                 "final_info": self._infos(ended),
-                "_final_info": ended,
+                "_final_info": ended.copy(),
             }
         if ended.any():
             games.reset(ended.nonzero()[0])
-        return games.observe(), rewards, terminated, truncated, self._infos(np.ones_like(ended)) | final
-
-    def action_masks(self) -> Array:
-        return self._games.masks().view(np.bool_)
+        return self._observe(), rewards, terminated, truncated, self._infos(np.ones_like(ended)) | final
 
     def render(self) -> tuple[Any, ...]:
-        games = (self._games.game(row) for row in range(self.num_envs))
-        return tuple(self._renderer.render(game, self.render_mode, self.metadata["render_fps"]) for game in games)
+        return tuple(self._render_row(row) for row in range(self.num_envs))
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """As `SyncVectorEnv.call`: for each game, a method's result or an attribute."""
+        rows = list(range(self.num_envs))
+        if name != "start_positions" and callable(self._row_attribute(name, 0)):
+            return tuple(self._call_rows(name, rows, *args, **kwargs))
+        return tuple(self._row_attribute(name, row) for row in rows)
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """As `SyncVectorEnv.get_attr`."""
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """As `SyncVectorEnv.set_attr`, which takes a list as a value for each game. A setting must be one for all."""
+        rows = list(range(self.num_envs))
+        if not isinstance(values, list | tuple):
+            return self._set_row_attributes(name, values, rows)
+        if len(values) != self.num_envs:
+            raise SorryError(f"a list must have a value for each of the {self.num_envs} games, not {len(values)}")
+        if all(value is values[0] or np.array_equal(value, values[0]) for value in values):
+            return self._set_row_attributes(name, values[0], rows)
+        for row, value in enumerate(values):
+            self._set_row_attributes(name, value, [row])
 
     def close_extras(self, **_: Any) -> None:
         self._renderer.close()
 
+    def _seeds_for(self, rows: Array, seed: Any) -> Array:
+        """A game that once had a seed of its own goes on as a single env with that seed would."""
+        streams = self._own_streams = self._own_streams or {}
+        if seed is not None and not np.ndim(seed):
+            super().reset(seed=int(as_seed(seed)))
+            self._seeded = True
+            for row in streams.keys() & rows.tolist():
+                del streams[row]
+            return spread_seed(seed, self.num_envs)[rows]
+        listed = [None] * self.num_envs if seed is None else list(seed)
+        seeds = as_seeds([0 if each is None else each for each in listed], self.num_envs)
+        if any(listed[row] is None for row in rows):
+            drawn = spread_seed(int(_generator(self).integers(2**63)), self.num_envs)
+        for row in rows.tolist():
+            if listed[row] is not None:
+                streams[row] = int(seeds[row])
+            elif row in streams:
+                streams[row] = generator = np.random.default_rng(streams[row])
+                seeds[row] = generator.integers(2**64, dtype=np.uint64)
+            else:
+                seeds[row] = drawn[row]
+        return seeds[rows]
+
+    def _observe(self) -> Array:
+        if self.render_mode == "human":
+            self.render()
+        return self._games.observe()
+
     def _infos(self, present: Array) -> dict[str, Any]:
-        infos = _infos(self._games)
-        return infos | {f"_{name}": present for name in infos}
+        """Every row holds its game's values, present or not, so that the masks can be used as they are."""
+        infos = self._games.infos()
+        return infos | {f"_{name}": present.copy() for name in infos}

@@ -1,6 +1,5 @@
 """Games as one learner meets them. The Gymnasium and Stable-Baselines3 views are thin covers on this."""
 
-import math
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -8,18 +7,21 @@ from typing import Any
 import numpy as np
 
 from .._agents import Agent, AgentLike, as_agent
-from .._inputs import MAX_GAMES, as_actions, as_array, as_choice, as_int, shown
+from .._buffers import new_states
+from .._inputs import MAX_GAMES, as_actions, as_array, as_choice, as_int
 from .._seeds import derived
-from ..core.records import FORFEITED, NOBODY, TRUNCATED, Array
+from .._starts import MAX_EMPTY_GAMES, Curriculum, StartPositions, redealt, reseeded
+from ..core.records import FORFEITED, NOBODY, RUNNING, TRUNCATED, Array
 from ..core.streams import NEXT_GAME, SEATING
 from ..engine import seated
 from ..errors import AgentError, SorryError
 from ..game import Game
 from ..rules import Rules
 from ..seated import ON_ILLEGAL, SeatedGames
+from .common import as_number, as_step_limit
+from .options import Openings
 
 LEARNER = -2  # among the owners of seats; opponents count from 0
-_MAX_EMPTY_GAMES = 1000
 
 
 class LearnerGames:
@@ -31,16 +33,21 @@ class LearnerGames:
     (A reward for right ones would teach the learner to drag the game out.)
     """
 
+    # A pickle of the first release has neither.
+    max_episode_steps: int | None = None
+    _curriculum: Curriculum | None = None
+
     def __init__(
         self, rules: Rules, size: int, opponents: AgentLike | Sequence[AgentLike] = "greedy",
         on_illegal: str = "random", shaping: float = 0.0, gamma: float = 1.0, miss_penalty: float = 0.0,
+        start_positions: StartPositions | None = None, max_episode_steps: int | None = None,
     ) -> None:  # fmt: skip
         self.rules, self.size = rules, as_int(size, "num_envs", 1, MAX_GAMES)
-        for name, value in (("shaping", shaping), ("gamma", gamma), ("miss_penalty", miss_penalty)):
-            if not (isinstance(value, int | float | np.number) and math.isfinite(value)):
-                raise SorryError(f"{name} must be a number, not {shown(value)}")
-        self.shaping, self.gamma, self.miss_penalty = shaping, gamma, miss_penalty
-        self._on_illegal = as_choice(on_illegal, "on_illegal", ON_ILLEGAL)
+        self.shaping, self.gamma = as_number(shaping, "shaping"), as_number(gamma, "gamma")
+        self.miss_penalty = as_number(miss_penalty, "miss_penalty")
+        self.max_episode_steps = as_step_limit(max_episode_steps, "max_episode_steps")
+        self.change("on_illegal", on_illegal)
+        self.change("start_positions", start_positions)
         self.table = SeatedGames(rules, self.size)
         self._agents: list[Agent] = []  # the listed opponents, then those that only finish their games
         self._weights = np.empty(0)
@@ -50,6 +57,29 @@ class LearnerGames:
         self.lengths = np.zeros(self.size, np.int64)
         self.illegal_actions = np.zeros(self.size, np.int64)
         self._all = np.arange(self.size)
+
+    @property
+    def opponents(self) -> list[Agent]:
+        return self._agents[: len(self._weights)]
+
+    @property
+    def on_illegal(self) -> str:
+        return ON_ILLEGAL[self._on_illegal]
+
+    @property
+    def start_positions(self) -> StartPositions | None:
+        return self._curriculum.positions if self._curriculum else None
+
+    def change(self, setting: str, value: Any) -> None:
+        """Opponents and start positions count from the next game on, and the rest from the next step."""
+        if setting == "opponents":
+            self.set_opponents(value)
+        elif setting == "on_illegal":
+            self._on_illegal = as_choice(value, "on_illegal", ON_ILLEGAL)
+        elif setting == "start_positions":
+            self._curriculum = None if value is None else Curriculum(value, self.rules)
+        else:
+            setattr(self, setting, as_number(value, setting))
 
     def set_opponents(self, opponents: AgentLike | Sequence[AgentLike], weights: Any = None) -> None:
         listed: Any = opponents if isinstance(opponents, list | tuple) else [opponents]
@@ -76,28 +106,35 @@ class LearnerGames:
 
     @property
     def ended(self) -> Array:
-        return np.equal(self.table.due, NOBODY)
+        over = np.equal(self.table.due, NOBODY)
+        return over | (self.lengths >= self.max_episode_steps) if self.max_episode_steps else over
 
-    def reset(self, rows: Array, seeds: Array | None = None) -> None:
+    def endings(self) -> tuple[Array, Array]:
+        """Which games are terminated, and which truncated. At its last step a game may be both, as with TimeLimit."""
+        status = self.table.games["status"]
+        truncated = status == TRUNCATED
+        terminated = (status != RUNNING) & ~truncated
+        return terminated, truncated | (self.lengths >= self.max_episode_steps) if self.max_episode_steps else truncated
+
+    def reset(self, rows: Array, seeds: Array | None = None, openings: Openings | None = None) -> None:
         """Begin new games. One that ends before the learner's first choice gives way to the next."""
         if not self._started and len(rows) < self.size:
             raise SorryError("the first reset must be of all games")
-        self.lengths[rows] = self.illegal_actions[rows] = 0
-        self._started = True
-        for _ in range(_MAX_EMPTY_GAMES):
+        for _ in range(MAX_EMPTY_GAMES):
             seeds = derived(self.table.games["seed"][rows], NEXT_GAME) if seeds is None else seeds
-            self._draw_seats(rows, seeds)
-            self.table.start(rows, seeds, np.full(len(rows), NOBODY))
+            self._begin(rows, seeds, openings)
             self._let_opponents_play()
-            rows, seeds = rows[self.ended[rows]], None
-            if not len(rows):
+            ended = self.ended[rows]
+            if not ended.any():
                 return
-        raise SorryError(f"the learner had no choice in {_MAX_EMPTY_GAMES} games running under {self.rules}")
+            rows, seeds, openings = rows[ended], None, openings.of(ended) if openings else None
+        origin = " from its start position" if self._curriculum or (openings and openings.given.any()) else ""
+        raise SorryError(f"the learner had no choice in {MAX_EMPTY_GAMES} games running{origin} under {self.rules}")
 
-    def step(self, actions: Any) -> tuple[Array, Array, Array]:
-        """Rewards, terminated and truncated. Games that had already ended ignore their actions."""
+    def step(self, actions: Any, chosen: Array | None = None) -> tuple[Array, Array, Array]:
+        """Rewards, terminated and truncated. Games that had already ended, or are not chosen, ignore their actions."""
         self._check_started()
-        live = ~self.ended
+        live = ~self.ended if chosen is None else chosen & ~self.ended
         rows = live.nonzero()[0]
         actions = as_actions(actions, self.size)[rows]
         potentials, penalties = self._potentials(), self._penalties()
@@ -106,9 +143,8 @@ class LearnerGames:
             self._note_illegal(rows[illegal])
         self.lengths[rows] += 1
         self._let_opponents_play()
-        ended = live & self.ended
-        truncated = ended & (self.table.games["status"] == TRUNCATED)
-        terminated = ended & ~truncated
+        terminated, truncated = (live & flags for flags in self.endings())
+        ended = terminated | truncated
         rewards = self.gamma * self._potentials() * ~terminated - potentials - (self._penalties() - penalties)
         rewards[ended] += self.returns(ended.nonzero()[0])
         return (rewards * live).astype(np.float32), terminated, truncated
@@ -120,7 +156,24 @@ class LearnerGames:
         return self.table.observe(rows, seats[rows])
 
     def masks(self) -> Array:
-        return self.table.masks.copy()
+        """A game that is over allows just action 0, which it ignores: an empty mask would break a masked policy."""
+        masks = self.table.masks.copy()
+        masks[self.table.due == NOBODY, 0] = 1
+        return masks
+
+    def infos(self) -> dict[str, Array]:
+        return {
+            "action_mask": self.masks(),
+            "seat": self.seats.copy(),
+            "illegal_actions": self.illegal_actions.copy(),
+            "is_success": self.won(),
+        }
+
+    def info_of(self, rows: Array) -> list[dict[str, Any]]:
+        """As a single env gives it, for each of these games."""
+        infos = self.infos()
+        columns = [values[rows] if values.ndim > 1 else values[rows].tolist() for values in infos.values()]
+        return [dict(zip(infos, values, strict=True)) for values in zip(*columns, strict=True)]
 
     def returns(self, rows: Array) -> Array:
         """The game's own reward for the learner."""
@@ -139,13 +192,39 @@ class LearnerGames:
         if not self._started:
             raise SorryError("call reset() first")
 
-    def _draw_seats(self, rows: Array, seeds: Array) -> None:
+    def _begin(self, rows: Array, seeds: Array, openings: Openings | None) -> None:
+        firsts = seats = np.full(len(rows), NOBODY)
+        if openings or self._curriculum:
+            firsts, seats, records, given = self._positions(seeds, openings)
+            seats = np.where(given & (seats == NOBODY), records["player"], seats)
+        self.lengths[rows] = self.illegal_actions[rows] = 0
+        self._started = True
+        self._draw_seats(rows, seeds, seats)
+        if openings or self._curriculum:
+            self.table.start_from(rows[given], records[given])
+            rows, seeds, firsts = rows[~given], seeds[~given], firsts[~given]
+        self.table.start(rows, seeds, firsts)
+
+    def _positions(self, seeds: Array, asked: Openings | None) -> Openings:
+        """What a reset asks for, and the curriculum's choice where that leaves it open."""
+        nobody = np.full(len(seeds), NOBODY)
+        asked = asked or Openings(nobody, nobody, new_states(self.rules, len(seeds)), np.zeros(len(seeds), np.bool_))
+        records, given = reseeded(asked.records, seeds), asked.given.copy()
+        if self._curriculum:
+            left = (~given & (asked.firsts == NOBODY)).nonzero()[0]
+            drawn, is_position = self._curriculum.draw(seeds[left])
+            left = left[is_position]
+            records[left], given[left] = redealt(drawn[is_position], self.rules, seeds[left]), True
+        return asked._replace(records=records, given=given)
+
+    def _draw_seats(self, rows: Array, seeds: Array, asked: Array) -> None:
         seating = derived(seeds, SEATING)
         sides = self.rules.sides
         draws = np.stack([derived(seating, side) for side in range(sides)], axis=1) >> np.uint64(11)
         limits = np.cumsum(self._weights, dtype=np.float64)
         by_side = np.searchsorted(limits / limits[-1], draws * 2.0**-53, side="right")
-        self.seats[rows] = seating % np.uint64(sides)
+        drawn = (seating % np.uint64(sides)).astype(np.int64)
+        self.seats[rows] = np.where(asked == NOBODY, drawn, np.take(self.rules.side_of_seat, asked))
         by_side[np.arange(len(rows)), self.seats[rows]] = LEARNER
         self.table.owners[rows] = by_side[:, self.rules.side_of_seat]
 

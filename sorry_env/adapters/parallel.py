@@ -17,15 +17,28 @@ _Observations = dict[str, dict[str, Array]]
 _Infos = dict[str, dict[str, Any]]
 
 
+def _of_aec(name: str) -> property:
+    return property(lambda env: getattr(env._aec, name), lambda env, value: setattr(env._aec, name, value))
+
+
+class _OneStepACycle(SorryEnv):
+    def _steps_per_cycle(self) -> int:
+        return 1
+
+
 class SorryParallelEnv(ParallelEnv):  # type: ignore[misc]
     """The AEC env, with its arguments, for libraries that step all agents at once.
 
     Only the action of `active_agent` counts. The others may leave theirs out. Their masks allow just action 0,
     because an empty mask breaks masked policies, and a single choice gives them no gradient.
+    `max_cycles` counts steps.
     """
 
+    # Setting these must reach the env that plays.
+    skip_forced, on_illegal, max_cycles = map(_of_aec, ("skip_forced", "on_illegal", "max_cycles"))
+
     def __init__(self, rules: Rules | None = None, *args: Any, **options: Any) -> None:
-        self._aec = aec = SorryEnv(rules, *args, **options)
+        self._aec = aec = _OneStepACycle(rules, *args, **options)
         self.rules, self.render_mode = aec.rules, aec.render_mode
         self.metadata = {name: value for name, value in aec.metadata.items() if name != "is_parallelizable"}
         self.possible_agents = aec.possible_agents
@@ -72,6 +85,9 @@ class SorryParallelEnv(ParallelEnv):  # type: ignore[misc]
 
     def render(self) -> Any:
         return self._aec.render()
+
+    def close(self) -> None:
+        self._aec.close()
 
     def _observations(self) -> _Observations:
         observations = {agent: self._aec.observe(agent) for agent in self.possible_agents}

@@ -1,11 +1,23 @@
 """Small sets as the bits of a number. A loop over the members mispredicts once, not at every candidate."""
 
-from numba.cpython.unsafe.numbers import trailing_zeros
+from typing import Any
+
+import numba
+from numba.extending import intrinsic
 
 from .interpreted import INTERPRETED
 from .jit import jit
 
-_lowest_member = (lambda members: (members & -members).bit_length() - 1) if INTERPRETED else trailing_zeros
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _trailing_zeros(typing_context: Any, number: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], context.get_constant(numba.boolean, False))
+
+    return number(number), emit
+
+
+_lowest_member = (lambda members: (members & -members).bit_length() - 1) if INTERPRETED else _trailing_zeros
 
 
 @jit

@@ -11,7 +11,8 @@ import numba
 import numpy as np
 from numba.extending import overload
 
-from ..core.jit import OPTIONS, note_callee
+from ..core.cache import note_callee
+from ..core.jit import OPTIONS
 from ..errors import SorryError
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])

@@ -73,6 +73,43 @@ def reset(batch: BatchArrays, rows: Array, seeds: Array, firsts: Array, skip_for
 
 
 @jit
+def resume(batch: BatchArrays, rows: Array, positions: Array, skip_forced: bool) -> None:
+    """As `reset`, but from running games."""
+    games, rules, legal, observations, masks, players = batch
+    for index, row in enumerate(rows):
+        games[row] = positions[index]
+        count = flow.run_on(games[row], rules[0], skip_forced, legal)
+        if count == 0:  # as in `_begin`
+            games[row] = positions[index]
+            count = flow.run_on(games[row], rules[0], False, legal)
+        _show(games[row], rules[0], legal, count, observations[row], masks[row])
+        players[row] = games[row].player
+
+
+@jit
+def reseed(games: Array, seeds: Array) -> None:
+    """Give each game the random streams of its seed. A game that has that seed already keeps its place in them."""
+    for row in range(len(games)):
+        if games[row].seed != seeds[row]:
+            seed_streams(games[row], seeds[row])
+
+
+@jit
+def redeal(games: Array, rules: Array, seats: Array, seeds: Array, observation: Array, scratch: Array) -> None:
+    """Deal anew all that each game's seat cannot see. `observation` is a buffer, and `scratch` a spare game."""
+    dealt = scratch[0]
+    for row in range(len(games)):
+        game = games[row]
+        kernel.observe(game, rules[0], seats[row], observation)
+        kernel.rebuild(dealt, rules[0], seats[row], observation, seeds[row])
+        dealt.turns, dealt.moves = game.turns, game.moves
+        for seat in range(len(game.asked)):
+            dealt.asked[seat], dealt.right[seat] = game.asked[seat], game.right[seat]
+        if kernel.fault(dealt, rules[0]) == 0:
+            games[row] = scratch[0]
+
+
+@jit
 def first_illegal(games: Array, masks: Array, actions: Array) -> int:
     for row in range(len(games)):
         action = actions[row]

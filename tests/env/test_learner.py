@@ -341,7 +341,7 @@ def test_a_seed_repeats_its_deals_and_shares_none_with_the_next_seed(deals):
 
 
 def test_a_game_does_not_depend_on_the_size_of_its_batch():
-    small, large = (SorryVecEnv(QUICK, size, Seeded()) for size in (2, 9))
+    small, large = (SorryVecEnv(QUICK, size, Seeded(), seed=0) for size in (2, 9))
     assert np.array_equal(small.reset(), large.reset()[:2])
     for _ in range(60):
         few, many = (env.step(env.action_masks().argmax(axis=1)) for env in (small, large))

@@ -1,0 +1,109 @@
+"""What the learner's views have in common: settings that can change while they run, and each game's attributes."""
+
+import functools
+import warnings
+from collections.abc import Sequence
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from .._agents import Agent, AgentLike
+from .._starts import StartPositions
+from ..core.records import Array
+from ..errors import SorryError
+from .common import Renderer
+from .learner import LearnerGames
+
+SETTINGS = ("opponents", "on_illegal", "shaping", "gamma", "miss_penalty", "start_positions", "max_episode_steps")
+RENDER_FPS = 2
+
+_Value = TypeVar("_Value")
+
+
+class _Setting(Generic[_Value]):
+    """An attribute that stands for the games' own, so that setting it takes effect."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, view: Any, owner: type | None = None) -> _Value:
+        return self if view is None else getattr(view._games, self._name)  # type: ignore[return-value]
+
+    def __set__(self, view: Any, value: Any) -> None:
+        view._games.change(self._name, value)
+
+
+class LearnerView:
+    _games: LearnerGames
+
+    opponents = _Setting[list[Agent]]()
+    on_illegal = _Setting[str]()
+    shaping = _Setting[float]()
+    gamma = _Setting[float]()
+    miss_penalty = _Setting[float]()
+    start_positions = _Setting[StartPositions | None]()
+
+    def set_opponents(
+        self, opponents: AgentLike | Sequence[AgentLike], weights: Sequence[float] | Array | None = None
+    ) -> None:
+        """Change whom new games draw, and how often. Running games keep their opponents.
+
+        Args:
+            opponents: Agents, names or paths.
+            weights: How often each is drawn. By default all are alike.
+        """
+        self._games.set_opponents(opponents, weights)
+
+
+class VectorView(LearnerView):
+    """Libraries address a vector env as a list of single envs. Here each of those is a row of the same arrays."""
+
+    render_mode: str | None
+    _renderer: Renderer
+    _notes: dict[str, dict[int, Any]] | None = None  # users' own attributes, by name and row
+
+    def action_masks(self) -> Array:
+        """Which actions are legal: truth values of shape (num_envs, actions)."""
+        return self._games.masks().view(np.bool_)
+
+    def _render_row(self, row: int) -> Any:
+        return self._renderer.render(self._games.game(row), self.render_mode, RENDER_FPS) if self.render_mode else None
+
+    def _row_attribute(self, name: str, row: int) -> Any:
+        if row in (notes := (self._notes or {}).get(name, {})):
+            return notes[row]
+        if name == "game":
+            return self._games.game(row)
+        if name == "action_masks":
+            return lambda: self.action_masks()[row]
+        if name == "render":
+            return functools.partial(self._render_row, row)
+        return getattr(self, f"single_{name}") if hasattr(self, f"single_{name}") else getattr(self, name)
+
+    def _set_row_attributes(self, name: str, value: Any, rows: list[int]) -> None:
+        if name in ("rules", "game", "num_envs", "render_mode", "observation_space", "action_space", SETTINGS[-1]):
+            raise SorryError(f"{name} cannot be changed; make a new env")
+        if hasattr(self, name):
+            self._check_all(rows, f"{name} can be set")
+            setattr(self, name, value)
+            return
+        if name not in (self._notes or {}):
+            settings = ", ".join(SETTINGS[:-1])
+            warnings.warn(f"{name!r} is kept, but changes no game; the settings are {settings}", stacklevel=3)
+        self._notes = {name: {}} | (self._notes or {})
+        self._notes[name] |= dict.fromkeys(rows, value)
+
+    def _call_rows(self, name: str, rows: list[int], *args: Any, **kwargs: Any) -> list[Any]:
+        if name == "action_masks":
+            return list(self.action_masks()[rows])
+        if name == "render" or name in (self._notes or {}):
+            return [self._row_attribute(name, row)(*args, **kwargs) for row in rows]
+        method = getattr(self, name)
+        if name in ("step", "reset"):
+            raise SorryError(f"{name} cannot be called for single games; call the vector env's own")
+        self._check_all(rows, f"{name} can be called")
+        return [method(*args, **kwargs)] * len(rows)
+
+    def _check_all(self, rows: list[int], what: str) -> None:
+        if len(set(rows)) < self._games.size:
+            raise SorryError(f"{what} only for all {self._games.size} games at once, not for {len(set(rows))}")
