@@ -11,18 +11,20 @@ if TYPE_CHECKING:
     from .loading import load
     from .players.base import BaseAgent
     from .players.bots import Bot
-    from .training.export import save
+    from .saving import save
+    from .training.scorer import MoveScorer
 
-__all__ = ["BaseAgent", "Bot", "Episodes", "Event", "View", "arena", "coach", "load", "save", "solver"]
+__all__ = ["BaseAgent", "Bot", "Episodes", "Event", "MoveScorer", "View", "arena", "coach", "load", "save", "solver"]
 
 _HOMES = {
     "BaseAgent": ".players.base",
     "Bot": ".players.bots",
     "Episodes": "sorry_env._episodes",
     "Event": "sorry_env._view",
+    "MoveScorer": ".training.scorer",
     "View": "sorry_env._view",
     "load": ".loading",
-    "save": ".training.export",
+    "save": ".saving",
 }
 
 

@@ -1,8 +1,11 @@
 """Checkpoints: safetensors files whose metadata says what they hold. Reading one never runs code."""
 
+import functools
 import hashlib
 import json
+import sys
 from dataclasses import dataclass, field
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -56,12 +59,23 @@ def digest(tensors: Tensors) -> str:
     return result.hexdigest()
 
 
+def _versions() -> dict[str, str]:
+    torch = sys.modules.get("torch")
+    return {"sorry-env": _own_version()} | ({"torch": str(torch.__version__)} if torch else {})
+
+
+@functools.cache
+def _own_version() -> str:
+    return metadata.version("sorry-env")
+
+
 class _Header(msgspec.Struct):
     rules: dict[str, Any]
     layout: str
     encoding_version: int
     architecture: dict[str, str]
     notes: dict[str, Any] = {}
+    made_with: dict[str, str] = {}
 
 
 @dataclass(frozen=True)
@@ -72,10 +86,13 @@ class Checkpoint:
     architecture: dict[str, str]
     tensors: Tensors
     notes: dict[str, Any] = field(default_factory=dict)
+    made_with: dict[str, str] = field(default_factory=_versions)
 
     def write(self, path: Path) -> None:
         rules = self.rules
-        header = _Header(rules.to_dict(), rules.layout.name, rules.version, self.architecture, self.notes)
+        header = _Header(
+            rules.to_dict(), rules.layout.name, rules.version, self.architecture, self.notes, self.made_with
+        )
         write_tensors(path, "sorry-checkpoint", msgspec.structs.asdict(header), self.tensors)
 
     @classmethod
@@ -91,8 +108,10 @@ class Checkpoint:
             if header.layout != rules.layout.name:
                 raise SorryError(f"its rules do not have the layout {shown(header.layout)}")
             for name, tensor in tensors.items():
+                if name.endswith("graph") and tensor.dtype == np.uint8:
+                    continue
                 if tensor.dtype not in (np.float16, np.float32) or not np.isfinite(tensor).all():
                     raise SorryError(f"{shown(name)} must hold finite 16- or 32-bit floats")
         except (msgspec.ValidationError, SorryError) as error:
             raise AgentError(f"{path} cannot be used: {error}") from None
-        return cls(rules, header.architecture, tensors, header.notes)
+        return cls(rules, header.architecture, tensors, header.notes, header.made_with)

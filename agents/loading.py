@@ -98,10 +98,13 @@ def _built_in(name: str, rules: Rules, seed: int | None, deterministic: bool) ->
 
 
 def _from_checkpoint(name: str, rules: Rules, seed: int | None, deterministic: bool) -> BaseAgent:
-    checkpoint = Checkpoint.read(_find(name))
+    return _playing(Checkpoint.read(_find(name)), name, rules, seed, deterministic)
+
+
+def _playing(checkpoint: Checkpoint, name: str, rules: Rules, seed: int | None, deterministic: bool) -> BaseAgent:
     agent = agent_from(checkpoint, name, rules, seed, deterministic)
     if checkpoint.rules != rules:
-        warnings.warn(f"{name} was trained on {checkpoint.rules}, not on {rules}", stacklevel=3)
+        warnings.warn(f"{name} was trained on {checkpoint.rules}, not on {rules}", stacklevel=4)
     return agent
 
 
@@ -115,7 +118,7 @@ def _from_object(thing: Any, rules: Rules, seed: int | None, deterministic: bool
     if _is_model(thing):
         from .saving import checkpoint_of  # It loads torch.
 
-        return agent_from(checkpoint_of(thing, rules), type(thing).__name__, rules, seed, deterministic)
+        return _playing(checkpoint_of(thing, rules), type(thing).__name__, rules, seed, deterministic)
     if isinstance(thing, type) and hasattr(thing, "act"):
         return _from_object(_made_by(thing, rules), rules, seed, deterministic)
     raise AgentError(
@@ -241,5 +244,6 @@ def _find(name: str) -> Path:
     if not path.is_dir():
         return path
     if not (found := _checkpoints_of(path)):
-        raise AgentError(f"the folder {path} holds no checkpoint of a training run")
+        advice = "".join(f"; name one of its runs, as in {run}" for run in sorted(path.glob("seed-*"))[:1])
+        raise AgentError(f"the folder {path} holds no checkpoint of a training run{advice}")
     return found[-1]

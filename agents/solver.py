@@ -67,11 +67,14 @@ class Solution:
 
     def action_values(self, observations: ArrayLike, masks: ArrayLike) -> Array:
         """For each row and action, the mover's chance after it; NaN where it is illegal."""
-        choices = choices_from(self.rules, observations, masks)
-        out = np.full(choices.masks.shape, np.nan, np.float32)
-        row = solving.judge_actions(choices, self._values, self._arrangements, action_buffer(self.rules), out)
+        row, values = self._judge(choices_from(self.rules, observations, masks))
         lowlevel.check_row(self.rules, row)
-        return out
+        return values
+
+    def _judge(self, choices: Choices) -> tuple[int, Array]:
+        """The first row at fault or NO_ROW, and the action values."""
+        out = np.full(choices.masks.shape, np.nan, np.float32)
+        return solving.judge_actions(choices, self._values, self._arrangements, action_buffer(self.rules), out), out
 
     def loss(self, agent: AgentLike, games: int = 10_000, seed: int | None = 0) -> Loss:
         """Judge every choice that the agent makes in games against `perfect`, half of them in each seat."""
@@ -113,8 +116,10 @@ class Perfect(BaseAgent):
         self._solution = solution or solve(rules)
 
     def _choose(self, choices: Choices, out: Array) -> int:
-        out[:] = np.nanargmax(self._solution.action_values(choices.observations, choices.masks), axis=1)
-        return NO_ROW
+        row, values = self._solution._judge(choices)
+        if row == NO_ROW:
+            out[:] = np.nanargmax(values, axis=1)
+        return row
 
     def values(self, observations: ArrayLike, masks: ArrayLike) -> Array:
         return np.nanmax(self._solution.action_values(observations, masks), axis=1)

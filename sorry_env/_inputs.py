@@ -42,8 +42,9 @@ def shown(value: object) -> str:
 def suggest(word: object, choices: Iterable[str]) -> str:
     """The end of a message about an unknown word."""
     choices = list(choices)
-    close = difflib.get_close_matches(str(word)[:100].lower(), choices, n=1)
-    return f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(choices)}"
+    spelt = {choice.lower(): choice for choice in choices}
+    close = difflib.get_close_matches(str(word)[:100].lower(), spelt, n=1)
+    return f"did you mean {spelt[close[0]]!r}?" if close else f"choose from {', '.join(choices)}"
 
 
 def tidy(word: object) -> str:

@@ -25,7 +25,7 @@ LAYERS = [
     under("sorry_env", "rules"),
     under("sorry_env", "_buffers _saved _choices _agents game batch accuracy"),
     under("sorry_env", "_story _view"),
-    under("sorry_env", "_episodes seated"),
+    under("sorry_env", "_episodes _starts seated"),
     under("sorry_env", "replay"),
     under("sorry_env", "drawing"),
     under("sorry_env", "lowlevel adapters sb3 openspiel rllib torchrl jax"),

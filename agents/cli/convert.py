@@ -1,38 +1,77 @@
 """Make a checkpoint from the zip that a Stable-Baselines3 model's save() wrote.
 
 A zip holds pickles, and opening one runs whatever code it contains. Convert only files that you trust.
-Give the rules that the model was trained on.
+Give the rules that the model was trained on, and whatever stood between it and our observations.
 
-example:
+examples:
   sorry convert model.zip --trust --players 2
+  sorry convert model.zip --trust --normalize vecnormalize.pkl --frames 4
+  sorry convert model.zip --trust --transform wrappers.py:centre
 """
 
 import argparse
+import pickle
+import re
 from pathlib import Path
+from typing import Any
 
-from sorry_env import SorryError
+from sorry_env import AgentError, SorryError
+from sorry_env._agents import explained
+from sorry_env._inputs import as_path
 
 from ..checkpoints import SUFFIX
+from ..players.named import code_name, import_named, search_last
 from . import common
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("zip", type=Path)
-    parser.add_argument("checkpoint", type=Path, nargs="?", help=f"default: the zip's name with {SUFFIX}")
-    parser.add_argument("--trust", action="store_true", help="allow the zip to run code")
+    parser.add_argument("zip")
+    parser.add_argument("checkpoint", nargs="?", help=f"default: the zip's name with {SUFFIX}")
+    parser.add_argument("--trust", action="store_true", help="allow the zip and the statistics to run code")
+    parser.add_argument("--normalize", metavar="FILE", help="the statistics that VecNormalize's save() wrote")
+    parser.add_argument("--frames", type=int, metavar="N", help="VecFrameStack's n_stack")
+    parser.add_argument("--transform", metavar="FILE.py:NAME", help="a torch function of a batch of observations")
     common.add_rule_flags(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    rules = common.rules_from(args)
-    if not args.zip.is_file():
-        raise SorryError(f"{args.zip} is not a file")
+    archive = as_path(args.zip)
+    if not archive.is_file():
+        raise SorryError(f"{archive} is not a file")
     if not args.trust:
-        raise SorryError(f"opening {args.zip} can run any code; if you made it or trust who did, add --trust")
-    path = args.checkpoint or args.zip.with_suffix(SUFFIX)
+        raise SorryError(f"opening {archive} can run any code; if you made it or trust who did, add --trust")
+    path = as_path(args.checkpoint) if args.checkpoint else archive.with_suffix(SUFFIX)
     if path.exists():
         raise SorryError(f"{path} exists; remove it or name another file")
-    from ..training.export import policy_in_zip, save  # It loads torch.
+    from ..saving.checkpointing import save_trained  # It loads torch.
+    from ..saving.trained import trained_in_zip
 
-    save(policy_in_zip(args.zip), path, rules)
+    transform = _function(args.transform) if args.transform else None
+    normalizer = _statistics(as_path(args.normalize)) if args.normalize else None
+    search_last(Path.cwd())  # A zip names the user's own classes by their modules.
+    trained = trained_in_zip(archive)
+    rules = common.rules_from(args, trained.rules)
+    try:
+        save_trained(trained, path, rules, transform, normalizer, args.frames)
+    except AgentError as error:
+        raise AgentError(_in_flags(str(error))) from None
     print(f"Wrote {path} for {rules}.")
+
+
+def _function(name: str) -> Any:
+    if not (code := code_name(name)):
+        raise SorryError(f"--transform takes FILE.py:NAME or MODULE:NAME, not {name}")
+    return import_named(code)[0]
+
+
+def _statistics(path: Path) -> Any:
+    content = path.read_bytes()
+    try:
+        return pickle.loads(content)
+    except Exception as error:  # A pickle can fail in any way.
+        raise SorryError(f"{path} does not hold VecNormalize's statistics: {explained(error)}") from None
+
+
+def _in_flags(message: str) -> str:
+    """The advice names the arguments of `save`."""
+    return re.sub(r"\b(transform|normalize|frames)=(\d*)", lambda found: f"--{found[1]} {found[2]}".strip(), message)

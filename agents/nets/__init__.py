@@ -3,5 +3,6 @@
 from .afterstate import PolicyAgent, ValueAgent
 from .base import NetAgent, agent_from, register_architecture
 from .mlp import MlpAgent
+from .onnx import OnnxAgent
 
-__all__ = ["MlpAgent", "NetAgent", "PolicyAgent", "ValueAgent", "agent_from", "register_architecture"]
+__all__ = ["MlpAgent", "NetAgent", "OnnxAgent", "PolicyAgent", "ValueAgent", "agent_from", "register_architecture"]

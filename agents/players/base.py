@@ -63,11 +63,10 @@ class BaseAgent:
             episodes: Each row's episode and seat, for an agent with memory. Others ignore it.
         """
         choices = self._checked(observations, masks, seeds)
-        actions = np.empty(len(choices.masks), np.int64)
         if not self.has_memory:
-            check_row(self.rules, self._choose(choices, actions))
-            return actions
-        return as_actions(self._choose_remembering(choices, self._checked_episodes(episodes, choices)), len(actions))
+            return self._actions(choices)
+        actions = self._choose_remembering(choices, self._checked_episodes(episodes, choices))
+        return as_actions(actions, len(choices.masks))
 
     def move(self, game: Game) -> int:
         """The action for a game's seat to act, as the arena would get it.
@@ -123,6 +122,18 @@ class BaseAgent:
 
     def __repr__(self) -> str:
         return f"<{self.name} for {self.rules}>"
+
+    def _actions(self, choices: Choices) -> Array:
+        actions = np.empty(len(choices.masks), np.int64)
+        if self._choose(choices, actions) == NO_ROW:
+            return actions
+        # Envs give an ended game, or a seat that waits, a mask with one action. Such a row needs no position.
+        rows = np.flatnonzero(np.count_nonzero(choices.masks, axis=1) != 1)
+        actions, chosen = (choices.masks != 0).argmax(axis=1), np.empty(len(rows), np.int64)
+        at_fault = self._choose(rows_of(choices, rows), chosen)
+        check_row(self.rules, at_fault if at_fault == NO_ROW else int(rows[at_fault]))
+        actions[rows] = chosen
+        return actions
 
     def _choose(self, choices: Choices, out: Array) -> int:
         """Write the actions. Returns the first row that cannot be played, or NO_ROW."""

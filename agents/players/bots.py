@@ -57,9 +57,7 @@ class BotAgent(BaseAgent):
                 "turned to other colours; ask it with move(game)",
                 stacklevel=3,
             )
-            return [
-                _action_of(self._new_bot(), *self._rebuilt(choices, row, None)) for row in range(len(choices.masks))
-            ]
+            return [self._choose_alone(choices, row) for row in range(len(choices.masks))]
         seen = choices_in(episodes, choices.seeds)
         actions: list[int] = []
         for row, (episode_id, new) in enumerate(zip(episodes.ids.tolist(), episodes.new.tolist(), strict=True)):
@@ -70,6 +68,10 @@ class BotAgent(BaseAgent):
                 vars(error)["_sorry_row"] = row  # for the message, since asking again would upset the memory
                 raise
         return actions
+
+    def _choose_alone(self, choices: Choices, row: int) -> int:
+        (allowed,) = choices.masks[row].nonzero()
+        return int(allowed[0]) if len(allowed) == 1 else _action_of(self._new_bot(), *self._rebuilt(choices, row, None))
 
     def _rebuilt(self, choices: Choices, row: int, seat: int | None) -> tuple[View, list[Move]]:
         game = Game.from_observation(self.rules, choices.observations[row], seat=seat)

@@ -57,7 +57,7 @@ def import_named(name: CodeName) -> tuple[Any, str]:
 
 
 def _import_module(name: str) -> ModuleType:
-    _search_last(Path.cwd())
+    search_last(Path.cwd())
     return importlib.import_module(name)
 
 
@@ -66,7 +66,7 @@ def _import_file(path: Path) -> ModuleType:
     source = path.read_bytes()
     name = f"{path.stem.replace('.', '_')}_{hashlib.sha256(bytes(path) + source).hexdigest()[:12]}"
     if name not in sys.modules:
-        _search_last(path.parent)
+        search_last(path.parent)
         module = sys.modules[name] = ModuleType(name)
         module.__file__ = str(path)
         try:
@@ -77,7 +77,7 @@ def _import_file(path: Path) -> ModuleType:
     return sys.modules[name]
 
 
-def _search_last(folder: Path) -> None:
+def search_last(folder: Path) -> None:
     """So that the user's modules are found, and hide no installed package."""
     if str(folder) not in sys.path:
         sys.path.append(str(folder))

@@ -12,7 +12,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import DQN, PPO
-from stable_baselines3.common.vec_env import VecNormalize
 
 from sorry_agents import load, save
 from sorry_agents.checkpoints import Checkpoint
@@ -200,11 +199,8 @@ def test_weights_that_are_not_finite_are_refused(path):
 
 
 def test_models_that_a_checkpoint_cannot_hold_are_refused(tmp_path):
-    normalised = MaskablePPO("MlpPolicy", VecNormalize(SorryVecEnv(RULES, 2)))
     for model, rules, message in [
-        (model_of(), Classic(teams=True), "shape"),
-        (model_of(activation_fn=torch.nn.Sigmoid), RULES, "only plain MLPs"),
-        (normalised, RULES, "normalised"),
+        (model_of(), Classic(teams=True), "was made for"),
         ("model.zip", RULES, "cannot save a str"),
     ]:
         with pytest.raises(AgentError, match=message):

@@ -1,7 +1,6 @@
 """The experts, search and the solver."""
 
 import dataclasses
-import json
 import pickle
 import shutil
 import subprocess
@@ -19,6 +18,7 @@ from sorry_agents.training.recipe import read_recipe
 from sorry_env import AgentError, CardRevenge, Classic, Game, RulesError, TimesTable
 from sorry_env.lowlevel import SeatedGames, state_of
 
+from players.secrets import with_other_secrets
 from players.support import ONE_PAWN, FirstLegal, choice_in_words, choices
 
 EXPERTS = ["classic_2", "classic_3", "classic_4", "hand_2", "hand_4", "teams", "times_table", "card_revenge"]
@@ -60,15 +60,6 @@ def test_a_layout_without_an_expert_names_the_recipe_that_trains_one():
     with pytest.raises(AgentError, match="sorry train times_table_answers"):
         load("expert", rules)
     assert read_recipe("times_table_answers").rules == rules
-
-
-def with_other_secrets(game, seed):
-    """The same game, seed and count of moves, but with other cards wherever the mover cannot see."""
-    guess = Game.from_observation(game.rules, game.observation(), seed, seat=game.player)
-    content, guessed = json.loads(game.to_json()), json.loads(guess.to_json())["state"]
-    hidden = {"hands", "pile", "known", "deck_stream", "dice_stream"} & set(guessed)
-    content["state"] |= {name: guessed[name] for name in hidden}
-    return Game.from_json(json.dumps(content))
 
 
 def middle_games(rules, every=9):
