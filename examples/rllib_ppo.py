@@ -2,6 +2,7 @@
 
 import os
 
+import sorry_agents
 import sorry_env
 from sorry_agents import arena
 
@@ -22,7 +23,7 @@ RULES = sorry_env.Classic(players=2)
 ROLLOUT = 2048
 
 
-def main(steps=30_000, games=10_000):
+def main(steps=30_000, games=10_000, path="runs/rllib_ppo.safetensors"):
     ppo = (
         PPOConfig()
         # RLlib's check of the env plays illegal actions.
@@ -37,11 +38,12 @@ def main(steps=30_000, games=10_000):
     )
     for _ in range(0, steps, ROLLOUT):
         ppo.train()
-    agent = ppo.get_module("shared")
+    module = ppo.get_module("shared")
     ppo.stop()
 
+    sorry_agents.save(module.policy, path, RULES)  # for sorry arena, sorry play and opponents=
     for opponent in ("random", "greedy"):
-        own = arena.run([agent, opponent], RULES, games).agents[0]
+        own = arena.run([path, opponent], RULES, games).agents[0]
         print(f"against {opponent}: {own.win_rate:.1%} ({own.low:.1%} to {own.high:.1%})")
 
 

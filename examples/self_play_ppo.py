@@ -1,33 +1,21 @@
 """Self-play PPO in plain PyTorch on `Batch`: one net plays every seat, and learns from wins and losses alone."""
 
 import torch
-from torch import nn
 from torch.distributions import Categorical
 
+import sorry_agents
 import sorry_env
 from sorry_agents import arena
 
 RULES = sorry_env.Classic(players=2)
-SIZE, HORIZON, MINIBATCH, EPOCHS = 512, 32, 2048, 2
-LAMBDA, CLIP, ENTROPY, LEARNING_RATE = 0.9, 0.2, 0.01, 3e-3
+SIZE, HORIZON, MINIBATCH, EPOCHS = 512, 32, 1024, 2
+LAMBDA, CLIP, ENTROPY, LEARNING_RATE = 0.7, 0.2, 0.005, 3e-3
 
 
-class Net(nn.Module):
-    def __init__(self, layout):
-        super().__init__()
-        self.body = nn.Sequential(nn.Linear(layout.observation_size, 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU())
-        self.policy, self.value = nn.Linear(64, layout.action_count), nn.Linear(64, 1)
-
-    def forward(self, observations, masks):
-        hidden = self.body(observations)
-        logits = self.policy(hidden).masked_fill(masks == 0, -1e9)
-        return Categorical(logits=logits, validate_args=False), self.value(hidden).squeeze(-1)
-
-    @torch.no_grad()
-    def act(self, observations, masks, seeds=None):
-        """This method makes the net an Agent."""
-        choices, _ = self(torch.tensor(observations), torch.tensor(masks))
-        return choices.mode.numpy()
+def judge(net, observations, masks):
+    """Any module that gives logits and values will do. A plain MLP needs many times the steps of MoveScorer."""
+    logits, values = net(observations, masks)
+    return Categorical(logits=logits, validate_args=False), values
 
 
 @torch.no_grad()
@@ -37,7 +25,7 @@ def play(net, batch):
     for _ in range(HORIZON):
         # These are copies, for the batch reuses its arrays.
         observations, masks, seats = map(torch.tensor, (batch.observations, batch.masks, batch.players))
-        choices, values = net(observations, masks)
+        choices, values = judge(net, observations, masks)
         actions = choices.sample()
         rewards, terminated, truncated = map(torch.from_numpy, batch.step(actions.numpy()))
         ended = terminated | truncated
@@ -60,12 +48,13 @@ def credit(values, seats, rewards, ended):
     return returns
 
 
-def main(steps=1_000_000, games=10_000):
+def main(steps=600_000, games=10_000, path="runs/self_play_ppo.safetensors"):
     torch.manual_seed(0)
-    net, batch = Net(RULES.layout), sorry_env.Batch(RULES, SIZE, seed=0, skip_forced=True)
+    net, batch = sorry_agents.MoveScorer(RULES), sorry_env.Batch(RULES, SIZE, seed=0, skip_forced=True)
     optimizer = torch.optim.Adam(net.parameters(), LEARNING_RATE)
 
-    for _ in range(0, steps, SIZE * HORIZON):
+    for done in range(0, steps, SIZE * HORIZON):
+        optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - done / steps)
         *decisions, values, seats, rewards, ended = play(net, batch)
         returns = credit(values, seats, rewards, ended)
         known = ~returns.isnan()
@@ -74,7 +63,7 @@ def main(steps=1_000_000, games=10_000):
             for rows in torch.randperm(len(columns[0])).chunk(SIZE * HORIZON // MINIBATCH):
                 observations, masks, actions, log_probs, targets, advantages = (column[rows] for column in columns)
                 advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
-                choices, estimates = net(observations, masks)
+                choices, estimates = judge(net, observations, masks)
                 ratios = (choices.log_prob(actions) - log_probs).exp()
                 gains = torch.min(ratios * advantages, ratios.clamp(1 - CLIP, 1 + CLIP) * advantages)
                 loss = ((estimates - targets) ** 2 - gains - ENTROPY * choices.entropy()).mean()
@@ -82,8 +71,9 @@ def main(steps=1_000_000, games=10_000):
                 loss.backward()
                 optimizer.step()
 
+    sorry_agents.save(net, path, RULES)  # for sorry arena, sorry play and opponents=
     for opponent in ("random", "greedy"):
-        own = arena.run([net, opponent], RULES, games).agents[0]
+        own = arena.run([path, opponent], RULES, games).agents[0]
         print(f"against {opponent}: {own.win_rate:.1%} ({own.low:.1%} to {own.high:.1%})")
 
 

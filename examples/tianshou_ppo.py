@@ -9,6 +9,7 @@ import torch
 from gymnasium import spaces
 from torch import nn
 
+import sorry_agents
 import sorry_env
 from sorry_agents import arena
 
@@ -16,7 +17,7 @@ try:
     from tianshou.algorithm import PPO
     from tianshou.algorithm.modelfree.reinforce import DiscreteActorPolicy
     from tianshou.algorithm.optim import AdamOptimizerFactory
-    from tianshou.data import Batch, Collector, VectorReplayBuffer
+    from tianshou.data import Collector, VectorReplayBuffer
     from tianshou.env import DummyVectorEnv
     from tianshou.trainer import OnPolicyTrainerParams
     from tianshou.utils.net.common import MLP
@@ -49,14 +50,8 @@ class Actor(Head):
         """Tianshou's PPO ignores masks, so the actor applies them."""
         return self.net(seen.obs).masked_fill(torch.as_tensor(seen.mask == 0), -1e9), state
 
-    @torch.no_grad()
-    def act(self, observations, masks, seeds=None):
-        """This method makes the actor an Agent."""
-        logits, _ = self(Batch(obs=observations, mask=masks))
-        return logits.argmax(dim=1).numpy()
 
-
-def main(steps=60_000, games=10_000):
+def main(steps=60_000, games=10_000, path="runs/tianshou_ppo.safetensors"):
     torch.manual_seed(0)
     np.random.seed(0)  # Tianshou shuffles with the global generator.
     envs = DummyVectorEnv([make_env] * SIZE)
@@ -76,8 +71,9 @@ def main(steps=60_000, games=10_000):
         )
     )
 
+    sorry_agents.save(actor.net.model, path, RULES)  # for sorry arena, sorry play and opponents=
     for opponent in ("random", "greedy"):
-        own = arena.run([actor, opponent], RULES, games).agents[0]
+        own = arena.run([path, opponent], RULES, games).agents[0]
         print(f"against {opponent}: {own.win_rate:.1%} ({own.low:.1%} to {own.high:.1%})")
 
 

@@ -2,14 +2,14 @@
 
 import torch
 
+import sorry_agents
 import sorry_env
 from sorry_agents import arena
 
 try:
-    from tensordict import TensorDict
     from tensordict.nn import TensorDictModule
     from torchrl.collectors import Collector
-    from torchrl.modules import MLP, MaskedCategorical, ProbabilisticActor, ValueOperator
+    from torchrl.modules import MaskedCategorical, ProbabilisticActor, ValueOperator
     from torchrl.objectives import ClipPPOLoss
     from torchrl.objectives.value import GAE
 except ModuleNotFoundError:
@@ -18,33 +18,35 @@ except ModuleNotFoundError:
 from sorry_env.torchrl import SorryTorchEnv
 
 RULES = sorry_env.Classic(players=2)
-SIZE, HORIZON, MINIBATCH, EPOCHS = 256, 32, 1024, 3
+SIZE, HORIZON, MINIBATCH, EPOCHS = 256, 32, 1024, 2
 
 
-class ActorAgent:
-    def __init__(self, actor):
-        self.actor = actor
+class Critic(torch.nn.Module):
+    def __init__(self, scorer):
+        super().__init__()
+        self.scorer = scorer
 
-    @torch.no_grad()
-    def act(self, observations, masks, seeds=None):
-        seen = TensorDict(observation=observations, action_mask=masks == 1, batch_size=len(masks))
-        return self.actor.get_dist(seen).mode.numpy()
+    def forward(self, observations):
+        return self.scorer(observations)[1].unsqueeze(-1)
 
 
-def main(steps=50 * SIZE * HORIZON, games=10_000):
+def main(steps=40 * SIZE * HORIZON, games=10_000, path="runs/torchrl_ppo.safetensors"):
     torch.manual_seed(0)
-    env = SorryTorchEnv(RULES, SIZE, opponents="greedy", shaping=3.0, on_illegal="raise")
-    inputs, actions = RULES.layout.observation_size, RULES.layout.action_count
+    env = SorryTorchEnv(RULES, SIZE, opponents="greedy", shaping=1.0, on_illegal="raise")
+    scorer = sorry_agents.MoveScorer(RULES)
     actor = ProbabilisticActor(
-        TensorDictModule(MLP(inputs, actions, num_cells=[64, 64]), ["observation"], ["logits"]),
+        TensorDictModule(scorer, ["observation", "action_mask"], ["logits", "_"]),
         in_keys={"logits": "logits", "mask": "action_mask"},
         distribution_class=MaskedCategorical,
         return_log_prob=True,
     )
-    critic = ValueOperator(MLP(inputs, 1, num_cells=[64, 64]), ["observation"])
-    add_advantages = GAE(gamma=1.0, lmbda=0.8, value_network=critic)
-    ppo = ClipPPOLoss(actor, critic, normalize_advantage=True)
-    optimizer = torch.optim.Adam(ppo.parameters(), 2e-3)
+    critic = ValueOperator(Critic(scorer), ["observation"])
+    add_advantages = GAE(
+        gamma=1.0, lmbda=0.7, value_network=critic, deactivate_vmap=True
+    )  # vmap cannot enter compiled code
+    ppo = ClipPPOLoss(actor, critic, normalize_advantage=True, entropy_coeff=0.005)
+    optimizer = torch.optim.Adam(ppo.parameters(), 3e-3)
+    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, steps // (SIZE * HORIZON) + 1)
 
     for rollout in Collector(
         env, actor, frames_per_batch=SIZE * HORIZON, total_frames=steps, auto_register_policy_transforms=False
@@ -57,9 +59,11 @@ def main(steps=50 * SIZE * HORIZON, games=10_000):
                 optimizer.zero_grad()
                 (losses["loss_objective"] + losses["loss_critic"] + losses["loss_entropy"]).backward()
                 optimizer.step()
+        schedule.step()
 
+    sorry_agents.save(scorer, path, RULES)  # for sorry arena, sorry play and opponents=
     for opponent in ("random", "greedy"):
-        own = arena.run([ActorAgent(actor), opponent], RULES, games).agents[0]
+        own = arena.run([path, opponent], RULES, games).agents[0]
         print(f"against {opponent}: {own.win_rate:.1%} ({own.low:.1%} to {own.high:.1%})")
 
 

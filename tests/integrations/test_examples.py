@@ -20,15 +20,19 @@ def test_the_own_agent_beats_random(win_rates):
     assert win_rates("own_agent", games=1000)["random"] > 0.6
 
 
-@pytest.mark.parametrize("name", ["self_play_ppo", "wrappers"])
-def test_training_ends_in_the_arena(name, win_rates):
+def test_the_own_bot_beats_random(win_rates):
+    assert win_rates("own_bot", games=200)["random"] > 0.55
+
+
+def test_training_behind_wrappers_ends_in_the_arena(win_rates):
+    assert list(win_rates("wrappers", steps=4000, games=100)) == ["random", "greedy"]
+
+
+@pytest.mark.parametrize("name", ["maskable_ppo", "self_play_ppo"])
+def test_training_leaves_a_checkpoint(name, win_rates):
     assert list(win_rates(name, steps=4000, games=100)) == ["random", "greedy"]
-
-
-def test_maskable_ppo_leaves_a_checkpoint(win_rates):
-    assert list(win_rates("maskable_ppo", steps=4000, games=100)) == ["random", "greedy"]
     game = sorry_env.Game(sorry_env.Classic(players=2))
-    assert sorry_agents.load("runs/maskable_ppo.safetensors", game.rules).move(game) in game.legal_actions()
+    assert sorry_agents.load(f"runs/{name}.safetensors", game.rules).move(game) in game.legal_actions()
 
 
 def test_self_play_credits_each_seat_with_its_own_future(example):

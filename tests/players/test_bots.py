@@ -1,5 +1,6 @@
 """Bots, agents with memory, and the one resolver."""
 
+import dataclasses
 import gc
 import pickle
 import random
@@ -17,6 +18,7 @@ from sorry_agents import BaseAgent, Bot, arena, load, solver
 from sorry_agents.coach import Coach
 from sorry_agents.loading import absolute_name, names_code
 from sorry_env import AgentError, Batch, CardRevenge, Classic, Game, Replay, SorryError, TimesTable
+from sorry_env.lowlevel import SeatedGames
 from sorry_env.sb3 import SorryVecEnv
 
 from env.support import moves, play, sample
@@ -53,7 +55,7 @@ def spy():
 
 
 def contents(view):
-    public = {name: value for name, value in vars(view).items() if not name.startswith("_")}
+    public = {field.name: getattr(view, field.name) for field in dataclasses.fields(view) if field.name != "_history"}
     return public | {"observation": view.observation.tolist(), "history": view.history, "text": str(view)}
 
 
@@ -64,16 +66,21 @@ def view_in(game):
 
 
 @every_table
-def test_a_bot_is_shown_the_same_in_the_arena_as_in_a_single_game(rules, tmp_path):
-    Spy, shown = spy()
-    arena.run([Spy, "greedy"], rules, 1, replays=tmp_path, replay_count=1)
-    views = defaultdict(list)
-    for bot, _, legal, seen in shown:
-        views[bot].append((seen, legal))
-    *in_the_arena, in_the_replay = views.values()
-    assert len(in_the_replay) > 3
-    assert in_the_replay in in_the_arena
-    assert all(len({seen["seat"] for seen, _ in own}) == 1 for own in views.values())
+def test_a_bot_is_shown_the_same_at_a_table_of_many_games_as_in_a_single_one(rules):
+    def by_bot(shown):
+        views = defaultdict(list)
+        for bot, _, legal, seen in shown:
+            views[bot].append((seen, legal))
+        return list(views.values())
+
+    (Spy, at_the_table), (Twin, alone), table, rows = spy(), spy(), SeatedGames(rules, 2), np.arange(2)
+    table.owners[:, 1:] = 1
+    table.start(rows, rows.astype(np.uint64), rows)
+    table.let_play([load(Spy, rules), load("greedy", rules)], [0, 1])
+    for row in rows.tolist():
+        Replay.record(rules, [Twin, "greedy"], seed=row, first=row)
+    assert len(by_bot(alone)) == len(by_bot(at_the_table)) == 2 < len(alone)
+    assert all(views in by_bot(at_the_table) for views in by_bot(alone))
 
 
 @every_table
@@ -164,7 +171,8 @@ def test_each_seat_of_each_game_has_its_own_copy_of_a_bot():
 
 def test_a_bots_memory_follows_a_game_and_starts_afresh_on_another_line():
     Spy, shown = spy()
-    agent, game = load(Spy, Classic(players=2, hand_size=5)), Game(Classic(players=2, hand_size=5), first=0)
+    rules = Classic(players=2, hand_size=5, free_pass=True)
+    agent, game = load(Spy, rules), Game(rules, first=0)
     opening = game.copy()
     assert agent.move(game) == agent.move(game.copy())
     assert len(shown) == 1
