@@ -18,8 +18,8 @@ These are version 0, the `-v0` of the env ids. They never change: a new encoding
 
 - **Nothing hidden is in an observation.** It holds the table, the seat's own cards, the phase, the rules that
   matter from here on, and what the fields below list of public history. It holds no count of turns.
-- **Some public facts are not in it**, such as a Sorry! that was shown and kept after a miss, or that a player had to tap
-  and so held no card that fitted. A [`Bot`](agents.md#bots) gets the whole public history.
+- **Some public facts are not in it**, such as a Sorry! that was shown and kept after a miss, or that a player had to
+  tap and so held no card that fitted. A [`Bot`](agents.md#bots) gets the whole public history.
 - **Everything is relative to the observer.** Colours and seats count clockwise from its own, and nothing tells which
   colour that is. A seat that runs a team observes from whichever of its colours moves sooner.
 - **A place** counts along a pawn's own way: 0 is Start, 1-60 the track (2 the start circle, 60 the Safety entry),

@@ -1,6 +1,15 @@
 import os
 
+import pytest
+
 # A bad index in a kernel is silent otherwise. Set before numba is imported; subprocesses inherit it.
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 # Two test processes share two cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# onnxruntime would report to its maker.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _no_real_tables(tmp_path_factory):
+    os.environ["SORRY_DATA_DIR"] = str(tmp_path_factory.mktemp("data"))
