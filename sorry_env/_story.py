@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from .game import Game
+from .games.notation import UNKNOWN
 from .moves import Leg, Move
+from .rules import Rules
 
 Event = int | str  # a seat's action, or the name of what chance did
 
@@ -92,15 +94,65 @@ def outcome_words(game: Game, names: Sequence[str]) -> str:
     return f"{' and '.join(names[seat] for seat in game.winners)} {'win' if len(game.winners) > 1 else 'wins'}"
 
 
-def tell(before: Game, event: Event, now: Game, names: Sequence[str], late: bool = False) -> list[str]:
-    """A few lines, or none. They name no card that is hidden from any seat."""
-    move, name = move_of(before, event), names[before.player]
+def tell(
+    before: Game, event: Event, now: Game, names: Sequence[str], late: bool = False, hearer: int | None = None
+) -> list[str]:
+    """A few lines, or none. They name no card that is hidden from any seat, or with a `hearer`, from that seat."""
+    spec, move, name = before.rules._spec, move_of(before, event), names[before.player]
+    step = (*before._records, move or str(event), now._records[0], names)
+    lines = (hearer is not None and spec.confide(*step, hearer)) or spec.narrate(*step)
     if question := before.question:
         late = late or (move is not None and move.kind == "too late")
         verdict = "is too late" if late else "misses" if missed(before, now) else "is right"
-        lines = [f"{name} {verdict}: {question.text} = {solution(before)}"]
+        lines = [f"{name} {verdict}: {question.text} = {solution(before)}", *lines]
     elif asked := now.question:
         lines = [f"{name} is asked {asked.text}, {STICKERS[asked.sticker]}"]
-    else:
-        lines = before.rules._spec.narrate(*before._records, move or str(event), now._records[0], names)
     return [*lines, outcome_words(now, names)] if now.over else lines
+
+
+def move_words(game: Game, move: Move, names: Sequence[str]) -> str:
+    """The move, with a player whom it chooses called by name."""
+    if move.target is None or move.card:
+        return str(move)
+    return str(move).replace(move.target, names[game.rules.seat_names.index(move.target)])
+
+
+def card_kept(before: Game, now: Game) -> bool:
+    """Whether the step between them sent the card that was being played back to its hand."""
+    return before.question is not None and len(now.hands[before.turn]) > len(before.hands[before.turn])
+
+
+def last_steps(game: Game) -> list[tuple[Game, Event, Game]]:
+    """The last move, and the questions that chance has answered about it since. Each has the game before and after."""
+    if not (last := game._last_move()):
+        return []
+    steps: list[tuple[Game, Event, Game]] = [(*last, after(*last))]
+    past, outcomes = game._known_past(), []
+    while isinstance(past, tuple) and isinstance(past[1], str):
+        outcomes.append(past[1])
+        past = past[0]
+    while outcomes and isinstance(past, tuple) and table(now := steps[-1][2]).get("card_in_play"):
+        steps.append((now, outcomes[-1], after(now, outcomes.pop())))
+    return steps
+
+
+def rules_in(text: str) -> Rules:
+    """The rules in a position's text."""
+    return Game._split_text(text)[0]
+
+
+def posed(text: str | bytes) -> tuple[Game, dict[str, list[str]], str | None]:
+    """The game in a text, each colour's cards as given, and why no hint can be had for it, if so."""
+    game, hands = Game._read_text(text, 0)
+    if game.rules._spec.has_board and table(game)["phase"] in ("play", "trade"):
+        game.resolve_chance()  # Only cards are due.
+    unsure = [color for color in game.rules.seat_names[game.player].split("+") if UNKNOWN in hands.get(color, ())]
+    if game.over:
+        return game, hands, "the game is over"
+    if unsure:
+        count = len(hands[unsure[0]])
+        wanted = f"all {count} cards that {unsure[0]} holds" if count > 1 else f"the card that {unsure[0]} has"
+        return game, hands, f"give {wanted}"
+    if game.question or not game.legal_actions():
+        return game, hands, "no move is to be chosen now: dice, an answer or a draw comes first"
+    return game, hands, None

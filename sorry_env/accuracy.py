@@ -2,14 +2,16 @@
 
 import json
 import os
+import warnings
 from collections.abc import Mapping
 from typing import Annotated
 
 import msgspec
 
-from ._inputs import as_path, parse_json, read_text
+from ._inputs import as_path, parse_json, read_text, shown, tidy
 from .errors import RulesError
 from .game import Fact
+from .rules import Rules, TimesTable
 
 __all__ = ["from_json", "load", "to_json"]
 
@@ -28,19 +30,35 @@ def merged(facts: Mapping[tuple[int, int], Fact]) -> dict[tuple[int, int], Fact]
     return dict(sorted(result.items()))
 
 
-def to_json(facts: Mapping[tuple[int, int], Fact], name: str = "") -> str:
-    """One seat's `Game.facts`. A fact that was asked gets its share of right answers, the rest the overall share."""
+def to_json(facts: Mapping[tuple[int, int], Fact], name: str = "", *, rules: TimesTable | None = None) -> str:
+    """A file's text. A fact that was asked gets its share of right answers, and the rest the overall share.
+
+    Args:
+        facts: One seat's `Game.facts`.
+        name: The player's.
+        rules: Those of the game, so that the file can say whether it is of products, sums or differences.
+    """
     facts = merged(facts)
     overall = Fact(sum(fact.asked for fact in facts.values()) or 1, sum(fact.missed for fact in facts.values()))
     table = [[facts.get((max(a, b), min(a, b)), overall) for b in _NUMBERS] for a in _NUMBERS]
     rows = ",\n".join(f"  {[round(1 - fact.missed / fact.asked, 3) for fact in row]}" for row in table)
     missed = [{"numbers": numbers, **fact._asdict()} for numbers, fact in facts.items() if fact.missed]
-    head = json.dumps({"format": _FORMAT, "version": _VERSION, "name": name, "missed": missed})
+    operation = {"operation": rules.operation} if rules else {}
+    head = json.dumps({"format": _FORMAT, "version": _VERSION, "name": name, **operation, "missed": missed})
     return f'{head[:-1]},\n "accuracy": [\n{rows}\n]}}\n'  # a row a line, for a teacher who edits it
 
 
-def from_json(text: str | bytes, what: str = "the accuracy table") -> list[list[float]]:
+def from_json(text: str | bytes, what: str = "the accuracy table", *, rules: Rules | None = None) -> list[list[float]]:
+    """The table in a file's text, as one seat's entry in `TimesTable(accuracy=[...])`.
+
+    Args:
+        text: What `to_json` gave.
+        what: What errors call it.
+        rules: The game that it is meant for. It is refused if that game would ignore it, or has another operation.
+    """
     content = parse_json(text, what, _FORMAT, _VERSION, RulesError)
+    if rules is not None:
+        _check_fit(content.get("operation"), what, rules)
     try:
         return msgspec.convert(content.get("accuracy"), _Table)
     except msgspec.ValidationError as error:
@@ -48,6 +66,24 @@ def from_json(text: str | bytes, what: str = "the accuracy table") -> list[list[
         raise RulesError(f"{what} must have 13 rows of 13 numbers from 0 to 1. {reason}") from None
 
 
-def load(path: str | os.PathLike[str]) -> list[list[float]]:
-    """The table, as one seat's entry in `TimesTable(accuracy=[...])`."""
-    return from_json(read_text(as_path(path), RulesError), os.fspath(path))
+def load(path: str | os.PathLike[str], *, rules: Rules | None = None) -> list[list[float]]:
+    """The table in a file, as one seat's entry in `TimesTable(accuracy=[...])`.
+
+    Args:
+        path: The file.
+        rules: The game that it is meant for. It is refused if that game would ignore it, or has another operation.
+    """
+    return from_json(read_text(as_path(path), RulesError), os.fspath(path), rules=rules)
+
+
+def _check_fit(operation: object, what: str, rules: Rules) -> None:
+    if not isinstance(rules, TimesTable):
+        raise RulesError(f"{what} would do nothing: only Times Table asks questions")
+    if rules.answers == "agent":
+        raise RulesError(f"{what} would do nothing while agents answer for themselves; set answers to chance")
+    if operation is None:
+        warnings.warn(f"{what} does not name its operation, so it is taken to be {rules.operation}", stacklevel=3)
+    elif tidy(operation) != rules.operation:
+        raise RulesError(
+            f"{what} was saved with the operation {shown(operation)}, but this game's is {rules.operation!r}"
+        )

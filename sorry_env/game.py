@@ -14,10 +14,11 @@ from ._past import Origin, Past
 from ._seeds import spread_seed
 from .core.records import FORFEITED, NOBODY, RUNNING, TRUNCATED, Array, view
 from .engine import many, single
-from .errors import IllegalActionError, PositionError, SorryError
+from .errors import IllegalActionError, PositionError, RulesError, SorryError
+from .games import notation
 from .games.spec import Question, Questions
 from .moves import Move, Place
-from .rules import Rules, as_rules
+from .rules import GAMES, Rules, as_rules, read_rules
 
 
 class Fact(NamedTuple):
@@ -123,6 +124,48 @@ class Game:
         return game
 
     @classmethod
+    def from_text(cls, text: str | bytes, seed: int | None = 0, *, resolve_chance: bool = True) -> Self:
+        """The position that `to_text` wrote, or one such as "classic players=2; red 5 21 cards 7; yellow 26".
+
+        Args:
+            text: The rules, then each colour's pawns and cards, and whose turn it is, with semicolons between.
+                Case and spaces do not matter. Unlisted pawns are in Start, and cards not given are dealt.
+            seed: For those cards, and for all later chance.
+            resolve_chance: Whether to draw the cards and dice that are due. See `chance_outcomes`.
+
+        Raises:
+            PositionError: The text cannot be read, or the position or its rules are impossible.
+        """
+        game, _ = cls._read_text(text, seed)
+        if resolve_chance:
+            game.resolve_chance()
+        return game
+
+    @staticmethod
+    def _split_text(text: str | bytes) -> tuple[Rules, notation.Parts]:
+        settings, rest = notation.split_rules(text, GAMES)
+        try:
+            return read_rules(settings), notation.Parts(rest)
+        except RulesError as error:
+            raise PositionError(f"the position's rules are impossible: {error}") from None
+
+    @classmethod
+    def _read_text(cls, text: str | bytes, seed: int | None) -> tuple[Self, dict[str, list[str]]]:
+        """The game, and each colour's cards as the text gives them."""
+        own_rules, parts = cls._split_text(text)
+        game = cls(own_rules, seed, resolve_chance=False)
+        record, rules = game._records
+        turns, forfeited = parts.number("turns", game.rules.max_turns), parts.flag("forfeited")
+        hands = game.rules._spec.from_text(record, rules, str(parts))
+        record.turns = turns
+        if record.status == RUNNING and turns == game.rules.max_turns:
+            record.status = TRUNCATED
+        if forfeited:
+            single.forfeit(game._state, game.rules._record)
+        game._check("the position")
+        return game, hands
+
+    @classmethod
     def _from_record(cls, rules: Rules, state: Array) -> Self:
         game = cls(rules, resolve_chance=False)
         game._state[:] = state
@@ -131,6 +174,12 @@ class Game:
     def to_json(self) -> str:
         facts = [(seat, *pair, *fact) for seat, own in enumerate(self._facts) for pair, fact in own.items()]
         return _saved.write(self.rules, self._state, facts)
+
+    def to_text(self) -> str:
+        """The rules and the position on one line, hidden cards included, but not the seed or the `facts`."""
+        counters = notation.written({"turns": self.turns, "forfeited": int(self._state["status"][0]) == FORFEITED})
+        position = self.rules._spec.to_text(*self._records)
+        return "; ".join([notation.rules_text(self.rules.to_dict()), position, *counters])
 
     def copy(self) -> Self:
         """An independent game that will draw the same cards."""

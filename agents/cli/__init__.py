@@ -13,6 +13,7 @@ _COMMANDS = {
     "play": "play in a browser, with hints and a review",
     "watch": "watch agents play, and save a replay or a GIF",
     "review": "find the luck and the mistakes in a replay",
+    "hint": "rank the moves in any position",
     "agents": "list the built-in agents and packaged recipes",
     "solve": "solve a small game exactly",
     "convert": "make a checkpoint from a Stable-Baselines3 zip",

@@ -26,19 +26,21 @@ _EFFECT_TEXT = {"2": "go again", "4": "reverse", "10": "reverse", "11": "swap ha
 
 
 @functools.lru_cache(8)
-def board(stickers: bool, unit: int) -> Image.Image:
+def board(stickers: bool, unit: int, numbered: bool = True) -> Image.Image:
+    """The web page numbers the squares itself, in letters that stay legible on a small screen."""
     pen, middle = Pen(spots.SIZE, spots.SIZE, unit), spots.SIZE / 2
     pen.box((middle, middle), spots.SIZE, spots.SIZE, blend(FELT, INK, 0.3), radius=0.2)
     pen.box((middle, middle), spots.SIZE - 2.06, spots.SIZE - 2.06, FELT)
     for square in range(TRACK):
         pen.box(spots.square_center(square), 0.94, 0.94, WHITE)
     for color in range(4):
-        _corner(pen, color, stickers)
+        _corner(pen, color, stickers, numbered)
     for square in range(TRACK):
         x, y = spots.square_center(square)
         if stickers and (sticker := geometry.sticker_on(square)):
             _sticker(pen, (x, y), "red" if sticker == geometry.RED_STICKER else "blue")
-        pen.write((x - 0.28, y - 0.35), str(square), 0.22, blend(GREY, INK, 0.4), bold=False)
+        if numbered:
+            pen.write((x - 0.28, y - 0.35), str(square), 0.22, blend(GREY, INK, 0.4), bold=False)
     pen.write((middle, 5.95), "Sorry!", 1.25, INK)
     if stickers:
         pen.write((middle, 6.85), "TIMES TABLE", 0.36, INK)
@@ -50,7 +52,7 @@ def board(stickers: bool, unit: int) -> Image.Image:
     return pen.image()
 
 
-def _corner(pen: Pen, color: int, stickers: bool) -> None:
+def _corner(pen: Pen, color: int, stickers: bool, numbered: bool) -> None:
     """One colour's slides, Safety Zone, Start and Home."""
     paint = PAINT[COLORS[color]]
     pale = blend(paint, WHITE, 0.72)
@@ -65,7 +67,10 @@ def _corner(pen: Pen, color: int, stickers: bool) -> None:
     pen.line([spots.center(color, geometry.CIRCLE), spots.center(color, START)], paint, 0.26)
     for place in range(FIRST_SAFE, HOME):
         pen.box(spots.center(color, place), 0.94, 0.94, pale, paint)
-        pen.write(spots.center(color, place), f"s{place - geometry.ENTRY}", 0.26, blend(paint, INK, 0.5), bold=False)
+        if numbered:
+            pen.write(
+                spots.center(color, place), f"s{place - geometry.ENTRY}", 0.26, blend(paint, INK, 0.5), bold=False
+            )
     for place, word in ((START, "START"), (HOME, "HOME")):
         x, y = spots.center(color, place)
         pen.disc((x, y), spots.DISC_RADIUS, pale if place == START else WHITE, paint, 0.1)

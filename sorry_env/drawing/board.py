@@ -16,9 +16,15 @@ def background(sheet: Image.Image, rules: Rules) -> None:
     put(sheet, card("back", 64), spots.PILE)
 
 
+def _went_back(game: Game) -> bool:
+    return bool(game.rules._questions) and any(
+        story.card_kept(before, now) for before, _, now in story.last_steps(game)
+    )
+
+
 def draw(sheet: Image.Image, game: Game) -> None:
     standing, last = spots.pawns(game), game._last_move()
-    if last and (played := story.card_played(*last)):
+    if last and (played := story.card_played(*last)) and not _went_back(game):
         put(sheet, card(played, 64), spots.CARD)
         there = {(pawn.color, pawn.place) for pawn in standing}
         for leg in last[0]._move(last[1]).legs:

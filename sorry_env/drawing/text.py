@@ -21,11 +21,13 @@ def text(game: Game, names: Sequence[str] = (), *, color: bool = False) -> str:
 
 
 def last_words(game: Game, names: Sequence[str]) -> str:
-    if not (last := game._last_move()):
+    if not (steps := story.last_steps(game)):
         return ""
-    now = story.after(*last)
-    lines = story.tell(*last, now, names)
-    return ". ".join(lines[:-1] if now.over else lines) or f"{names[last[0].player]}: {last[0].describe(last[1])}"
+    (before, action, _), now = steps[0], steps[-1][2]
+    # A question that was answered since is told with its answer.
+    told = [step for step in steps if step is steps[0] or not step[2].question]
+    lines = [line for step in told for line in story.tell(*step, names)]
+    return ". ".join(lines[:-1] if now.over else lines) or f"{names[before.player]}: {before.describe(int(action))}"
 
 
 def status(game: Game, names: Sequence[str]) -> str:

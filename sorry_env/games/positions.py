@@ -14,6 +14,11 @@ def cards_in(counts: Iterable[int], names: Sequence[str]) -> tuple[str, ...]:
     return tuple(name for name, count in zip(names, counts, strict=True) for _ in range(count))
 
 
+def card_words(card: str | None) -> str:
+    """A card as a sentence names it."""
+    return "Sorry!" if card == "sorry" else card or ""
+
+
 def listed(values: Any, what: str) -> list[Any]:
     if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
         raise PositionError(f"{what} must be a list, not {shown(values)}")

@@ -88,9 +88,26 @@ class GameSpec(abc.ABC):
         """Overwrite a game that is not yet dealt with the `position` that `Game.from_position` was given."""
         raise PositionError("this game has no set positions")
 
+    def to_text(self, game: Any, rules: Any) -> str:
+        """The position on one line, in parts between semicolons. `Game.to_text` adds the rules and the turns played."""
+        raise PositionError("this game has no text for its positions")
+
+    def from_text(self, game: Any, rules: Any, text: str) -> dict[str, list[str]]:
+        """Overwrite a game that is not yet dealt with such a `text`, which comes in lower case.
+
+        Returns each colour's cards as the text gives them, with "?" for each that it leaves to chance.
+        """
+        raise PositionError("this game has no text for its positions")
+
     def narrate(self, game: Any, rules: Any, event: Move | str, after: Any, names: Sequence[str]) -> list[str]:
         """Lines that any player may hear about the `event` that led to the record `after`. `names` go by seat."""
         return [f"{names[game.player]}: {event}"] if isinstance(event, Move) else []
+
+    def confide(
+        self, game: Any, rules: Any, event: Move | str, after: Any, names: Sequence[str], seat: int
+    ) -> list[str]:
+        """Lines that `seat` hears in place of `narrate`'s, if it sees more of the `event` than the others do."""
+        return []
 
 
 class Questions(abc.ABC):

@@ -8,9 +8,9 @@ from ...board.geometry import CIRCLE, ENTRY, START, slides_of
 from ...board.state import CARD_NAMES, FACES, Rules, State
 from ...core.records import COLORS, NOBODY, Array
 from ...moves import Move, Place
-from ..positions import cards_in
+from ..positions import card_words, cards_in
 from ..spec import GameSpec
-from . import position
+from . import notation, position
 from .moves import PawnMove, card_move
 from .names import place_name, played
 from .text import board_lines
@@ -30,6 +30,8 @@ class ClassicSpec(GameSpec):
     has_board = True
 
     arrange = staticmethod(position.arrange)  # type: ignore[assignment]
+    to_text = staticmethod(notation.to_text)
+    from_text = staticmethod(notation.from_text)
 
     def turn(self, game: State, rules: Rules) -> str:
         return COLORS[game.turn]
@@ -90,7 +92,7 @@ class ClassicSpec(GameSpec):
     def narrate(self, game: State, rules: Rules, event: Move | str, after: State, names: Sequence[str]) -> list[str]:
         if not isinstance(event, Move):
             return []
-        card = "Sorry!" if event.card == "sorry" else event.card
+        card = card_words(event.card)
         if isinstance(event, PawnMove):
             return [f"{names[game.player]} plays {card}: {event.pawn_words}"]
         return [f"{names[game.player]} {_DEEDS[event.kind].format(card)}"]

@@ -2,7 +2,7 @@
 
 from ..._inputs import shown, tidy
 from ...board.geometry import ENTRY, HOME, START, TRACK, place_of, square_of
-from ...board.state import Rules
+from ...board.state import Rules, State
 from ...core.records import COLORS, NOBODY
 from ...errors import PositionError
 from ...moves import Place
@@ -21,6 +21,10 @@ def place_name(color: int, place: int) -> Place:
     if place in (START, HOME):
         return "start" if place == START else "home"
     return square_of(int(color), int(place)) if place <= ENTRY else f"s{place - ENTRY}"
+
+
+def waiting_places(game: State, color: int) -> tuple[str, ...]:
+    return tuple(f"s{square + 1}" for square in range(5) if game.waiting[color] >> square & 1)
 
 
 def place_number(color: int, name: object) -> int:

@@ -1,16 +1,19 @@
 """The spec of Times Table: Classic's, with questions and trades."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from ...board.actions import FIRST_ANSWER, KEEP, TOO_LATE
+from ...board.geometry import START_STICKER
 from ...board.play import right_answer, solve
 from ...board.state import ANSWER, CARD_NAMES, NO_CARD, ROLL, SUBTRACT, TRADE, Rules, State
 from ...core.records import Array
 from ...moves import Move
+from ..positions import card_words
 from ..spec import Question, Questions
 from .classic import ClassicSpec
 from .moves import card_move
-from .names import STICKERS, played
+from .names import STICKERS, played, waiting_places
 
 _SIGNS = ("x", "+", "-")
 
@@ -30,11 +33,7 @@ class TimesTableSpec(ClassicSpec, Questions):
         return card_move(game, rules, action)
 
     def table(self, game: State, rules: Rules) -> dict[str, Any]:
-        waiting = {
-            name: tuple(f"s{square + 1}" for square in range(5) if game.waiting[color] >> square & 1)
-            for name, color in played(rules).items()
-            if game.waiting[color]
-        }
+        waiting = {name: waiting_places(game, color) for name, color in played(rules).items() if game.waiting[color]}
         return super().table(game, rules) | {
             "waiting": waiting,
             "extra_turns": int(game.extra_turns),
@@ -49,6 +48,24 @@ class TimesTableSpec(ClassicSpec, Questions):
             asked = self.question(game, rules)
             return f"{position}\n{mover} is asked {asked.text} ({asked.sticker})"
         return f"{position}\n{mover} may trade a card" if game.phase == TRADE else position
+
+    def narrate(self, game: State, rules: Rules, event: Move | str, after: State, names: Sequence[str]) -> list[str]:
+        """A move is told when it is made, and so is whatever an answer takes back."""
+        name, color = names[game.player], self.turn(game, rules)
+        if game.phase != ANSWER:
+            if isinstance(event, Move) and after.starting:
+                return [f"{name} wants to leave Start with a {card_words(event.card)}"]
+            return super().narrate(game, rules, event, after, names)
+        if after.hands[game.turn].sum() > game.hands[game.turn].sum():
+            undone = "Nobody moves" if game.questions[0] == START_STICKER else "The move is taken back"
+            return [f"{undone}, and {name} keeps the card"]
+        if held := self.held_move(game, rules):
+            return super().narrate(game, rules, held, after, names)
+        waited, waits = (waiting_places(each, game.turn) for each in (game, after))
+        return [
+            *(f"The {color} pawn on {place} goes Home" for place in waited if place not in waits),
+            *(f"The {color} pawn leaves Home, to wait on {place}" for place in waits if place not in waited),
+        ]
 
     def is_asked(self, states: Array) -> bool:
         return bool(states["phase"][0] == ANSWER)

@@ -7,7 +7,7 @@ from ...moves import Move, Place
 from ...revenge.state import CARD_NAMES, NO_CARD, ORDER_NAMES, PAWNS, PHASE_NAMES, TURN_UP, Rules, State
 from ..positions import DEFAULT_COLORS, cards_in
 from ..spec import GameSpec
-from . import moves, narration, position
+from . import moves, narration, notation, position
 
 
 class CardRevengeSpec(GameSpec):
@@ -21,6 +21,9 @@ class CardRevengeSpec(GameSpec):
 
     move = staticmethod(moves.move)
     narrate = staticmethod(narration.narrate)
+    confide = staticmethod(narration.confide)
+    to_text = staticmethod(notation.to_text)
+    from_text = staticmethod(notation.from_text)
     arrange = staticmethod(position.arrange)  # type: ignore[assignment]
 
     def turn(self, game: State, rules: Rules) -> str:

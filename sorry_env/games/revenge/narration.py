@@ -6,7 +6,7 @@ from ...moves import Move
 from ...revenge import state
 from ...revenge.state import Rules, State
 from ...revenge.turns import next_victim
-from ..positions import DEFAULT_COLORS
+from ..positions import DEFAULT_COLORS, card_words
 
 # What the Big Red Pawn says.
 ORDER_WORDS = {name: f"{name.capitalize()} cards!" for name in state.ORDER_NAMES} | {
@@ -33,17 +33,46 @@ def direction(game: State) -> str:
 
 
 def narrate(game: State, rules: Rules, event: Move | str, after: State, names: Sequence[str]) -> list[str]:
+    return [*_deed(game, rules, event, names), *_sequels(game, rules, after, names)]
+
+
+def _deed(game: State, rules: Rules, event: Move | str, names: Sequence[str]) -> list[str]:
     name, lines = names[game.player], []
     if isinstance(event, Move):
         deed = _REFUSALS[game.phase] if event.kind == "decline" else _DEEDS.get(event.kind)
         target = event.target and names[DEFAULT_COLORS[rules.seats].index(event.target)]
         if deed:
-            lines.append(f"{name} {deed.format(card='Sorry!' if event.card == 'sorry' else event.card, target=target)}")
+            lines.append(f"{name} {deed.format(card=card_words(event.card), target=target)}")
     elif event in ORDER_WORDS:
         lines.append(f"The Pawn tells {name}: {ORDER_WORDS[event]}")
     elif game.phase == state.TAKE:
         lines.append(f"{name} takes a card from {names[next_victim(game, rules)]}")
-    lines += [f"{names[seat]} brings a pawn Home" for seat in range(rules.seats) if after.home[seat] > game.home[seat]]
+    return lines
+
+
+def _sequels(game: State, rules: Rules, after: State, names: Sequence[str]) -> list[str]:
+    lines = [f"{names[seat]} brings a pawn Home" for seat in range(rules.seats) if after.home[seat] > game.home[seat]]
     if after.reversed != game.reversed:
         lines.append(f"Play now goes {direction(after)}")
+    plays_on = after.turns > game.turns and after.player == game.player and after.phase == state.TURN
+    if plays_on and state.NUMBER[after.top] in (4, 10):
+        lines.append(f"The {state.NUMBER[after.top]} skips {names[1 - game.player]}")
     return lines
+
+
+def confide(game: State, rules: Rules, event: Move | str, after: State, names: Sequence[str], seat: int) -> list[str]:
+    secret = _secret(game, rules, event, names, seat)
+    return [secret, *_sequels(game, rules, after, names)] if secret else []
+
+
+def _secret(game: State, rules: Rules, event: Move | str, names: Sequence[str], seat: int) -> str | None:
+    name = names[game.player]
+    if isinstance(event, Move):
+        seen = event.kind == "give" and seat in (game.player, game.target)
+        return f"{name} gives {card_words(event.card)} to {names[game.target]}" if seen else None
+    if game.phase == state.TAKE and seat in (game.player, victim := next_victim(game, rules)):
+        return f"{name} takes {card_words(event)} from {names[victim]}"
+    if game.phase in (state.DRAW, state.HOME_BY_PLAY, state.HOME_BY_ORDER):
+        drawer = game.player if game.phase == state.DRAW else game.target
+        return f"{names[seat]} draws {card_words(event)}" if seat == drawer else None
+    return None

@@ -34,14 +34,14 @@ def arrange(
     for card in listed(discards, "discards"):
         game.discards[take_from_pile(game, card, CARD_NAMES)] += 1
     if top is None:
-        cards.turn_up(game, _random_card(game, state.FIRST_SLIDE))
+        cards.turn_up(game, random_card(game, state.FIRST_SLIDE))
     else:
         game.top = take_from_pile(game, top, CARD_NAMES)
     for seat in (seat for seat, name in enumerate(colors) if name not in given for _ in range(HAND)):
-        cards.draw(game, seat, _random_card(game, state.CARDS))
+        cards.draw(game, seat, random_card(game, state.CARDS))
 
 
-def _random_card(game: State, kinds: int) -> int:
+def random_card(game: State, kinds: int) -> int:
     heap = game.pile[:kinds]
     if not heap.any():
         raise PositionError("the position leaves too few cards in the pile to deal the rest")

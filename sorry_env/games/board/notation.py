@@ -1,0 +1,144 @@
+"""A position of Classic or Times Table as text."""
+
+from typing import Any
+
+from ..._inputs import as_choice
+from ...board import turns
+from ...board.actions import ENTER_ACTION, FIRST_SORRY
+from ...board.cards import shuffle_if_needed
+from ...board.checks import cards_due
+from ...board.geometry import HOME_STICKER, START, START_STICKER, on_track
+from ...board.moves import absolute
+from ...board.state import ANSWER, CARD_NAMES, NO_CARD, PAWNS, PLAY, ROLL, SORRY, TRADE, TWO, Rules, State
+from ...core.records import COLORS
+from ...errors import PositionError
+from ..notation import UNKNOWN, Parts, as_number, gathered, spread, written
+from ..positions import cards_in, color_in, take_from_pile
+from .names import STICKERS, place_name, played, waiting_places
+from .position import hand_out, place_pawns, set_waiting
+
+
+def to_text(game: State, rules: Rules) -> str:
+    colors, parts = played(rules), []
+    for name, color in colors.items():
+        cards = cards_in(game.hands[color].tolist(), CARD_NAMES)
+        parts.append(" ".join([name, *_out_of_start(game.places, rules, color), *["cards"] * bool(cards), *cards]))
+    details = {
+        "discards": gathered(cards_in(game.discards.tolist(), CARD_NAMES)),
+        "opened": [name for name, color in colors.items() if rules.easy_start and game.opened[color]],
+        **(_question_parts(game, rules) if rules.stickers else {}),
+    }
+    return "; ".join([*parts, f"{COLORS[game.turn]} to play", *written(details)])
+
+
+def _out_of_start(places: Any, rules: Rules, color: int) -> list[str]:
+    own = places.reshape(4, 4)[color, : rules.pawns].tolist()
+    return [str(place_name(color, place)) for place in own if place != START]
+
+
+def _question_parts(game: State, rules: Rules) -> dict[str, Any]:
+    parts: dict[str, Any] = {
+        f"waiting {name}": list(waiting_places(game, color)) for name, color in played(rules).items()
+    }
+    parts |= {
+        "extra": int(game.extra_turns),
+        "trades": int(game.trades),
+        "playing": game.card != NO_CARD and CARD_NAMES[game.card],
+        "onto": game.starting >= FIRST_SORRY and _targets(game)[int(game.starting)],
+        "asked": [STICKERS[sticker] for sticker in game.questions if sticker],
+        "answered": bool(game.answered) and ("right" if game.first_right else "wrong"),
+        "dice": game.phase == ANSWER and [face + _lowest_face(rules) for face in game.dice.tolist()],
+    }
+    for name, color in played(rules).items() if rules.undo and game.card != NO_CARD else ():
+        if (before := _out_of_start(game.before, rules, color)) != _out_of_start(game.places, rules, color):
+            parts[f"before {name}"] = before or ["start"]
+    return parts
+
+
+def _lowest_face(rules: Rules) -> int:
+    return 0 if rules.dice_sides == 10 else 1
+
+
+def _targets(game: State) -> dict[int, str]:
+    """The square that each action of a Sorry! would hit."""
+    pawns = {FIRST_SORRY + victim: absolute(game, 4 + victim) for victim in range(PAWNS - 4)}
+    places = {action: (pawn // 4, int(game.places[pawn])) for action, pawn in pawns.items()}
+    return {action: str(place_name(color, place)) for action, (color, place) in places.items() if on_track(place)}
+
+
+def from_text(game: State, rules: Rules, text: str) -> dict[str, list[str]]:
+    parts, colors = Parts(text), played(rules)
+    pawns, hands, turn = parts.players(list(colors))
+    discards = spread(parts.take("discards"))
+    place_pawns(game.places, rules, pawns)
+    for name in parts.take("opened") or ():
+        game.opened[colors[color_in(name, list(colors))]] = True
+    game.turn, game.player, game.phase = colors[turn], rules.seat_of_color[colors[turn]], PLAY
+    if rules.stickers:
+        _read_questions(game, rules, parts, pawns)
+    parts.finish()
+    _settle_winner(game, rules)
+
+    game.owed[:] = 0
+    game.owed[:] = [cards_due(game, rules, color) for color in range(4)]
+    given = {name: [card for card in spread(cards) if card != UNKNOWN] for name, cards in hands.items()}
+    for name, cards in hands.items():
+        if len(spread(cards)) > game.owed[colors[name]] >= len(given[name]):
+            raise PositionError(
+                f"{name} is given {len(spread(cards))} cards, but can hold {game.owed[colors[name]]} now"
+            )
+    hand_out(game, rules, given, discards)
+    if discards and game.owed.sum() > max(game.pile_size, 1):
+        raise PositionError("the discards leave too few cards for the hands that are not given")
+    shuffle_if_needed(game)
+    return {name: given.get(name, []) + [UNKNOWN] * int(game.owed[color]) for name, color in colors.items()}
+
+
+def _settle_winner(game: State, rules: Rules) -> None:
+    for name, color in played(rules).items():
+        if turns.all_home(game, rules, color) and rules.side_of_color[color] != rules.side_of_color[game.turn]:
+            raise PositionError(f"{name} has already won")
+    if turns.all_home(game, rules, int(game.turn)) and HOME_STICKER not in game.questions:
+        turns.win(game, rules)
+
+
+def _read_questions(game: State, rules: Rules, parts: Parts, pawns: dict[str, list[str]]) -> None:
+    colors = played(rules)
+    set_waiting(game, {name: parts.take("waiting", name) or [] for name in colors})
+    game.extra_turns, game.trades = parts.number("extra", 1000), parts.number("trades", 2)
+    if card := parts.word("playing"):
+        game.card = take_from_pile(game, card, CARD_NAMES)
+        if rules.undo:
+            before = {name: spread(parts.take("before", name)) or pawns.get(name, []) for name in colors}
+            game.before[:] = game.places
+            place_pawns(game.before, rules, before)
+    stickers = parts.take("asked") or []
+    if len(stickers) > 2:
+        raise PositionError(f"a move asks two questions at most, not {len(stickers)}")
+    for leg, sticker in enumerate(stickers):
+        game.questions[leg] = 1 + as_choice(sticker, "sticker", STICKERS[1:], PositionError)
+    if game.questions[0] == START_STICKER:
+        game.starting = _starting_action(game, parts.word("onto"))
+    if answered := parts.word("answered"):
+        game.answered, game.first_right = 1, bool(as_choice(answered, "answer", ("wrong", "right"), PositionError))
+    if stickers or game.trades:
+        game.phase = ROLL if stickers else TRADE
+    else:
+        turns.begin_turn(game, rules, int(game.turn))
+    if (dice := parts.take("dice")) is not None:
+        if len(dice) != 2 or game.phase != ROLL:
+            raise PositionError('dice takes two numbers, and needs a question, as in "playing 5; asked red; dice 7 8"')
+        lowest = _lowest_face(rules)
+        game.dice[:] = [as_number(die, "a die", lowest, lowest + int(rules.dice_sides) - 1) - lowest for die in dice]
+        game.phase = ANSWER
+
+
+def _starting_action(game: State, square: str | None) -> int:
+    if game.card == NO_CARD or TWO < game.card < SORRY:
+        raise PositionError('the question at Start needs a card that leaves it, as in "playing 1"')
+    if square is None:
+        return int(ENTER_ACTION[0, game.card, 0])
+    for action, target in _targets(game).items():
+        if target == square:
+            return action
+    raise PositionError(f"no other colour's pawn stands on {square[:20]!r} for a Sorry! to hit")

@@ -1,0 +1,177 @@
+"""What all games share in the text of a position: parts between semicolons, of which the first has the rules."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from .._inputs import decode_text, shown, suggest, tidy
+from ..core.records import COLORS
+from ..errors import PositionError
+from .positions import color_in
+
+MAX_LETTERS = 20_000
+UNKNOWN = "?"  # a card that is left to chance
+_COLOR = "|".join(COLORS)
+_SETTING = re.compile(r"([\w-]+)\s*([=:]\s*)?")
+_VALUE = re.compile(rf"[^\s,]+(\s*,\s*([\d.]+|{_COLOR})\b)*")
+_SPELLINGS = (  # what people write, and what is read
+    (r"[,:=!]", " "),
+    (r"\s*\*\s*", "*"),
+    (r"\?(?=\?)", "? "),
+    (r"\b(card|hand|holds)\b", "cards"),
+    (rf"\b({_COLOR}) +to +(play|move)\b", r"turn \1"),
+)
+
+
+def rules_text(rules: Mapping[str, Any]) -> str:
+    """The first part, from `Rules.to_dict`."""
+    words = [rules["game"]]
+    for name, value in rules.items():
+        if name == "game" or (name, value) == ("version", 0):
+            continue
+        is_flat = isinstance(value, list) and len(value) > 1 and not any(isinstance(each, list) for each in value)
+        plain = ",".join(map(str, value)) if is_flat else value
+        written = plain if isinstance(plain, str) else json.dumps(plain, separators=(",", ":"))
+        words.append(name if value is True else f"{name}={written}")
+    return " ".join(words)
+
+
+def split_rules(text: str | bytes, games: Iterable[str]) -> tuple[dict[str, Any], str]:
+    """What `make_rules` takes, and the other parts. Without a game's name it is Classic."""
+    text = decode_text(text, "the position", PositionError)
+    if len(text) > MAX_LETTERS:
+        raise PositionError(f"the position is longer than the limit of {MAX_LETTERS:,} letters")
+    parts = [tidy(part) for part in re.split(r"[;\n]", text.strip().strip("\"'`")) if part.strip()]
+    if not parts:
+        raise PositionError('the position is empty; write one such as "classic players=2; red 5 21 cards 7; yellow 26"')
+    if re.match(rf"({_COLOR}|turn)\b", parts[0]):
+        return {}, ";".join(parts)
+    names = list(games)
+    for name in names:
+        if named := re.match(rf"{name.replace('_', '[ _-]?')}\b[ ,:]*", parts[0]):
+            return _settings(parts[0][named.end() :]) | {"game": name}, ";".join(parts[1:])
+    if re.match(r"[\w-]+\s*=", parts[0]):
+        return _settings(parts[0]), ";".join(parts[1:])
+    word = parts[0].split()[0]
+    raise PositionError(f"a position begins with its game, not with {shown(word)}; {suggest(word, names)}")
+
+
+def _settings(text: str) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    while text := text.lstrip(" ,"):
+        found = _SETTING.match(text)
+        if not found or found[1] in COLORS:
+            raise PositionError(f"{shown(text)} is no rule such as players=2; is a semicolon missing before it?")
+        if found[1] in (*settings, "game"):
+            raise PositionError(f"the position gives {found[1]} twice")
+        text = text[found.end() :]
+        settings[found[1]], length = _value(found[1], text) if found[2] else (True, 0)
+        text = text[length:]
+    return settings
+
+
+def _value(name: str, text: str) -> tuple[Any, int]:
+    """The value with which the text begins, and its length."""
+    try:
+        if text.startswith(("[", "{")):
+            return json.JSONDecoder().raw_decode(text)
+        if found := _VALUE.match(text):
+            words = [word.strip() for word in found[0].split(",")]
+            values = [json.loads(word) if re.match(r"-?\d|true$|false$", word) else word for word in words]
+            return values if len(values) > 1 else values[0], found.end()
+    except (ValueError, RecursionError):
+        pass
+    raise PositionError(f"the value of {name} cannot be read from {shown(text)}")
+
+
+class Parts:
+    """The parts after the rules. A reader takes each by the words with which it begins, then calls `finish`."""
+
+    def __init__(self, text: str) -> None:
+        for spelling, meaning in _SPELLINGS:
+            text = re.sub(spelling, meaning, text)
+        self._parts = [part.split() for part in text.split(";") if part.strip()]
+        self._known: list[str] = []
+
+    def take(self, *name: str) -> list[str] | None:
+        """The words after `name`, or None if no part begins so."""
+        self._known.append(name[0])
+        found = [part for part in self._parts if tuple(part[: len(name)]) == name]
+        if len(found) > 1:
+            raise PositionError(f"the position gives {' '.join(name)} twice")
+        self._parts = [part for part in self._parts if part not in found]
+        return found[0][len(name) :] if found else None
+
+    def flag(self, name: str) -> bool:
+        words = self.take(name)
+        if words:
+            raise PositionError(f"{name} stands alone, but {shown(' '.join(words))} follows it")
+        return words is not None
+
+    def word(self, name: str) -> str | None:
+        words = self.take(name)
+        if words is not None and len(words) != 1:
+            raise PositionError(f"{name} takes one word, not {shown(' '.join(words))}")
+        return words[0] if words else None
+
+    def number(self, name: str, highest: int) -> int:
+        """0 if the part is absent."""
+        return as_number(self.word(name) or "0", name, 0, highest)
+
+    def players(self, colors: Sequence[str]) -> tuple[dict[str, list[str]], dict[str, list[str]], str]:
+        """Each colour's pawns, the cards of those that list any, and whose turn it is."""
+        pawns, hands = {}, {}
+        for color in COLORS:
+            if (words := self.take(color)) is not None:
+                cut = words.index("cards") if "cards" in words else len(words)
+                pawns[color_in(color, colors)] = spread(words[:cut])
+                if cut < len(words):
+                    hands[color] = words[cut + 1 :]
+        turn = self.word("turn")
+        if turn is None and len(hands) != 1:
+            raise PositionError(f'say whose turn it is, as in "{colors[0]} to play"')
+        return pawns, hands, color_in(turn or next(iter(hands)), colors)
+
+    def finish(self) -> None:
+        for word, *_ in self._parts:
+            raise PositionError(f"no part of this position can begin with {shown(word)}; {self._advice(word)}")
+
+    def _advice(self, word: str) -> str:
+        return (
+            "it is given twice or for a wrong colour"
+            if word in self._known
+            else suggest(word, dict.fromkeys(self._known))
+        )
+
+    def __str__(self) -> str:
+        return "; ".join(" ".join(part) for part in self._parts)
+
+
+def as_number(word: str, name: str, lowest: int, highest: int) -> int:
+    if not (re.fullmatch(r"[0-9]{1,9}", word) and lowest <= int(word) <= highest):
+        raise PositionError(f"{name} must be a whole number from {lowest} to {highest:,}, not {shown(word)}")
+    return int(word)
+
+
+def spread(words: Iterable[str] | None) -> list[str]:
+    """With "5*3" as three 5s."""
+    result = []
+    for word in words or ():
+        thing, star, count = word.partition("*")
+        result += [thing] * (as_number(count, f"the count after {shown(thing)}*", 1, 200) if star else 1)
+    return result
+
+
+def gathered(things: Iterable[object]) -> list[str]:
+    """The inverse of `spread`."""
+    return [f"{thing}*{count}" if count > 1 else str(thing) for thing, count in Counter(things).items()]
+
+
+def written(parts: Mapping[str, Any]) -> list[str]:
+    """Each part that has something to say. Its value is a flag, a number, a word or a list of words."""
+    said = {name: [] if value is True else value for name, value in parts.items() if value}
+    return [
+        " ".join(map(str, [name, *(value if isinstance(value, list) else [value])])) for name, value in said.items()
+    ]

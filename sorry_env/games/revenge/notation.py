@@ -1,0 +1,118 @@
+"""A position of Card Revenge as text."""
+
+import itertools
+import re
+from typing import Any
+
+from ..._inputs import as_choice, shown
+from ...core.records import COLORS, NOBODY, WON
+from ...errors import PositionError
+from ...revenge import cards, state
+from ...revenge.state import CARD_NAMES, HAND, NO_CARD, PAWNS, PHASE_NAMES, Rules, State
+from ..notation import UNKNOWN, Parts, gathered, spread, written
+from ..positions import DEFAULT_COLORS, cards_in, color_in, take_from_pile
+from .position import random_card
+
+_SHORT = (
+    *(f"{color[0]}{number}" for color in COLORS for number in range(1, 13)),
+    *(f"{color[0]}s" for color in COLORS),
+    "zone",
+    "sorry",
+)
+_IN_FULL = re.compile(rf"\b({'|'.join(COLORS)}) ?(\d+|slide)\b")
+_FLAGS = {"reversed": "reversed", "bound": "bound", "tapped": "own_tap"}  # each part's field
+_SEAT_LISTS = ("victims", "emptied")
+
+
+def to_text(game: State, rules: Rules) -> str:
+    colors = DEFAULT_COLORS[rules.seats]
+    parts = [
+        " ".join([name, *["home"] * game.home[seat], "cards", *(cards_in(game.hands[seat], _SHORT) or ["none"])])
+        for seat, name in enumerate(colors)
+    ]
+    details = {
+        "top": game.top != NO_CARD and _SHORT[game.top],
+        "discards": _heap(game.discards),
+        "phase": game.phase not in (state.TURN, state.OVER) and PHASE_NAMES[game.phase],
+        **{name: bool(getattr(game, field)) for name, field in _FLAGS.items()},
+        "count": int(game.count),
+        "target": game.target != NOBODY and colors[game.target],
+        **{name: list(itertools.compress(colors, getattr(game, name))) for name in _SEAT_LISTS},
+        "given": _heap(game.given),
+        **{f"{colors[one]} knows {colors[other]}": _heap(game.known[one, other]) for one, other in _pairs(rules)},
+    }
+    return "; ".join([*parts, f"{colors[game.player]} to play", *written(details)])
+
+
+def _heap(counts: Any) -> list[str]:
+    return gathered(cards_in(counts.tolist(), _SHORT))
+
+
+def _pairs(rules: Rules) -> list[tuple[int, ...]]:
+    return list(itertools.permutations(range(rules.seats), 2))
+
+
+def _cards(words: list[str] | None) -> list[str]:
+    """Full names, from "r3" as from "red 3"."""
+    text = _IN_FULL.sub(lambda found: found[1][0] + found[2].replace("slide", "s"), " ".join(words or ()))
+    short = spread(re.sub(r"\bsafety( ?zone)?", "zone", text).split()) if text != "none" else []
+    for word in (word for word in short if word not in (*_SHORT, UNKNOWN)):
+        raise PositionError(f"{shown(word)} is no card; cards are written as r3, b12, gs (a Slide), zone and sorry")
+    return [word if word == UNKNOWN else CARD_NAMES[_SHORT.index(word)] for word in short]
+
+
+def from_text(game: State, rules: Rules, text: str) -> dict[str, list[str]]:
+    parts, colors = Parts(text), DEFAULT_COLORS[rules.seats]
+    known = {pair: _cards(parts.take(colors[pair[0]], "knows", colors[pair[1]])) for pair in _pairs(rules)}
+    pawns, listed, turn = parts.players(colors)
+    hands = {name: _cards(listed[name]) if name in listed else [UNKNOWN] * HAND for name in colors}
+    top, discards, given = (_cards(parts.take(name)) for name in ("top", "discards", "given"))
+    game.player = colors.index(turn)
+    _read_phase(game, parts, colors)
+    parts.finish()
+    _read_homes(game, pawns, colors)
+
+    if len(top) != (game.phase not in (state.DEAL, state.TURN_UP)):
+        raise PositionError('give the one card that lies on top of the discards, as in "top r3"')
+    for card in top:
+        game.top = take_from_pile(game, card, CARD_NAMES)
+    for card in discards:
+        game.discards[take_from_pile(game, card, CARD_NAMES)] += 1
+    for seat, name in enumerate(colors):
+        for card in (card for card in hands[name] if card != UNKNOWN):
+            game.hands[seat, take_from_pile(game, card, CARD_NAMES)] += 1
+            game.hand_sizes[seat] += 1
+    _mark_held(game.given, given, hands[turn], turn)
+    for (observer, holder), seen in known.items():
+        _mark_held(game.known[observer, holder], seen, hands[colors[holder]], colors[holder])
+    for seat, name in enumerate(colors):
+        for _ in range(hands[name].count(UNKNOWN)):
+            cards.draw(game, seat, random_card(game, state.CARDS))
+    return hands
+
+
+def _read_phase(game: State, parts: Parts, colors: tuple[str, ...]) -> None:
+    game.phase = as_choice(" ".join(parts.take("phase") or ["turn"]), "phase", PHASE_NAMES[:-1], PositionError)
+    for name, field in _FLAGS.items():
+        setattr(game, field, parts.flag(name))
+    game.count, target = parts.number("count", 9), parts.word("target")
+    game.target = colors.index(color_in(target, colors)) if target else NOBODY
+    for name in _SEAT_LISTS:
+        for color in parts.take(name) or ():
+            getattr(game, name)[colors.index(color_in(color, colors))] = True
+
+
+def _read_homes(game: State, pawns: dict[str, list[str]], colors: tuple[str, ...]) -> None:
+    for name, places in pawns.items():
+        if len(places) > PAWNS or not set(places) <= {"home", "start"}:
+            raise PositionError(f'{name} has four pawns, each in start or home, as in "{name} home home cards r3 b7"')
+        game.home[colors.index(name)] = places.count("home")
+        if places.count("home") == PAWNS:
+            game.status, game.decider, game.phase = WON, colors.index(name), state.OVER
+
+
+def _mark_held(counts: Any, marked: list[str], hand: list[str], holder: str) -> None:
+    for card in set(marked):
+        if card == UNKNOWN or marked.count(card) > hand.count(card):
+            raise PositionError(f"{holder} is said to hold {card!r}, which is not among its cards")
+        counts[CARD_NAMES.index(card)] = marked.count(card)
