@@ -6,9 +6,9 @@ examples:
 """
 
 import argparse
+import contextlib
 import json
 import sys
-from pathlib import Path
 
 from sorry_env import Replay
 from sorry_env._files import write_atomically
@@ -23,10 +23,12 @@ _BARS, _PLAIN_BARS = "▁▂▃▄▅▆▇█", "0123456789"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("replay", type=Path, metavar="REPLAY")
+    parser.add_argument("replay", type=common.path, metavar="REPLAY")
     parser.add_argument("--coach", metavar="AGENT", help="a value net, or an agent for rollouts (default expert)")
-    parser.add_argument("--mistakes", type=int, default=WORST, metavar="N", help=f"how many to list (default {WORST})")
-    parser.add_argument("--plot", type=Path, metavar="FILE", help="write the plot as a PNG")
+    parser.add_argument(
+        "--mistakes", type=common.count, default=WORST, metavar="N", help=f"how many to list (default {WORST})"
+    )
+    parser.add_argument("--plot", type=common.path, metavar="FILE", help="write the plot as a PNG")
     parser.add_argument("--json", action="store_true", help="print JSON and nothing else")
 
 
@@ -34,7 +36,8 @@ def run(args: argparse.Namespace) -> None:
     as_int(args.mistakes, "--mistakes", 0, 10**6)
     common.check_writable(args.plot)
     replay = Replay.load(args.replay)
-    result = review(replay, Coach(replay.rules, args.coach))
+    with contextlib.redirect_stdout(sys.stderr):  # A coach of the user's own may print.
+        result = review(replay, Coach(replay.rules, args.coach))
     if args.plot:
         from ..coach.plot import plot
 

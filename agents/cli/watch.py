@@ -1,6 +1,6 @@
 """Watch a game between agents in the terminal, or a saved replay; and save it as a replay or a GIF.
 
-An agent is a built-in name, a checkpoint or a run folder. The last fills the seats that are left.
+An agent is a built-in name, a checkpoint, a run folder or "file.py:Name". The last fills the seats that are left.
 The rules are those of the first checkpoint, changed by any flags; --game starts afresh.
 
 examples:
@@ -12,7 +12,6 @@ examples:
 import argparse
 import sys
 import time
-from pathlib import Path
 
 from rich.console import Console
 from rich.live import Live
@@ -23,18 +22,20 @@ from sorry_env import _story as story
 from sorry_env.drawing.text import status
 from sorry_env.replay import labels
 
-from ..loading import load
+from ..loading import load, names_code
 from . import common
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("agents", nargs="+", metavar="AGENT", help="one for each seat; or one replay, FILE.json")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=common.count, default=0)
     parser.add_argument("--first", metavar="COLOUR", help="who begins (default: the seed picks)")
-    parser.add_argument("--delay", type=float, default=0.5, metavar="SECONDS", help="between moves (default 0.5)")
+    parser.add_argument(
+        "--delay", type=common.number, default=0.5, metavar="SECONDS", help="between moves (default 0.5)"
+    )
     parser.add_argument("--quiet", action="store_true", help="show only who won")
-    parser.add_argument("--replay", type=Path, metavar="FILE", help="save the game")
-    parser.add_argument("--gif", type=Path, metavar="FILE", help="save an animation")
+    parser.add_argument("--replay", type=common.path, metavar="FILE", help="save the game")
+    parser.add_argument("--gif", type=common.path, metavar="FILE", help="save an animation")
     common.add_rule_flags(parser)
 
 
@@ -61,12 +62,13 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _replay(args: argparse.Namespace) -> Replay:
-    if any(name.lower().endswith(".json") for name in args.agents):
+    if any(name.strip().lower().endswith(".json") and not names_code(name) for name in args.agents):
         if len(args.agents) > 1 or common.rule_flags(args) or args.first or args.seed:
             raise SorryError("a replay has its own players, rules and draws, so give it alone")
         return Replay.load(args.agents[0])
     rules = common.rules_for_agents(args)
-    return Replay.record(rules, [load(name, rules) for name in args.agents], args.seed, args.first)
+    agents = {name: load(name, rules) for name in dict.fromkeys(args.agents)}
+    return Replay.record(rules, [agents[name] for name in args.agents], args.seed, args.first)
 
 
 def _animate(replay: Replay, delay: float) -> None:

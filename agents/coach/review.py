@@ -8,7 +8,7 @@ import numpy as np
 
 from sorry_env import Game, Replay, SorryError
 from sorry_env import _story as story
-from sorry_env.lowlevel import Array
+from sorry_env.lowlevel import Array, spec_of
 from sorry_env.replay import Step, labels
 
 from .judges import Coach
@@ -68,7 +68,13 @@ class Review:
         game = self.replay.game()
         names = labels(game.rules, self.replay.names)
         ending = story.outcome_words(game, names) if game.over else "The game is unfinished"
-        return ending if game.truncated else f"{ending} after {game.turns:,} turns"
+        ending = ending if game.truncated else f"{ending} after {game.turns:,} turns"
+        if not (game.over and getattr(game.rules, "scoring", None) == "points"):
+            return ending
+        points = dict(zip(game.rules.side_of_seat, game.scores, strict=True))
+        return (
+            f"{ending}. Points: {', '.join(f'{each.name} {points[side]}' for side, each in enumerate(self.accounts))}"
+        )
 
     def table(self) -> list[list[str]]:
         """The accounts in points of winning chance, under their headings."""
@@ -85,11 +91,13 @@ class Review:
         return rows
 
     def words(self, mistake: Mistake) -> str:
-        name = labels(self.replay.rules, self.replay.names)[mistake.seat]
-        return (
-            f"Turn {mistake.turn}: {name} lost {100 * mistake.cost:.1f} points by [{mistake.played}]. "
-            f"Better was [{mistake.better}]."
-        )
+        names, played, better = labels(self.replay.rules, self.replay.names), mistake.played, mistake.better
+        if not spec_of(self.replay.rules).has_board:  # There a move may choose a player, who has a name.
+            game = self.replay.game(mistake.event)
+            called = {str(move): story.move_words(game, move, names) for move in game.legal_moves()}
+            played, better = called[played], called[better]
+        loss = f"{names[mistake.seat]} lost {100 * mistake.cost:.1f} points"
+        return f"Turn {mistake.turn}: {loss} by [{played}]. Better was [{better}]."
 
     def to_dict(self) -> dict[str, Any]:
         """What `sorry review --json` prints."""

@@ -1,36 +1,39 @@
-"""What each request does. Bodies come in as bytes, and answers go out as JSON."""
+"""What each request does. Bodies come in as bytes, and answers go out as JSON.
+
+A handler that returns a function is done with its table; the function's slow work then holds nobody up.
+"""
 
 import functools
-from collections.abc import Callable
-from typing import Annotated, Any, TypeVar
+from collections.abc import Sequence
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 import msgspec
-from PIL.Image import Image
 
-from sorry_env import CardRevenge, Classic, Replay, SorryError, TimesTable
+from sorry_env import Game, Replay, SorryError
 from sorry_env import _story as story
 from sorry_env._inputs import as_int, shown
-from sorry_env.drawing import art, png
-from sorry_env.drawing.pen import PAINT
-from sorry_env.lowlevel import board, revenge
 from sorry_env.replay import Step, labels
+from sorry_env.rules import GAMES
 
 from ..coach.review import WORST
-from . import scene
-from .lobby import GameRequest, GoneError, Lobby
+from . import editor, rehearsal, scene
+from .lobby import GameRequest, Lobby
 
 _Body = TypeVar("_Body")
 _Number = Annotated[int, msgspec.Meta(ge=-(10**9), le=10**9)]
-_ART: dict[str, Callable[[], Image]] = {
-    Classic.name: lambda: art.board(False, 80),
-    TimesTable.name: lambda: art.board(True, 80),
-    "big-pawn": lambda: art.pawn("red", 400, face=True),
-    **{f"pawn-{color}": functools.partial(art.pawn, color, 128) for color in PAINT},
-    **{f"card-{name}": functools.partial(art.card, name, 200) for name in (*board.state.CARD_NAMES, "back")},
-    **{
-        f"{CardRevenge.name}-{name}": functools.partial(art.card, name, 200, False) for name in revenge.state.CARD_NAMES
-    },
-}
+
+
+class Call(NamedTuple):
+    lobby: Lobby
+    body: bytes
+    arrived: float  # by time.monotonic
+    since: str | None  # the version that the page shows, if it says
+
+    def read(self, kind: type[_Body]) -> _Body:
+        try:
+            return msgspec.json.decode(self.body, type=kind)
+        except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
+            raise SorryError(f"the request is damaged: {error}") from None
 
 
 class StaleError(SorryError):
@@ -42,89 +45,136 @@ class Click(msgspec.Struct, forbid_unknown_fields=True):
     number: _Number | None = None  # the action, or the answer
 
 
-def _read(body: bytes, kind: type[_Body]) -> _Body:
-    try:
-        return msgspec.json.decode(body, type=kind)
-    except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
-        raise SorryError(f"the request is damaged: {error}") from None
+def menu(call: Call) -> Any:
+    return call.lobby.menu()
 
 
-@functools.cache
-def picture(name: str) -> bytes:
-    if name not in _ART:
-        raise GoneError(f"there is no picture {shown(name)}")
-    return png(_ART[name]())
+def seats(call: Call) -> Any:
+    return call.lobby.seats(call.read(GameRequest))
 
 
-def menu(lobby: Lobby, body: bytes) -> Any:
-    return lobby.menu()
+def games(call: Call) -> Any:
+    return {"games": call.lobby.listing(), "folder": str(call.lobby.tables.folder)}
 
 
-def seats(lobby: Lobby, body: bytes) -> Any:
-    return lobby.seats(_read(body, GameRequest))
+def new_game(call: Call) -> Any:
+    key, notes = call.lobby.open(call.read(GameRequest))
+    return {"key": key, "notes": notes}
 
 
-def new_game(lobby: Lobby, body: bytes) -> Any:
-    return {"key": lobby.open(_read(body, GameRequest))}
+def game(call: Call, key: str) -> Any:
+    """Only the version, to a page that is up to date."""
+    table = call.lobby.tables[key]
+    since = {str(version): version for version in (table.version, table.version - 1)}.get(call.since or "")
+    return {"version": since} if since == table.version else table.view(since)
 
 
-def game(lobby: Lobby, body: bytes, key: str) -> Any:
-    return lobby.tables[key].view() | {"news": []}
+def delete(call: Call, key: str) -> Any:
+    call.lobby.tables.delete(key)
+    return {}
 
 
-def click(lobby: Lobby, body: bytes, key: str, verb: str) -> Any:
-    table, clicked = lobby.tables[key], _read(body, Click)
+def facts(call: Call, table: str) -> Any:
+    return {"facts": call.lobby.facts(table)}
+
+
+def click(call: Call, key: str, verb: str) -> Any:
+    lobby, table, clicked = call.lobby, call.lobby.tables[key], call.read(Click)
     if clicked.version != table.version:
-        raise StaleError("that click came twice or too late, so it was left out; here is the game as it stands")
+        raise StaleError("the game has moved on since that click, so it was left out")
     match verb, clicked.number:
         case "advance", None:
-            table.advance()
+            table.advance(call.arrived)
         case "reveal", None:
             table.reveal()
+        case "hide", None:
+            table.hide()
         case "roll", None:
             table.roll()
         case "move", int(action):
             table.move(action)
         case "answer", number:
-            table.answer(number)
+            table.answer(number, call.arrived)
         case "hint", None:
             table.expect("move")
-            coach = lobby.coach(table.rules)
-            return {"method": coach.method, "hints": [hint._asdict() for hint in coach.hint(table.game)]}
+            return functools.partial(_hints, lobby, table.game.copy(), [seat.name for seat in table.seats])
         case "replay", None:
             return {"file": table.replay().to_json()}
         case "review", None:
-            return {"key": lobby.review(table.replay())}
+            return functools.partial(_review_key, lobby, table.replay())
         case "rematch", None:
             return {"key": lobby.rematch(table)}
         case _:
             raise SorryError(f"the request is damaged: {shown(verb)} is not known in that form")
-    return table.view()
+    if table.version != clicked.version:
+        lobby.tables.save(key, table)
+    return table.view(clicked.version)
 
 
-def new_review(lobby: Lobby, body: bytes) -> Any:
-    return {"key": lobby.review(Replay.from_json(body))}
+def _hints(lobby: Lobby, game: Game, names: Sequence[str] = ()) -> dict[str, Any]:
+    method, hints = lobby.players.hint(game)
+    moves, called = {move.action: move for move in game.legal_moves()}, labels(game.rules, names)
+    rows = [
+        hint._asdict()
+        | {"words": story.move_words(game, move, called), "card": move.card, "motions": scene.ways(game, move)}
+        for hint in hints
+        for move in [moves[hint.action]]
+    ]
+    return {"method": method, "hints": rows}
 
 
-def review(lobby: Lobby, body: bytes, key: str) -> Any:
-    result = lobby.reviews[key]
+def edit(call: Call) -> Any:
+    """A position for the editor: the one in a text, or a first one under some rules."""
+    request = call.read(GameRequest)
+    text = editor.first_text(call.lobby.rules_of(request)) if request.position is None else request.position
+    return editor.read(text)[1]
+
+
+def hints(call: Call) -> Any:
+    game, shown = editor.read(call.read(GameRequest).position or "")
+    if shown["obstacle"]:
+        raise SorryError(shown["obstacle"])
+    return _hints(call.lobby, game)
+
+
+def _review_key(lobby: Lobby, replay: Replay) -> dict[str, str]:
+    return {"key": lobby.review(replay)}
+
+
+def new_review(call: Call) -> Any:
+    for game in GAMES.values():  # Reading a replay plays it, so its game must be ready first.
+        if f'"{game.name}"'.encode() in call.body:
+            rehearsal.prepare(game())
+    return _review_key(call.lobby, Replay.from_json(call.body))
+
+
+def review(call: Call, review: str) -> Any:
+    result = call.lobby.reviews[review]
     sides = result.replay.rules.side_of_seat
-    worst = [{"event": each.event, "side": sides[each.seat], "words": result.words(each)} for each in result.mistakes]
-    return result.to_dict() | {"verdict": result.verdict, "table": result.table(), "worst": worst[:WORST]}
+    worst = [
+        {"event": each.event, "side": sides[each.seat], "words": result.words(each)} for each in result.mistakes[:WORST]
+    ]
+    return result.to_dict() | {"verdict": result.verdict, "table": result.table(), "worst": worst}
 
 
-def position(lobby: Lobby, body: bytes, key: str, event: str) -> Any:
-    """The game as it stood before one of a review's events, with all hands open and that move's way marked."""
-    result = lobby.reviews[key]
-    replay = result.replay
+def position(call: Call, review: str, event: str) -> Any:
+    """The game before one of a review's events, with all hands open and that move's way marked; or at its "end"."""
+    result = call.lobby.reviews[review]
+    replay, seats = result.replay, range(result.replay.rules.players)
+    if event == "end":
+        last = replay.game()
+        shown = {"scene": scene.scene(last, replay.names, seats), "text": last.to_text()}
+        return shown | {"lines": [result.verdict], "motions": [], "mistake": None}
     given = int(event) if event.isdecimal() and len(event) < 10 else event
     number = as_int(given, "the event", 0, len(replay.events) - 1)
     before = replay.game(number)
     step = Step(before, replay.events[number], story.after(before, replay.events[number]))
-    names = labels(replay.rules, replay.names)
-    lines = story.tell(*step, names) or [f"{names[before.player]} stops"]
-    shown = scene.scene(before, replay.names, range(replay.rules.players)) | {
-        "card": story.card_played(before, step.event)
+    names, move = labels(replay.rules, replay.names), story.move_of(before, step.event)
+    lines = story.tell(*step, names, hearer=before.player)
+    return {
+        "scene": scene.scene(before, replay.names, seats) | {"card": story.card_played(before, step.event)},
+        "text": before.to_text(),
+        "lines": lines or [f"{names[before.player]}: {story.move_words(before, move, names) if move else step.event}"],
+        "motions": scene.ways(before, move) if move and move.legs else scene.motions(step),
+        "mistake": next((result.words(each) for each in result.mistakes if each.event == number), None),
     }
-    mistake = next((result.words(each) for each in result.mistakes if each.event == number), None)
-    return {"scene": shown, "lines": lines, "motions": scene.motions(step), "mistake": mistake}

@@ -3,6 +3,7 @@
 A click is "card:NAME", "place:KEY", "button:WORDS" or "tap". The page lights whatever can come next.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 from sorry_env import Game, Move, lowlevel
@@ -33,12 +34,16 @@ def place_key(color: str, place: Place) -> str:
     return f"square {place}" if isinstance(place, int) else f"{color} {place}"
 
 
-def choices(game: Game) -> dict[str, Any]:
+def choices(game: Game, labels: Sequence[str] = ()) -> dict[str, Any]:
     """The legal moves with their clicks, where their places lie, and what to tell the mover."""
     legal, phase = game.legal_moves(), story.table(game)["phase"]
     if not lowlevel.spec_of(game.rules).has_board:
         prompt = _NO_CHOICE.get(legal[0].kind, _PROMPTS[phase]) if len(legal) == 1 else _PROMPTS[phase]
-        return {"moves": [_at_table(move) for move in legal], "places": {}, "prompt": prompt}
+        return {
+            "moves": [_at_table(game, move, labels or game.rules.seat_names) for move in legal],
+            "places": {},
+            "prompt": prompt,
+        }
     places: dict[str, Point] = {}
     from_hand = lowlevel.has_hidden_cards(game.rules)
     moves = [_on_board(move, from_hand, places) for move in legal]
@@ -49,12 +54,24 @@ def choices(game: Game) -> dict[str, Any]:
         prompt = "No pawn can move. Choose a card to discard." if from_hand else "No pawn can move."
     else:
         prompt = "Choose a lit card." if from_hand else ""
-    return {"moves": moves, "places": places, "prompt": prompt}
+    return {"moves": moves, "places": places, "prompt": prompt, "option": _option(legal)}
 
 
-def _at_table(move: Move) -> dict[str, Any]:
-    click = f"card:{move.card}" if move.card else "tap" if move.kind == "tap" else f"button:{str(move).capitalize()}"
-    return {"action": move.action, "words": str(move), "clicks": [[click]]}
+def _option(legal: list[Move]) -> str | None:
+    """What to say where a pawn can move, but need not."""
+    way_out = next((move.kind for move in legal if move.kind in ("pass", "discard")), None)
+    kinds = {move.kind for move in legal if move.legs}
+    if not (way_out and kinds):
+        return None
+    return f"{'The switch is optional' if kinds == {'switch'} else 'You need not move'}: you may {way_out} instead."
+
+
+def _at_table(game: Game, move: Move, labels: Sequence[str]) -> dict[str, Any]:
+    words = story.move_words(game, move, labels)
+    click = (
+        f"card:{move.card}" if move.card else "tap" if move.kind == "tap" else f"button:{words[0].upper()}{words[1:]}"
+    )
+    return {"action": move.action, "words": words, "clicks": [[click]]}
 
 
 def _on_board(move: Move, from_hand: bool, places: dict[str, Point]) -> dict[str, Any]:

@@ -1,31 +1,30 @@
-"""The games and reviews that a server keeps, and the agents that may sit at them."""
+"""The games and reviews that a server keeps, and how new ones begin."""
 
 import dataclasses
-import functools
-import secrets
-import warnings
-from collections import OrderedDict
+import itertools
+import json
+import os
+import shutil
+import tempfile
+import weakref
 from collections.abc import Sequence
-from typing import Any, Generic, TypeVar
+from pathlib import Path
+from typing import Any
 
 import msgspec
 
-from sorry_env import Replay, Rules, SorryError, TimesTable, accuracy, make_rules
-from sorry_env._inputs import as_seed, shown
-from sorry_env.replay import Recording, as_name
+from sorry_env import Game, Replay, Rules, SorryError, TimesTable, accuracy
+from sorry_env._inputs import as_path, as_seed
+from sorry_env.replay import Recording, as_name, labels
 from sorry_env.rules import read_rules
 
-from ..coach import Coach, Review, review
-from ..loading import BUILT_IN, load, trained_rules
-from . import menu
-from .table import Seat, Table, with_accuracy
-
-MAX_KEPT = 32
-_Kept = TypeVar("_Kept")
-
-
-class GoneError(SorryError):
-    """The game or review is not kept."""
+from ..coach import Review
+from ..loading import BUILT_IN
+from . import facts, menu, rehearsal
+from .players import Players, caught_warnings
+from .shelf import Recent, Tables, new_key
+from .stored import StoredTable, recording_from
+from .table import Seat, Table
 
 
 class SeatRequest(msgspec.Struct, forbid_unknown_fields=True):
@@ -35,112 +34,135 @@ class SeatRequest(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class GameRequest(msgspec.Struct, forbid_unknown_fields=True):
-    rules: dict[str, Any]
+    rules: dict[str, Any] = {}
     seats: list[SeatRequest] = []
-
-
-class Shelf(Generic[_Kept]):
-    """Holds `MAX_KEPT` things under keys that cannot be guessed. The one unused for longest makes room."""
-
-    def __init__(self, what: str) -> None:
-        self._what, self._things = what, OrderedDict[str, _Kept]()
-
-    def add(self, thing: _Kept) -> str:
-        key = secrets.token_hex(8)
-        self._things[key] = thing
-        if len(self._things) > MAX_KEPT:
-            self._things.popitem(last=False)
-        return key
-
-    def __getitem__(self, key: str) -> _Kept:
-        if key not in self._things:
-            raise GoneError(f"that {self._what} is gone: the server keeps the last {MAX_KEPT}, until it is stopped")
-        self._things.move_to_end(key)
-        return self._things[key]
+    position: str | None = None  # its text, which has rules of its own
 
 
 class Lobby:
-    """`agents` and `coach` are the only paths that are ever loaded: a request can but choose among them."""
+    """The state of a server.
+
+    Args:
+        rules: Those with which the form begins.
+        agents: Names to offer beside the built-in ones. Only these and the coach may be code.
+        seed: That of the first game; each next game has the next. By default they are new ones.
+        coach: Who gives hints and reviews.
+        folder: Where the tables are kept. By default a temporary one.
+    """
 
     def __init__(
-        self, rules: Rules, agents: Sequence[str] = (), seed: int | None = None, coach: str | None = None
-    ) -> None:
-        self.rules = rules
-        self.tables, self.reviews = Shelf[Table]("game"), Shelf[Review]("review")
-        self._seed, self._coach = None if seed is None else int(as_seed(seed)), coach
-        self.coach = functools.lru_cache(8)(self._new_coach)
-        for name in agents:  # A wrong name is told now, and not in the browser.
-            load(name, trained_rules(name) or rules)
-        if coach:
-            self.coach(rules)
+        self, rules: Rules, agents: Sequence[str] = (), seed: int | None = None, coach: str | None = None,
+        folder: str | os.PathLike[str] | None = None,
+    ) -> None:  # fmt: skip
+        self.rules, self.players = rules, Players(rules, agents, coach)
+        self._seeds = None if seed is None else itertools.count(int(as_seed(seed)))
         self._named = list(agents)
-        self._agents = list(dict.fromkeys([*agents, "expert", "search:expert", *BUILT_IN]))
+        if folder is None:
+            folder = Path(tempfile.mkdtemp(prefix="sorry_tables_"))
+            weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        self.tables, self.reviews = Tables(as_path(folder), self._reopen), Recent[Review]()
 
     def menu(self) -> dict[str, Any]:
-        return {"games": menu.games(self.rules), "game": self.rules.name, "players": self.rules.players}
+        """`command` changes with the command line, whose wishes come before what the form remembers."""
+        command = json.dumps([self.rules.to_dict(), self._named])
+        chosen = {"game": menu.name_of(self.rules), "players": self.rules.players}
+        return {"games": menu.games(self.rules), **chosen, "command": command}
 
     def seats(self, request: GameRequest) -> dict[str, Any]:
-        """The seats under these rules, and the agents that can play by them."""
-        rules = self._rules(request)
-        agents = [name for name in self._agents if _can_play(name, rules, name in self._named)]
-        return {"colors": rules.seat_names, "agents": agents, "about": BUILT_IN}
+        """The seats under these rules, the agents that can play by them, and why the others cannot."""
+        rules = self.rules_of(request)
+        agents, unfit = self.players.offer(rules)
+        offer = {"agents": agents, "unfit": unfit, "usual": next(iter(self._named), "expert"), "about": BUILT_IN}
+        return {"game": rules.name, "colors": rules.seat_names, **offer}
 
-    def open(self, request: GameRequest) -> str:
-        rules = self._rules(request)
+    def open(self, request: GameRequest) -> tuple[str, list[str]]:
+        """The new table's key, and what its players should know."""
+        rules = self.rules_of(request)
         if len(request.seats) != rules.players:
             raise SorryError(f"the game has {rules.players} seats, not {len(request.seats)}")
-        if isinstance(rules, TimesTable):
-            tables = [seat.accuracy and accuracy.from_json(seat.accuracy) for seat in request.seats]
-            rules = with_accuracy(rules, [seat.agent is None for seat in request.seats], tables)
-        seats = []
-        for seat in request.seats:
-            if seat.agent is not None and seat.agent not in self._agents:
-                raise SorryError(f"{shown(seat.agent)} is not offered; name it when you start sorry play")
-            agent = None if seat.agent is None else load(seat.agent, rules)
-            seats.append(Seat(as_name(seat.name) or as_name(seat.agent or ""), agent))
-        return self.tables.add(Table(Recording(rules, self._next_seed()), seats))
+        sources = [None if seat.agent is None else self.players.source_of(seat.agent) for seat in request.seats]
+        rules, notes = _with_saved_facts(rules, request.seats)
+        rehearsal.prepare(rules)
+        seats = [
+            Seat(as_name(seat.name) or as_name(seat.agent or ""), agent, source or "")
+            for seat, agent, source in zip(request.seats, self.players.seat(sources, rules), sources, strict=True)
+        ]
+        if request.position is None:
+            return self.tables.add(Table(Recording(rules, self._next_seed()), seats)), notes
+        return self.tables.add(Table(self._recording_at(request.position, rules), seats)), notes
 
     def rematch(self, table: Table) -> str:
         table.expect("over")
         game = table.game
         # Of a team, the seat that made the winning move begins.
         first = game.player if game.player in game.winners else next(iter(game.winners), None)
+        if table.is_set_up:
+            return self.tables.add(Table(self._recording_at(table.start.to_text(), table.rules), table.seats))
         return self.tables.add(Table(Recording(table.rules, self._next_seed(), first), table.seats))
 
     def review(self, replay: Replay) -> str:
-        return self.reviews.add(review(replay, self.coach(replay.rules)))
+        return self.reviews.keep(new_key(), self.players.review(replay))
 
-    def _rules(self, request: GameRequest) -> Rules:
+    def listing(self) -> list[dict[str, Any]]:
+        """Every table, the one last played first."""
+        rows = [
+            {"key": key, "time": self.tables.changed_at(key), **self._summary(key)} for key in self.tables.all_keys()
+        ]
+        return sorted(rows, key=lambda row: -(row["time"] or float("inf")))
+
+    def facts(self, key: str) -> list[dict[str, Any]]:
+        """Also of a table that is busy, or whose agents cannot be loaded."""
+        stored = self.tables.stored(key)
+        rehearsal.prepare(read_rules(stored.start.get("rules")))
+        people = [number for number, seat in enumerate(stored.seats) if seat.agent is None]
+        return facts.records(stored.play_again(told=0)[0].game, [as_name(seat.name) for seat in stored.seats], people)
+
+    def _summary(self, key: str) -> dict[str, Any]:
+        try:
+            stored = self.tables.stored(key)
+            rules = read_rules(stored.start.get("rules"))
+        except SorryError as error:
+            return {"problem": f"{key}.json cannot be opened: {error}"}
+        return {
+            "title": menu.title_of(rules),
+            "names": labels(rules, [as_name(seat.name) for seat in stored.seats]),
+            "has_facts": isinstance(rules, TimesTable) and any(seat.agent is None for seat in stored.seats),
+            **msgspec.structs.asdict(stored.summary),
+        }
+
+    def _reopen(self, stored: StoredTable) -> Table:
+        rules = read_rules(stored.start.get("rules"))
+        rehearsal.prepare(rules)
+        return Table.from_stored(stored, self.players.seat([seat.agent for seat in stored.seats], rules))
+
+    def _recording_at(self, text: str, rules: Rules) -> Recording:
+        """The position, under rules that may differ from its own in the seats' accuracy."""
+        saved = json.loads(Game.from_text(text, self._next_seed(), resolve_chance=False).to_json())
+        return recording_from(Game.from_json(json.dumps(saved | {"rules": rules.to_dict()})))
+
+    def rules_of(self, request: GameRequest) -> Rules:
         """What the form cannot show, such as a deck or colours, is kept from the command line where it fits."""
-        rules = read_rules(request.rules)
+        if request.position is not None:
+            return rehearsal.rules_in(request.position)
+        rules = menu.read_form(request.rules)
         if rules.name != self.rules.name:
             return rules
         kept = {field.name: getattr(self.rules, field.name) for field in dataclasses.fields(rules)}
         if rules.players != self.rules.players or getattr(rules, "teams", False):
             kept = {name: value for name, value in kept.items() if name not in ("colors", "accuracy")}
-        return make_rules(**kept | request.rules)
+        return menu.read_form(kept | request.rules)
 
     def _next_seed(self) -> int | None:
-        seed = self._seed
-        self._seed = None if seed is None else (seed + 1) % 2**64
-        return seed
-
-    def _new_coach(self, rules: Rules) -> Coach:
-        """The command line's coach serves the games that it fits."""
-        try:
-            return Coach(rules, self._coach)
-        except SorryError:
-            if rules == self.rules:
-                raise
-            return Coach(rules)
+        return None if self._seeds is None else next(self._seeds) % 2**64
 
 
-def _can_play(name: str, rules: Rules, named: bool) -> bool:
-    if name == "perfect" and not named and getattr(rules, "pawns", None) != 1:
-        return False  # Loading it solves the game, which is quick only with one pawn.
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            load(name, rules)
-    except SorryError:
-        return False
-    return True
+def _with_saved_facts(rules: Rules, seats: Sequence[SeatRequest]) -> tuple[Rules, list[str]]:
+    with caught_warnings() as caught:
+        tables = {
+            number: accuracy.from_json(seat.accuracy, f"{rules.seat_names[number]}'s file of facts", rules=rules)
+            for number, seat in enumerate(seats)
+            if seat.accuracy is not None
+        }
+    if isinstance(rules, TimesTable):
+        rules = facts.with_accuracy(rules, [number for number, seat in enumerate(seats) if seat.agent is None], tables)
+    return rules, [str(warning.message) for warning in caught if "file of facts" in str(warning.message)]

@@ -1,28 +1,50 @@
-"""What the form for a new game offers, read off the rules classes."""
+"""What the form for a new game offers, read off the rules classes, and its errors in people's words."""
 
 import dataclasses
+import re
 import typing
-from typing import Any
+from typing import Any, NamedTuple
 
-from sorry_env import Rules, make_rules
+from sorry_env import CardRevenge, Classic, Rules, RulesError, TimesTable
+from sorry_env._inputs import field_types
+from sorry_env.rules import GAMES, read_rules
 
-_TITLES = {
-    "classic": ("Classic", "Race your pawns Home, and bump the others."),
-    "times_table": ("Times Table", "The same race, with sums to answer on the stickers."),
-    "card_revenge": ("Card Revenge", "Shed your cards, and obey the Big Red Pawn."),
+
+class _Choice(NamedTuple):
+    title: str
+    about: str
+    rules: Rules
+
+
+_CHOICES = {
+    "classic": _Choice("Standard", "Race your pawns Home, and bump the others.", Classic()),
+    "adult": _Choice("Adult", "Choose from a hand of five, and play for points.", Classic.adult()),
+    "teams": _Choice("Teams", "Red and yellow against blue and green.", Classic(teams=True)),
+    "times_table": _Choice("Times Table", "Answer sums on the stickers, by the printed rules.", TimesTable.printed()),
+    "card_revenge": _Choice("Card Revenge", "Shed your cards, and obey the Big Red Pawn.", CardRevenge()),
 }
 _NOT_OFFERED = ("players", "version")
 
 
+def name_of(rules: Rules) -> str:
+    """The game on the form that is most like these rules."""
+    if isinstance(rules, Classic):
+        return "teams" if rules.teams else "adult" if rules.scoring == "points" else "classic"
+    return rules.name
+
+
+def title_of(rules: Rules) -> str:
+    return _CHOICES[name].title if (name := name_of(rules)) in _CHOICES else name
+
+
 def games(start: Rules) -> list[dict[str, Any]]:
-    """Each game with its options. `start` gives the first values for its own game."""
+    """Each game with its options. `start` gives the first values for the one that is most like it."""
     menu = []
-    for name, (title, about) in _TITLES.items():
-        rules = start if name == start.name else make_rules(name)
+    for name, (title, about, rules) in _CHOICES.items():
+        rules = start if name == name_of(start) else rules
         options = [_option(rules, field) for field in dataclasses.fields(rules) if field.name not in _NOT_OFFERED]
-        menu.append(
-            {"name": name, "title": title, "about": about, "options": [*filter(None, options[1:] + options[:1])]}
-        )
+        offered = [*filter(None, options[1:] + options[:1])]
+        menu.append({"name": name, "game": rules.name, "title": title, "about": about, "options": offered})
     return menu
 
 
@@ -33,3 +55,33 @@ def _option(rules: Rules, field: dataclasses.Field[Any]) -> dict[str, Any] | Non
         return None
     choices = typing.get_args(hint) if typing.get_origin(hint) is typing.Literal else None
     return {"name": field.name, "help": field.metadata["help"], "value": value, "choices": choices}
+
+
+def read_form(values: dict[str, Any]) -> Rules:
+    try:
+        return read_rules(values)
+    except RulesError as error:
+        raise RulesError(_for_people(str(error), values)) from None
+
+
+def _for_people(message: str, values: dict[str, Any]) -> str:
+    """With options called as the form calls them, and without Python's types."""
+    hints = {name: hint for kind in GAMES.values() for name, hint in field_types(kind).items()}
+    found = re.match(r"(\w+) cannot be (.*?): ", message)
+    if found and isinstance(values.get(found[1]), int | float) and (wanted := _numbers_of(hints[found[1]])):
+        message = f"{found[1]} must be {wanted}, not {found[2]}"
+    message = re.sub(r"\bnot \w+=", "not ", message)
+    message = re.sub(r'(\w+)="?([\w.]+)"?', r"\1 set to \2", message)
+    return re.sub(r"\w+", lambda word: word[0].replace("_", " ") if word[0] in hints else word[0], message)
+
+
+def _numbers_of(hint: Any) -> str | None:
+    """The numbers that a field takes, if it takes a range of them."""
+    for option in (hint, *typing.get_args(hint)):
+        if typing.get_origin(option) is typing.Annotated:
+            kind, bounds = typing.get_args(option)
+            number = "a whole number" if kind is int else "a number"
+            if bounds.gt is not None:
+                return f"{number} above {bounds.gt:,} and up to {bounds.le:,}"
+            return f"{number} from {bounds.ge:,} " + ("up" if bounds.le is None else f"to {bounds.le:,}")
+    return None

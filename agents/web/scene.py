@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from sorry_env import Game
+from sorry_env import Game, Move
 from sorry_env import _story as story
 from sorry_env.drawing import spots
 from sorry_env.lowlevel import has_hidden_cards, spec_of
+from sorry_env.moves import Leg
 from sorry_env.replay import Step
 
 from .clicks import place_key
@@ -16,9 +17,12 @@ from .clicks import place_key
 def scene(game: Game, names: Sequence[str], open_seats: Collection[int]) -> dict[str, Any]:
     """Of a hidden hand it has only the size. This is the one place where cards leave the server."""
     rules, table, pawns, scores = game.rules, story.table(game), game.pawns, game.scores
-    rows = []
-    for color, hand in game.hands.items():
-        seat = next(seat for seat, colors in enumerate(rules.seat_names) if color in colors)
+    seats = {color: seat for seat, colors in enumerate(rules.seat_names) for color in colors.split("+")}
+    hands, rows = game.hands, []
+    for color, hand in hands.items():
+        seat = seats[color]
+        side = [each for each in hands if rules.side_of_seat[seats[each]] == rules.side_of_seat[seat]]
+        has_points = game.over and getattr(rules, "scoring", None) == "points" and color == side[0]
         rows.append(
             {
                 "color": color,
@@ -27,7 +31,8 @@ def scene(game: Game, names: Sequence[str], open_seats: Collection[int]) -> dict
                 "pawns": len(pawns[color]),
                 "held": len(hand) if has_hidden_cards(rules) else None,
                 "cards": hand if seat in open_seats or not has_hidden_cards(rules) else None,
-                "points": scores[seat] if game.over and getattr(rules, "scoring", None) == "points" else None,
+                "partner": next((each for each in side if each != color), None),
+                "points": scores[seat] if has_points else None,  # a team's on its first row
                 "acting": color == game.turn and not game.over,
             }
         )
@@ -43,15 +48,24 @@ def scene(game: Game, names: Sequence[str], open_seats: Collection[int]) -> dict
 
 def motions(step: Step) -> list[dict[str, Any]]:
     """Each pawn's way as points on the board."""
-    crowds = Counter((color, place) for color, places in step.before.pawns.items() for place in places)
-    ways = []
-    for leg in story.motions(*step):
+    return _traced(step.before, story.motions(*step))
+
+
+def ways(game: Game, move: Move) -> list[dict[str, Any]]:
+    """The same for a move that is not made yet, without the pawns that it would bump."""
+    return _traced(game, move.legs)
+
+
+def _traced(game: Game, legs: Sequence[Leg]) -> list[dict[str, Any]]:
+    crowds = Counter((color, place) for color, places in game.pawns.items() for place in places)
+    traced = []
+    for leg in legs:
         color = leg.color
         crowds[color, leg.start] -= 1
         slide = [leg.end] if leg.end != leg.path[-1] else []
         points = [spots.slot(color, place, crowds[color, place]) for place in (*leg.path, *slide)]
         crowds[color, leg.end] += 1
-        ways.append(
+        traced.append(
             {"color": color, "from": place_key(color, leg.start), "to": place_key(color, leg.end), "points": points}
         )
-    return ways
+    return traced

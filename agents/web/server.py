@@ -1,8 +1,13 @@
 """HTTP on 127.0.0.1, for this machine's own page and no other."""
 
+import asyncio
+import contextlib
+import json
 import re
 import socket
 import threading
+import time
+import weakref
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -20,8 +25,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from sorry_env import SorryError
 from sorry_env._inputs import as_int
 
-from . import api
-from .lobby import GoneError, Lobby
+from . import api, pictures, rehearsal
+from .lobby import Lobby
+from .shelf import GoneError
 
 MAX_REQUEST_BYTES = 1_000_000
 _PORT = 8765
@@ -58,48 +64,66 @@ class Server:
         )
 
     def run(self) -> None:
+        threading.Thread(target=self._prepare, daemon=True).start()
         with self._socket:
             self._server.run([self._socket])
 
     def stop(self) -> None:
         self._server.should_exit = True
 
+    def _prepare(self) -> None:
+        """While the browser starts, and the form is filled in."""
+        pictures.draw_the_forms()
+        with contextlib.suppress(SorryError):  # The first game will tell.
+            rehearsal.prepare(self.lobby.rules)
+
 
 def _app(lobby: Lobby) -> Starlette:
-    lock = threading.Lock()
+    turns = weakref.WeakValueDictionary[str, asyncio.Lock]()
 
     def route(method: str, path: str, handler: Callable[..., Any]) -> Route:
-        def call(body: bytes, parameters: dict[str, Any]) -> Any:
-            with lock:
-                return handler(lobby, body, **parameters)
-
         async def endpoint(request: Request) -> Response:
             try:
-                answer = await run_in_threadpool(call, await _body(request), request.path_params)
+                call = api.Call(lobby, await _body(request), time.monotonic(), request.query_params.get("since"))
+                # The requests for one table go in the order of their arrival. No others wait for them.
+                key = request.path_params.get("key")
+                async with turns.setdefault(key, asyncio.Lock()) if key else contextlib.nullcontext():
+                    answer = await run_in_threadpool(handler, call, **request.path_params)
+                if callable(answer):
+                    answer = await run_in_threadpool(answer)
             except SorryError as error:
-                # Text from a request may hold halves of characters, which JSON cannot.
-                message = str(error).encode(errors="replace").decode()
-                return JSONResponse({"error": message}, _STATUS.get(type(error), 400))
+                return _json({"error": str(error)}, _STATUS.get(type(error), 400))
             if isinstance(answer, bytes):
                 return Response(answer, media_type="image/png", headers={"Cache-Control": "max-age=3600"})
-            return JSONResponse(answer)
+            return _json(answer)
 
         return Route(path, endpoint, methods=[method])
 
     return Starlette(
         routes=[
-            route("GET", "/art/{name}.png", lambda _, __, name: api.picture(name)),
+            route("GET", "/art/{name}.png", lambda _, name: pictures.picture(name)),
+            route("GET", "/api/places", lambda _: pictures.places()),
             route("GET", "/api/menu", api.menu),
             route("POST", "/api/seats", api.seats),
+            route("GET", "/api/games", api.games),
             route("POST", "/api/games", api.new_game),
             route("GET", "/api/games/{key}", api.game),
+            route("DELETE", "/api/games/{key}", api.delete),
             route("POST", "/api/games/{key}/{verb}", api.click),
+            route("GET", "/api/facts/{table}", api.facts),
+            route("POST", "/api/positions", api.edit),
+            route("POST", "/api/hints", api.hints),
             route("POST", "/api/reviews", api.new_review),
-            route("GET", "/api/reviews/{key}", api.review),
-            route("GET", "/api/reviews/{key}/{event}", api.position),
+            route("GET", "/api/reviews/{review}", api.review),
+            route("GET", "/api/reviews/{review}/{event}", api.position),
             Mount("/", _Page(directory=Path(__file__).parent / "static", html=True)),
         ]
     )
+
+
+def _json(content: object, status: int = 200) -> Response:
+    """In ASCII, since text from a request or a path may hold halves of characters, which UTF-8 cannot."""
+    return Response(json.dumps(content), status, media_type="application/json")
 
 
 class _Page(StaticFiles):

@@ -1,48 +1,75 @@
 """One game in the browser: who sits where, who may see what, and the clock."""
 
-import dataclasses
+import json
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
-import numpy as np
-
-from sorry_env import Agent, Game, Replay, SorryError, TimesTable, accuracy, lowlevel
+from sorry_env import Agent, Game, Replay, SorryError, TimesTable, lowlevel
 from sorry_env import _story as story
-from sorry_env.replay import MAX_EVENTS, Recording, Step, choice_of, labels
+from sorry_env.replay import MAX_EVENTS, Recording, as_name, choice_of, labels
 
-from . import clicks, scene
-
-_LOG_LINES = 60
+from . import clicks, facts, scene
+from .log import LINES, Log
+from .stored import Continuation, StoredSeat, StoredTable, Summary
 
 
 @dataclass(frozen=True)
 class Seat:
     name: str
     agent: Agent | None  # None for a person
+    source: str = ""  # the agent's name for `load`, if it is not `name`
 
 
 class Table:
     """Every change counts up `version`, by which a click on an older view is known."""
 
-    def __init__(self, recording: Recording, seats: Sequence[Seat]) -> None:
+    def __init__(self, recording: Recording, seats: Sequence[Seat], start: Game | None = None) -> None:
+        """`start` is given with a recording that has events: the game before them."""
         self.recording, self.seats, self.rules = recording, list(seats), recording.game.rules
+        self.start = start or recording.game.copy()
         self.version = 0
+        self.warning: str | None = None
         self._names = [seat.name for seat in seats]
         self._labels = labels(self.rules, self._names)
         self._people = [number for number, seat in enumerate(seats) if seat.agent is None]
         self._holder: int | None = None  # the person who has asked to see their cards
-        self._deadline: float | None = None
-        self._log: list[str] = []
-        self._news: list[dict[str, Any]] = []
-        self._card: str | None = None
-        self._order: str | None = None
-        self._run_on()
+        self._deadline: float | None = None  # while the clock runs
+        self._late: list[int] = []
+        self._log = Log(self._labels, self._people)
+        if start is None:
+            self._run_on()
+
+    @classmethod
+    def from_stored(cls, stored: StoredTable, agents: Sequence[Agent | None]) -> Self:
+        """Hands are hidden again, and a question that was open waits for a new roll to start its clock."""
+        recording, steps = stored.play_again(told=4 * LINES)
+        pairs = zip(stored.seats, agents, strict=True)
+        seats = [Seat(as_name(seat.name), agent, seat.agent or "") for seat, agent in pairs]
+        table = cls(recording, seats, stored.first_position())
+        table.version, table._late = stored.changes + 1, stored.late
+        for number, step in enumerate(steps, len(stored.events) - len(steps)):
+            table._log.note(step, number in stored.late)
+        table._run_on()
+        table._log.begin_change()
+        return table
+
+    def stored(self) -> StoredTable:
+        seats = [StoredSeat(seat.name, seat.agent and (seat.source or seat.name)) for seat in self.seats]
+        summary = Summary(self.game.turns, story.outcome_words(self.game, self._labels) if self.game.over else None)
+        start = json.loads(self.start.to_json())
+        return StoredTable(seats, summary, self.version, start, list(self.recording.events), self._late)
 
     @property
     def game(self) -> Game:
         return self.recording.game
+
+    @property
+    def is_set_up(self) -> bool:
+        """Whether the game began at a set position, and not with the deal."""
+        fresh = Game(self.rules, self.start.seed, self.start.player, resolve_chance=False)
+        return self.start.to_text() != fresh.to_text()
 
     @property
     def awaits(self) -> str:
@@ -52,26 +79,29 @@ class Table:
             return "over"
         if game.player not in self._people:
             return "agent"
-        if game.question:
-            return "answer"
-        if not game.legal_actions():
-            return "roll"
-        return "move" if game.player in self._open_seats() or not lowlevel.has_hidden_cards(self.rules) else "reveal"
+        if self._is_at_dice():
+            return "roll" if self._deadline is None else "answer"
+        return "move" if game.player == self._viewer() or not lowlevel.has_hidden_cards(self.rules) else "reveal"
 
-    def advance(self) -> None:
+    def advance(self, asked_at: float | None = None) -> None:
         """Let an agent move, or a question run out."""
         if self.awaits != "answer":
             self.expect("agent")
             agent = self.seats[self.game.player].agent
             assert agent
             self._play(choice_of(agent, self.game))
-        elif not self._seconds_left():
+        elif not self._seconds_left(asked_at):
             self.answer(None)
 
     def reveal(self) -> None:
         self.expect("reveal")
+        self._change()
         self._holder = self.game.player
-        self.version += 1
+
+    def hide(self) -> None:
+        self.expect("move")
+        self._change()
+        self._holder = None
 
     def move(self, action: int) -> None:
         self.expect("move")
@@ -83,62 +113,77 @@ class Table:
         """A person rolls when ready, so that neither animations nor changing places take their time."""
         self.expect("roll")
         assert isinstance(self.rules, TimesTable)
-        self._play(str(self.recording.draw()))
+        if self.game.question:
+            self._change()
+        else:
+            self._play(str(self.recording.draw()))
         self._deadline = time.monotonic() + self.rules.seconds
 
-    def answer(self, number: int | None) -> None:
+    def answer(self, number: int | None, given_at: float | None = None) -> None:
+        """`given_at` is when the answer reached the server, by `time.monotonic`, however long it then had to wait."""
         self.expect("answer")
-        number = number if self._seconds_left() else None
+        number = number if self._seconds_left(given_at) else None
         self._play(story.answer_event(self.game, number), late=number is None)
 
     def replay(self) -> Replay:
         if not self.game.over:
             raise SorryError("the replay shows all hands, so it comes when the game is over")
+        if self.is_set_up:
+            events, names = tuple(self.recording.events), tuple(self._names)
+            return Continuation(self.rules, self.start.player, events, names, self.start.to_json())
         return self.recording.replay(self._names)
 
     def expect(self, wanted: str) -> None:
         if self.awaits != wanted:
             raise SorryError("that cannot be done now")
 
-    def view(self) -> dict[str, Any]:
-        """All that the page may know. `news` has what happened since the last view, to be animated."""
-        game, awaits = self.game, self.awaits
-        news, self._news = self._news, []
+    def view(self, since: int | None = None) -> dict[str, Any]:
+        """All that the page may know. If it has seen the version before this one, `news` has what happened since."""
+        game, awaits, viewer, log = self.game, self.awaits, self._viewer(), self._log
+        open_seats = range(self.rules.players) if game.over else [] if viewer is None else [viewer]
         view = {
             "version": self.version,
             "awaits": awaits,
             "mover": self._labels[game.player],
-            "scene": scene.scene(game, self._names, self._open_seats()) | {"card": self._card, "order": self._order},
-            "log": self._log,
-            "news": news,
+            "scene": scene.scene(game, self._names, open_seats) | {"card": log.card, "order": log.order},
+            "log": log.lines(viewer),
+            "news": log.news(viewer) if since == self.version - 1 else [],
+            "facts": facts.records(game, self._names, self._people),
+            "warning": self.warning,
         }
         if awaits == "move":
-            view |= clicks.choices(game)
+            view |= clicks.choices(game, self._labels) | {"may_hide": self._holder is not None}
         elif awaits == "roll":
             view["reason"] = story.STICKERS[story.table(game)["sticker"]]
         elif awaits == "answer" and (question := game.question) and isinstance(self.rules, TimesTable):
             clock = {"seconds": self.rules.seconds, "left": self._seconds_left()}
             view["question"] = {"dice": question.numbers, "text": question.text, **clock}
         elif awaits == "over":
-            view |= {"outcome": story.outcome_words(game, self._labels), "facts": self._facts()}
+            view |= {"outcome": story.outcome_words(game, self._labels), "has_replay": not self.is_set_up}
         return view
 
-    def _open_seats(self) -> list[int]:
-        if self.game.over:
-            return list(range(self.rules.players))
-        return self._people if len(self._people) == 1 else [] if self._holder is None else [self._holder]
+    def _viewer(self) -> int | None:
+        """The person whose secrets may be on the screen."""
+        return self._people[0] if len(self._people) == 1 else self._holder
 
-    def _seconds_left(self) -> float:
-        return max((self._deadline or 0) - time.monotonic(), 0)
+    def _seconds_left(self, at: float | None = None) -> float:
+        return max((self._deadline or 0) - (time.monotonic() if at is None else at), 0)
+
+    def _change(self) -> None:
+        self.version += 1
+        self._log.begin_change()
 
     def _play(self, event: story.Event, late: bool = False) -> None:
         if len(self.recording.events) > MAX_EVENTS - 1000:
             raise SorryError("this game has grown too long to go on; begin a new one")
-        self._note(self.recording.add(event), late)
+        step = self.recording.add(event)
+        self._change()
+        self._deadline = None
+        self._late += [len(self.recording.events) - 1] * late
+        self._log.note(step, late)
         self._run_on()
         if self.game.player != self._holder:
             self._holder = None
-        self.version += 1
 
     def _run_on(self) -> None:
         """Settle all that needs nobody: draws, agents' dice, and the end of a play that cannot go on."""
@@ -149,7 +194,7 @@ class Table:
             event = self.recording.draw() or self._dead_end()
             if event is None:
                 return
-            self._note(self.recording.add(event))
+            self._log.note(self.recording.add(event))
 
     def _is_at_dice(self) -> bool:
         """Whether the mover is to roll or to answer. Cards that are owed come first."""
@@ -163,41 +208,3 @@ class Table:
             return None
         (move,) = game.legal_moves()
         return move.action if move.kind in ("stop", "decline") else None
-
-    def _note(self, step: Step, late: bool = False) -> None:
-        lines, order = story.tell(*step, self._labels, late), lowlevel.ORDER_WORDS.get(str(step.event))
-        self._card = story.card_played(step.before, step.event) or self._card
-        if order:
-            self._order = f"{self._labels[step.before.player]}: {order}"
-        if lines:
-            self._log = [*self._log, *lines][-_LOG_LINES:]
-            verdict = ("miss" if story.missed(step.before, step.after) else "right") if step.before.question else None
-            self._news.append({"lines": lines, "motions": scene.motions(step), "card": self._card, "verdict": verdict})
-
-    def _facts(self) -> list[dict[str, Any]]:
-        if not (questions := lowlevel.questions_of(self.rules)):
-            return []
-        rules, records = lowlevel.rules_fields(self.rules), []
-        for seat in self._people:
-            facts = accuracy.merged(self.game.facts[seat])
-            missed = [
-                f"{questions.question_text(rules, numbers)} = {questions.solution(rules, numbers)} "
-                f"(missed {fact.missed} of {fact.asked})"
-                for numbers, fact in facts.items()
-                if fact.missed
-            ]
-            asked = sum(fact.asked for fact in facts.values())
-            right = asked - sum(fact.missed for fact in facts.values())
-            file = accuracy.to_json(facts, self._names[seat])
-            records.append({"name": self._labels[seat], "asked": asked, "right": right, "missed": missed, "file": file})
-        return records
-
-
-def with_accuracy(rules: TimesTable, seats: Sequence[bool], tables: Sequence[Any]) -> TimesTable:
-    """The rules with seats' own tables. Where a person sits (`seats`), both a hit and a miss must be possible."""
-    given = rules.accuracy if isinstance(rules.accuracy, tuple) else (rules.accuracy,) * rules.players
-    entries = [table or entry for table, entry in zip(tables, given, strict=True)]
-    entries = [
-        np.clip(entry, 0.01, 0.99).tolist() if person else entry for person, entry in zip(seats, entries, strict=True)
-    ]
-    return rules if entries == list(given) else dataclasses.replace(rules, accuracy=tuple(entries))

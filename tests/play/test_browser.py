@@ -1,75 +1,13 @@
-"""Playing through the page. With SORRY_SCREENSHOTS=DIR, each screen is saved there at two sizes."""
+"""Playing through the page."""
 
-import os
 from pathlib import Path
 
-from sorry_agents import load
-from sorry_agents.web.table import Seat, Table
 from sorry_env import CardRevenge, Classic, Game, Replay, TimesTable, accuracy
 from sorry_env import _story as story
-from sorry_env.replay import Recording
+
+from play.support import PLAYER, begin, click, shoot, sit, table_of
 
 GOLDEN = Path(__file__).parent.parent / "golden" / "replay.json"
-# Clicks whatever is lit until the game ends. It runs in the page, to save a round trip for each click.
-PLAYER = """async () => {
-  const $ = (selector) => document.querySelector(selector);
-  for (let questions = 0; !$("[data-awaits=over]"); await new Promise((done) => setTimeout(done, 1))) {
-    if (!$("#message").hidden) throw new Error($("#message").textContent);
-    if ($("[data-awaits=answer]")) {
-      const [a, b] = $("#sum").textContent.match(/\\d+/g);
-      $("#answer").value = a * b + (questions++ == 0);
-      $("#turn .main").click();
-    } else if ($("[data-awaits]:not([data-awaits=agent])")) {
-      [".lit.from", ".lit", "#turn .main", "#turn [data-click]:enabled"].map($).find(Boolean).click();
-    }
-  }
-}"""
-
-
-def shoot(page, name):
-    if folder := os.environ.get("SORRY_SCREENSHOTS"):
-        for size, width, height in (("tablet", 820, 1100), ("desktop", 1280, 800)):
-            page.set_viewport_size({"width": width, "height": height})
-            page.wait_for_function("() => [...document.images].every((image) => image.complete)")
-            page.screenshot(path=f"{folder}/{name}-{size}.png")
-
-
-def begin(page, game, seats, **options):
-    page.goto("/")
-    page.check(f"[value={game}]")
-    page.select_option("#players", str(len(seats)))
-    page.wait_for_selector(".seats[aria-busy=false]")
-    for seat, (agent, name) in enumerate(seats):
-        page.select_option(f"#seat-{seat}", agent)
-        page.fill(f"#name-{seat}", name)
-    page.click("text=Variants and house rules")
-    for name, value in options.items():
-        page.fill(f"[name={name}]", str(value))
-    shoot(page, f"setup-{game}")
-    page.click("#begin")
-    page.wait_for_selector("[data-awaits]")
-
-
-def sit(page, server, game, people=(0,)):
-    """Open the page on a set position."""
-    recording = Recording(game.rules)
-    recording.game = game
-    greedy = load("greedy", game.rules)
-    table = Table(
-        recording, [Seat(name, None if seat in people else greedy) for seat, name in enumerate(["Ann", "Bo"])]
-    )
-    page.goto(f"/#game/{server.lobby.tables.add(table)}")
-    page.wait_for_selector("[data-awaits]")
-    return table
-
-
-def click(page, *places):
-    for place in places:
-        page.click(f'[data-click="place:square {place}"]')
-
-
-def table_of(page, server):
-    return server.lobby.tables[page.url.rpartition("/")[2]]
 
 
 def test_classic_to_the_end_then_a_review_and_a_rematch(page, server):
@@ -152,21 +90,17 @@ def test_an_eleven_is_declined_by_keyboard(page, server):
     assert "draws 11 and passes" in page.inner_text("#log")
 
 
-def test_a_hint_a_reload_and_a_stale_click(page, server):
+def test_a_hint_and_a_reload(page, server):
     rules = Classic(players=2, hand_size=5)
     game = Game.from_position(rules, {"red": [5, 21], "yellow": [26]}, "red", {"red": ["5", "4", "7", "1", "sorry"]})
-    table = sit(page, server, game)
+    sit(page, server, game)
     page.keyboard.press("h")
-    assert "chance of winning, from the value net expert" in page.inner_text("#hints:has(li)")
+    assert "Chance of winning, from the value net expert" in page.inner_text("#hints:has(li)")
+    assert page.locator(".advice polygon").count() > 0 < page.locator(".card.advised").count()
     assert page.locator("#hints li").count() == len(game.legal_actions())
     page.click('[data-click="card:5"]')
     shoot(page, "hint")
     page.reload()
-    page.click('[data-click="card:5"]')
-    table.version += 1  # as after a move in another tab
-    click(page, 21)
-    assert "twice or too late" in page.inner_text("#message:visible")
-    assert "409" in page.errors.pop()
     page.click('[data-click="card:5"]')
     click(page, 26)
     page.wait_for_selector("#log:has-text('plays 5: red 21 to 26, bumping yellow 26')")

@@ -1,29 +1,19 @@
-import http.client
-import json
 import random
-from urllib.parse import urlsplit
 
 import pytest
 
 from sorry_agents import load
 from sorry_agents.web import clicks
-from sorry_agents.web.lobby import MAX_KEPT, GameRequest
+from sorry_agents.web.lobby import GameRequest
+from sorry_agents.web.shelf import MAX_KEPT
 from sorry_agents.web.table import Seat, Table
 from sorry_env import CardRevenge, Classic, Game, Replay, TimesTable
 from sorry_env import _story as story
 from sorry_env.replay import Recording
 
+from play.support import call
+
 PEOPLE = {"rules": {"players": 2, "hand_size": 5}, "seats": [{}, {}]}
-
-
-def call(server, path, body=None, **headers):
-    connection = http.client.HTTPConnection(urlsplit(server.url).netloc)
-    data = body if isinstance(body, bytes | None) else json.dumps(body)
-    connection.request("GET" if body is None else "POST", path, data, headers)
-    response = connection.getresponse()
-    answer = response.status, json.loads(response.read())
-    connection.close()
-    return answer
 
 
 def test_only_its_own_page_is_answered(server):
@@ -74,12 +64,13 @@ def test_a_request_past_the_limit_is_refused(server):
     assert call(server, "/api/reviews", b" " * 1_000_001) == (413, {"error": "that is larger than the limit of 1 MB"})
 
 
-def test_the_game_unused_for_longest_makes_room(server):
+def test_a_game_that_leaves_memory_comes_back_from_the_disk(server):
     first, second = (call(server, "/api/games", PEOPLE)[1]["key"] for _ in range(2))
     for _ in range(MAX_KEPT - 1):
         call(server, f"/api/games/{first}")
         call(server, "/api/games", PEOPLE)
-    assert [call(server, f"/api/games/{key}")[0] for key in (first, second)] == [200, 404]
+    assert [call(server, f"/api/games/{key}")[0] for key in (first, second)] == [200, 200]
+    assert [server.lobby.tables[key].version for key in (first, second)] == [0, 1]  # Reopening counts as a change.
 
 
 def test_the_form_offers_agents_that_fit(server):

@@ -1,24 +1,28 @@
 // The address names the screen, so that a reload comes back to it.
 
+import { showEditor } from "./editor.js";
 import { showGame } from "./game.js";
-import { $, complain } from "./page.js";
+import { $, button, complain, h, put } from "./page.js";
 import { showReview } from "./review.js";
 import { showSetup } from "./setup.js";
 
+const SCREENS = { game: showGame, review: showReview, position: showEditor };
 let leaving = new AbortController();
 
 async function show() {
   leaving.abort();
   leaving = new AbortController();
   const { signal } = leaving;
-  const [, screen, key] = location.hash.match(/^#(game|review)\/(\w+)$/) ?? [];
-  complain(null);
+  const [, screen, key] = location.hash.match(/^#(game|review|position)\/(.+)$/) ?? [];
   try {
-    await ({ game: showGame, review: showReview }[screen] ?? showSetup)(signal, key);
+    await (SCREENS[screen] ?? showSetup)(signal, key);
+    if (!signal.aborted) scrollTo(0, 0);
   } catch (error) {
     if (signal.aborted) return;
-    if (screen && error.status === 404) await showSetup(signal);
+    put($("main"), h("p", { class: "setup" }, button("Try again", show, { id: "again" })));
+    if (screen && error.status) await showSetup(signal).catch(() => {});
     complain(error);
+    if (error.unanswered) setTimeout(() => signal.aborted || show(), 2000);
   }
 }
 
@@ -27,5 +31,12 @@ for (const [id, property] of [["pace", "value"], ["forced", "checked"]]) {
   control[property] = JSON.parse(localStorage.getItem(id)) ?? control[property];
   control.addEventListener("change", () => localStorage.setItem(id, JSON.stringify(control[property])));
 }
-addEventListener("hashchange", show);
+// A key that is held down would go on to press whatever gets the focus next.
+addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault(), true);
+// On the first page the link changes no address.
+$("#new").addEventListener("click", () => location.hash || show());
+addEventListener("hashchange", () => {
+  complain(null);
+  show();
+});
 show();

@@ -24,19 +24,22 @@ export const art = (name, alt = "") => h("img", { src: `art/${encodeURIComponent
 
 export const button = (words, onclick, attributes = {}) => h("button", { type: "button", onclick, ...attributes }, words);
 
-export async function ask(path, body) {
-  const options = body === undefined ? {} : { method: "POST", body: body instanceof Blob ? body : JSON.stringify(body) };
-  const response = await fetch(`api/${path}`, options).catch(() => {
-    throw new Error("The server does not answer. Is sorry play still running?");
-  });
-  const answer = await response.json().catch(() => ({ error: "the server failed; its terminal tells more" }));
+export async function ask(path, body, method = body === undefined ? "GET" : "POST") {
+  const unanswered = () => {
+    throw Object.assign(new Error("The server does not answer. Is sorry play still running?"), { unanswered: true });
+  };
+  const response = await fetch(`api/${path}`, { method, body: body instanceof Blob ? body : JSON.stringify(body) }).catch(unanswered);
+  const answer = await response.json().catch(response.ok ? unanswered : () => ({ error: "the server failed; its terminal tells more" }));
+  if ($("#message").dataset.unanswered === "true") complain(null);
   if (!response.ok) throw Object.assign(new Error(answer.error), { status: response.status });
   return answer;
 }
 
+export const sentence = (words) => words.replace(/^[a-z](?=[a-z']* )/, (letter) => letter.toUpperCase());
+
 export function complain(error) {
-  const words = error?.message ?? "";
-  $("#message").textContent = words.replace(/^[a-z](?=[a-z]* )/, (letter) => letter.toUpperCase());
+  $("#message").textContent = sentence(error?.message ?? "");
+  $("#message").dataset.unanswered = Boolean(error?.unanswered);
   $("#message").hidden = !error;
 }
 

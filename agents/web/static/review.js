@@ -7,8 +7,9 @@ const [WIDTH, HEIGHT, LEFT, EDGE, FOOT] = [480, 180, 40, 10, 22];
 
 export async function showReview(signal, key) {
   const review = await ask(`reviews/${key}`);
-  const { points, sides, worst } = review;
-  if (!points.length) throw new Error("This replay has no move to review.");
+  const { sides, worst } = review;
+  if (!review.points.length) throw Object.assign(new Error("This replay has no move to review."), { status: 400 });
+  const points = [...review.points, { ...review.points.at(-1), event: "end" }];
   const indexOf = (event) => points.findIndex((point) => point.event === event);
   const x = (index) => LEFT + ((WIDTH - LEFT - EDGE) * index) / Math.max(points.length - 1, 1);
   const y = (chance) => EDGE + (HEIGHT - EDGE - FOOT) * (1 - chance);
@@ -16,6 +17,7 @@ export async function showReview(signal, key) {
   const cursor = svg("line", { class: "cursor", y1: y(0), y2: y(1) });
   const [legend, words, players] = [h("div", { class: "legend" }), h("div", { id: "position", "aria-live": "polite" }), h("ul", { class: "players" })];
   const board = h("div", { class: "left" });
+  const edit = h("a", { class: "button", id: "edit" }, "Open in the editor");
   let stage, wanted;
 
   async function go(index) {
@@ -26,12 +28,13 @@ export async function showReview(signal, key) {
     put(legend, sides.map(({ name, color }, side) =>
       h("span", {}, svg("svg", { viewBox: "0 0 28 6" }, svg("line", { class: `course ${color}`, x2: 28, y1: 3, y2: 3 })), `${name} ${percent(chances[side])}`)));
     const position = await ask(`reviews/${key}/${event}`).catch(complain);
+    if (position && !stage) put(board, (stage = await Stage.of(position.scene.game)).node);
     if (!position || index !== wanted) return;
-    if (!stage) put(board, (stage = new Stage(position.scene.game)).node);
+    edit.href = `#position/${encodeURIComponent(position.text)}`;
     stage.draw({ ...position.scene, cardNote: "this move" });
     stage.mark(position.motions);
     put(players, playerRows(position.scene, true));
-    put(words, h("p", { class: position.mistake && "miss" }, position.mistake ?? `Turn ${turn}: ${position.lines.join(". ")}`));
+    put(words, h("p", { class: position.mistake && "miss" }, position.mistake ?? `${event === "end" ? "The end" : `Turn ${turn}`}: ${position.lines.join(". ")}`));
   }
 
   function visit(event) {
@@ -63,13 +66,13 @@ export async function showReview(signal, key) {
     h("aside", {},
       h("section", { class: "turn" },
         h("h2", {}, review.verdict), plot, legend,
-        h("div", { class: "stepper" }, button("◀", () => go(wanted - 1), { "aria-label": "Previous move" }), slider, button("▶", () => go(wanted + 1), { "aria-label": "Next move", id: "next" })),
-        worst.length > 0 && h("div", { class: "stepper" }, "Worst mistakes:", worst.map(({ event }, rank) => button(rank + 1, () => go(indexOf(event))))),
-        words),
+        h("div", { class: "stepper" }, button("◀", () => go(wanted - 1), { "aria-label": "Previous move" }), slider, button("▶", () => go(wanted + 1), { "aria-label": "Next move", id: "next" }), button("End", () => go(points.length), { id: "end" })),
+        worst.length > 0 && h("div", { class: "stepper worst" }, "Worst mistakes:", worst.map(({ event }, rank) => button(rank + 1, () => go(indexOf(event))))),
+        words, edit),
       players,
       h("section", { class: "turn" },
         h("h3", {}, "Luck and errors"),
-        h("table", { id: "accounts" }, h("tr", {}, headings.map((cell) => h("th", {}, cell))), rows.map((row) => h("tr", {}, row.map((cell) => h("td", {}, cell))))),
+        h("table", { id: "accounts" }, h("tr", {}, headings.map((cell) => h("th", {}, cell))), rows.map((row) => h("tr", {}, row.map((cell, column) => h("td", { "data-heading": column > 0 && headings[column] }, cell))))),
         h("small", {}, `In points of winning chance, which add up from start to end. From ${review.method}.`),
         h("h3", {}, worst.length ? "The worst mistakes" : "No mistake was found"),
         h("ol", { id: "worst" }, worst.map(({ event, words }) => h("li", {}, button(words, () => visit(event)))))))));

@@ -1,6 +1,6 @@
 // The board or the card table, and the players beside it.
 
-import { art, h, pace, put, svg } from "./page.js";
+import { art, ask, h, pace, put, svg } from "./page.js";
 
 const SQUARES = 16;
 const spot = ([x, y]) => ({ left: `${(100 * x) / SQUARES}%`, top: `${(100 * y) / SQUARES}%` });
@@ -12,13 +12,21 @@ export function at(node, point) {
 
 export const cardArt = (scene, name) => art(`${scene.game === "card_revenge" ? scene.game : "card"}-${name}`, `card ${name}`);
 
+let boardPlaces;
+
 export class Stage {
-  constructor(game) {
+  static async of(game) {
+    return new Stage(game, game === "card_revenge" ? null : (boardPlaces ??= await ask("places")));
+  }
+
+  constructor(game, places) {
+    this.places = places;
     this.pieces = h("div", { class: "layer" });
     this.lights = h("div", { class: "layer lights" });
-    this.trail = svg("svg", { class: "layer", viewBox: `0 0 ${SQUARES} ${SQUARES}`, "aria-hidden": "true" });
-    const ground = game === "card_revenge" ? null : art(game, "the board");
-    this.node = h("div", { class: `stage ${game}` }, ground, this.trail, this.pieces, this.lights);
+    [this.trail, this.advice] = ["layer", "layer advice"].map((look) => svg("svg", { class: look, viewBox: `0 0 ${SQUARES} ${SQUARES}`, "aria-hidden": "true" }));
+    const numbers = places?.filter(({ place }) => !["start", "home"].includes(place)).map(({ place, at: [x, y] }) => at(h("span", {}, place), [x - 0.47, y - 0.47]));
+    const ground = places && [art(game, "the board"), h("div", { class: "layer numbers", "aria-hidden": "true" }, numbers)];
+    this.node = h("div", { class: `stage ${game}` }, ground, this.trail, this.pieces, this.advice, this.lights);
   }
 
   draw(scene) {
@@ -34,8 +42,9 @@ export class Stage {
 
   table(scene) {
     this.bigPawn = h("button", { type: "button", class: "big-pawn", disabled: true, "data-click": "tap" }, art("big-pawn", "Tap the Big Red Pawn"));
+    this.speech = h("p", { class: "speech", id: "order" }, scene.order ?? "Tap me when no card fits!");
     return [
-      h("p", { class: "speech", id: "order" }, scene.order ?? "Tap me when no card fits!"),
+      this.speech,
       this.bigPawn,
       at(h("div", { class: "pile" }, art("card-back"), h("small", {}, `${scene.pile} left`)), [5.4, 12]),
       at(h("div", { class: "pile" }, scene.top && cardArt(scene, scene.top), h("small", {}, `play goes ${scene.direction}`)), [10.6, 12]),
@@ -49,8 +58,18 @@ export class Stage {
         [points[0], points.at(-1)].map(([cx, cy]) => svg("circle", { cx, cy, r: 0.42 })))));
   }
 
-  async animate(scene, { card, motions }) {
-    if (card) put(this.card, cardArt(scene, card), h("small", {}, "last played"));
+  // A hint: an arrow along each pawn's way.
+  advise(motions) {
+    put(this.advice, motions.map(({ points }) => {
+      const [[x0, y0], [x, y]] = points.slice(-2);
+      const transform = `translate(${x} ${y}) rotate(${(Math.atan2(y - y0, x - x0) * 180) / Math.PI})`;
+      return svg("g", {}, svg("polyline", { points: points.join(" ") }), svg("polygon", { points: "0.3,0 -0.3,0.33 -0.3,-0.33", transform }));
+    }));
+  }
+
+  async animate(scene, { card, order, motions }) {
+    if (scene.pawns) put(this.card, card && [cardArt(scene, card), h("small", {}, "last played")]);
+    if (order) put(this.speech, order);
     if (motions.length) this.mark(motions);
     const still = !pace() || matchMedia("(prefers-reduced-motion: reduce)").matches;
     for (const { color, from, to, points } of motions) {
@@ -66,10 +85,10 @@ export class Stage {
 }
 
 export function playerRows(scene, withCards) {
-  return scene.players.map(({ color, name, home, pawns, held, cards, points, acting }) =>
+  return scene.players.map(({ color, name, partner, home, pawns, held, cards, points, acting }) =>
     h("li", { class: `${color}${acting ? " acting" : ""}`, "aria-current": acting && "true" },
       art(`pawn-${color}`, color),
-      h("strong", {}, name),
-      h("small", {}, [`${home}/${pawns} Home`, held != null && `${held} card${held === 1 ? "" : "s"}`, points != null && `${points} points`].filter(Boolean).join(" · ")),
+      h("strong", {}, name, partner && h("small", { class: `partner ${partner}` }, `with ${partner}`)),
+      h("small", {}, [`${home}/${pawns} Home`, held != null && `${held} card${held === 1 ? "" : "s"}`, points != null && `${partner ? "team: " : ""}${points} points`].filter(Boolean).join(" · ")),
       withCards && cards?.length > 0 && h("div", { class: "peek" }, cards.map((card) => cardArt(scene, card)))));
 }

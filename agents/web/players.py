@@ -1,0 +1,134 @@
+"""The agents that may sit at a table, and the coach. Only the command line can make them run code."""
+
+import contextlib
+import functools
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
+
+from numpy.typing import ArrayLike
+
+from sorry_env import Agent, Game, Replay, Rules, SorryError
+from sorry_env._inputs import shown
+from sorry_env.lowlevel import Array, has_memory
+
+from ..coach import Coach, Hint, Review, review
+from ..loading import BUILT_IN, absolute_name, load, names_code, trained_rules
+from ..players.base import BaseAgent
+from . import workers
+
+_hushing = threading.Lock()
+
+
+@contextlib.contextmanager
+def caught_warnings() -> Iterator[list[warnings.WarningMessage]]:
+    """One thread at a time, for the filters are the whole process's."""
+    with _hushing, warnings.catch_warnings(record=True, action="always") as caught:
+        yield caught
+
+
+class _InWorkers:
+    """An agent without memory can choose anywhere."""
+
+    def __init__(self, agent: BaseAgent) -> None:
+        self.name, self._remote = agent.name, workers.Remote(agent)
+
+    def act(self, observations: Array, masks: Array, seeds: Array | None = None) -> ArrayLike:
+        return self._remote.call(_act, observations, masks, seeds)
+
+
+def _act(agent: BaseAgent, observations: Array, masks: Array, seeds: Array | None) -> Array:
+    return agent.act(observations, masks, seeds)
+
+
+class Players:
+    """A request can but choose among the built-in agents and the `named` ones."""
+
+    def __init__(self, rules: Rules, named: Sequence[str], coach: str | None) -> None:
+        self._rules, self._named, self._coach_name = rules, list(named), coach
+        self._offered = list(dict.fromkeys([*named, "expert", "search:expert", *BUILT_IN]))
+        self._coach = functools.lru_cache(8)(self._new_coach)
+        self._obstacle = functools.lru_cache(256)(self._find_obstacle)
+        # A wrong name is told now, and not in the browser. A program that was started for that serves the first table.
+        loaded = {(name, own): load(name, own) for name in named for own in [trained_rules(name) or rules]}
+        self._spare = {key: agent for key, agent in loaded.items() if names_code(key[0])}
+        if coach:
+            self._coach(rules)
+
+    def offer(self, rules: Rules) -> tuple[list[str], dict[str, str]]:
+        """The agents that can play by these rules, and why each other one cannot."""
+        obstacles = {name: self._obstacle(name, rules) for name in self._offered}
+        return [name for name in obstacles if not obstacles[name]], {
+            name: why for name, why in obstacles.items() if why
+        }
+
+    def source_of(self, name: str) -> str:
+        """What a stored table calls the agent that a request chose."""
+        if name not in self._offered:
+            raise SorryError(f"{shown(name)} is not offered; name it when you start sorry play")
+        return absolute_name(name)
+
+    def seat(self, sources: Sequence[str | None], rules: Rules) -> list[Agent | None]:
+        """The agents of one table. Each is loaded once, however many seats it has."""
+        agents = {source: self._load(source, rules) for source in set(sources) if source is not None}
+        return [None if source is None else agents[source] for source in sources]
+
+    def hint(self, game: Game) -> tuple[str, list[Hint]]:
+        """How the moves were judged, and the moves, best first."""
+        return self._coach(game.rules).call(_hint, game)
+
+    def review(self, replay: Replay) -> Review:
+        return self._coach(replay.rules).call(_review, replay)
+
+    def _load(self, source: str, rules: Rules) -> Agent:
+        name = next((name for name in self._named if absolute_name(name) == source), None)
+        if names_code(source):
+            if name is None:
+                raise SorryError(
+                    f"{shown(source)} plays in this game. It is code, so it runs only if you name it when you start "
+                    "sorry play"
+                )
+            return self._spare.pop((name, rules), None) or load(name, rules)
+        _solve_elsewhere(source, rules)
+        agent = load(name or source, rules, trust=False)
+        return agent if has_memory(agent) else _InWorkers(agent)
+
+    def _find_obstacle(self, name: str, rules: Rules) -> str | None:
+        if names_code(name):
+            return None  # Only running it would tell, and that waits for the game.
+        if name == "perfect" and name not in self._named and getattr(rules, "pawns", None) != 1:
+            return "it must first solve the game, which is quick only with one pawn"
+        try:
+            _solve_elsewhere(name, rules)
+            with caught_warnings():
+                load(name, rules, trust=False)
+        except SorryError as error:
+            return str(error)
+        return None
+
+    def _new_coach(self, rules: Rules) -> workers.Remote[Coach]:
+        """The command line's coach serves the games that it fits."""
+        try:
+            return workers.Remote(Coach(rules, self._coach_name))
+        except SorryError:
+            if rules == self._rules:
+                raise
+            return workers.Remote(Coach(rules))
+
+
+def _solve_elsewhere(name: str, rules: Rules) -> None:
+    """The first load of `perfect` compiles, and solves the game into the cache."""
+    if name.lower().endswith("perfect") and getattr(rules, "replace", False):
+        workers.run(_load_only, name, rules)
+
+
+def _load_only(name: str, rules: Rules) -> None:
+    load(name, rules, trust=False)
+
+
+def _hint(coach: Coach, game: Game) -> tuple[str, list[Hint]]:
+    return coach.method, coach.hint(game)
+
+
+def _review(coach: Coach, replay: Replay) -> Review:
+    return review(replay, coach)

@@ -1,0 +1,129 @@
+"""Where tables and reviews are kept: tables in a folder, and the reviews last used in memory."""
+
+import re
+import secrets
+import threading
+import weakref
+from collections import OrderedDict
+from collections.abc import Callable
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from sorry_env import PositionError, SorryError
+from sorry_env._files import write_atomically
+from sorry_env._inputs import read_text
+
+from .stored import StoredTable
+from .table import Table
+
+MAX_KEPT = 32
+MAX_TABLES = 1000
+_KEY = re.compile(r"[0-9a-f]{16}")
+_Kept = TypeVar("_Kept")
+
+
+class GoneError(SorryError):
+    """The game or review is not kept."""
+
+
+def new_key() -> str:
+    """One that cannot be guessed."""
+    return secrets.token_hex(8)
+
+
+class Recent(Generic[_Kept]):
+    """Holds `MAX_KEPT` things. The one unused for longest makes room."""
+
+    def __init__(self) -> None:
+        self._things, self._lock = OrderedDict[str, _Kept](), threading.Lock()
+
+    def keep(self, key: str, thing: _Kept) -> str:
+        with self._lock:
+            self._things[key] = thing
+            self._things.move_to_end(key)
+            if len(self._things) > MAX_KEPT:
+                self._things.popitem(last=False)
+        return key
+
+    def __getitem__(self, key: str) -> _Kept:
+        if (thing := self._things.get(key)) is None:
+            raise GoneError(f"that review is gone: the server keeps the last {MAX_KEPT}, until it is stopped")
+        self.keep(key, thing)
+        return thing
+
+
+class Tables:
+    """Each table is a file, which only `delete` removes. The caller lets one request at a time at a table."""
+
+    def __init__(self, folder: Path, reopen: Callable[[StoredTable], Table]) -> None:
+        self.folder, self._reopen = folder, reopen
+        self._open = weakref.WeakValueDictionary[str, Table]()
+        self._recent = Recent[Table]()
+        self._unsaved: dict[str, Table] = {}  # These must not leave memory.
+        self._stamps: dict[str, tuple[int, ...] | None] = {}  # of each file as this server last saw it
+
+    def add(self, table: Table) -> str:
+        if len(self.all_keys()) >= MAX_TABLES:
+            raise SorryError(f"there are {MAX_TABLES:,} saved games, which is the limit; delete some on the first page")
+        key = new_key()
+        self._open[key] = table
+        self.save(key, table)
+        return self._recent.keep(key, table)
+
+    def save(self, key: str, table: Table) -> None:
+        """If that fails the game goes on, and its page says so."""
+        try:
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            write_atomically(self._path(key), table.stored().to_json())
+        except (OSError, SorryError) as error:
+            reason = getattr(error, "strerror", None) or error
+            table.warning = f"This game cannot be saved in {self.folder} ({reason}). It is lost if the server stops."
+            self._unsaved[key] = table
+        else:
+            table.warning, self._stamps[key] = None, self._stamp(key)
+            self._unsaved.pop(key, None)
+
+    def __getitem__(self, key: str) -> Table:
+        table, stamp = self._open.get(key), self._stamp(key)
+        # Another server may share the folder, and have played on.
+        if table is None or (key not in self._unsaved and stamp != self._stamps.get(key)):
+            table = self._open[key] = self._reopen(self._read(key))
+            self._stamps[key] = stamp
+        self._recent.keep(key, table)
+        return table
+
+    def stored(self, key: str) -> StoredTable:
+        """What is known of a table, without loading its agents."""
+        return table.stored() if (table := self._unsaved.get(key)) else self._read(key)
+
+    def changed_at(self, key: str) -> float | None:
+        """In seconds since 1970; None if it was never saved."""
+        return stamp[0] / 1e9 if (stamp := self._stamp(key)) else None
+
+    def all_keys(self) -> set[str]:
+        return {path.stem for path in self.folder.glob("*.json") if _KEY.fullmatch(path.stem)} | set(self._unsaved)
+
+    def delete(self, key: str) -> None:
+        try:
+            self._path(key).unlink(missing_ok=True)
+        except OSError as error:
+            raise SorryError(f"cannot delete {error.filename}: {error.strerror}") from None
+        self._open.pop(key, None)
+        self._unsaved.pop(key, None)
+
+    def _read(self, key: str) -> StoredTable:
+        if not self._stamp(key):
+            raise GoneError(f"that game is gone: it was deleted, or is kept in another folder than {self.folder}")
+        return StoredTable.from_json(read_text(self._path(key), PositionError))
+
+    def _path(self, key: str) -> Path:
+        if not _KEY.fullmatch(key):
+            raise GoneError("that game is gone, or never was")
+        return self.folder / f"{key}.json"
+
+    def _stamp(self, key: str) -> tuple[int, ...] | None:
+        try:
+            status = self._path(key).stat()
+        except OSError:
+            return None
+        return status.st_mtime_ns, status.st_size, status.st_ino

@@ -1,0 +1,75 @@
+// Who plays each colour: on the form, and when play goes on from the editor.
+
+import { art, ask, h, put, sentence } from "./page.js";
+
+export class Seats {
+  // `wishes` has each seat's {agent, name} from an earlier time. An agent "" is a person.
+  constructor(wishes = []) {
+    this.node = h("div", { class: "seats" });
+    this.rows = [0, 1, 2, 3].map((seat) => new Row(seat, wishes[seat] ?? {}));
+    this.count = 0;
+  }
+
+  get wishes() {
+    return this.rows.map(({ wish, name }) => ({ agent: wish, name: name.value }));
+  }
+
+  // A changed number is reported only as the next click begins, so nothing may be rebuilt without need.
+  show(offer) {
+    if (this.shown === (this.shown = JSON.stringify(offer))) return;
+    this.count = offer.colors.length;
+    put(this.node, offer.colors.map((color, seat) => this.rows[seat].show(color, offer)));
+  }
+
+  // `game` is {rules} or {position}.
+  async begin(game) {
+    const seats = await Promise.all(this.rows.slice(0, this.count).map((row) => row.read()));
+    const { key, notes } = await ask("games", { ...game, seats });
+    sessionStorage.setItem(`notes ${key}`, notes.map((note) => `${sentence(note)}.`).join(" "));
+    location.hash = `game/${key}`;
+  }
+}
+
+class Row {
+  constructor(seat, { agent, name }) {
+    Object.assign(this, { seat, wish: agent });
+    this.who = h("select", { id: `seat-${seat}`, onchange: () => this.choose(this.who.value) });
+    this.name = h("input", { id: `name-${seat}`, maxlength: 40, placeholder: "name (optional)", value: name });
+    this.file = h("input", { type: "file", id: `accuracy-${seat}`, accept: ".json" });
+    this.facts = h("details", {}, h("summary", {}, "saved facts"), h("label", {}, h("small", {}, "This computer then misses as that player did. "), this.file));
+    this.note = h("small", { class: "note", role: "status" });
+  }
+
+  show(color, offer) {
+    this.offer = offer;
+    this.who.ariaLabel = `Who plays ${color}`;
+    this.name.ariaLabel = `Name of ${color}`;
+    put(this.who, h("option", { value: "" }, "a person"),
+      offer.agents.map((name) => h("option", { value: name, title: offer.about[name] }, `computer: ${name}`)));
+    this.choose(this.wish);
+    return h("div", { class: "seat" }, h("span", {}, color.split("+").map((each) => art(`pawn-${each}`, each))), this.who, this.name, this.facts, this.note);
+  }
+
+  // A wish that the rules do not allow is told, and comes back when they do.
+  choose(wish) {
+    const { agents, unfit, usual, game } = this.offer;
+    const wanted = wish ?? (this.seat ? usual : "");
+    const fits = wanted === "" || agents.includes(wanted);
+    this.wish = wish;
+    this.who.value = fits ? wanted : agents[0];
+    this.note.textContent = fits ? "" : `${wanted} cannot play here, so ${agents[0]} takes the seat. ${sentence(unfit[wanted] ?? "it was not named when sorry play was started")}.`;
+    this.facts.hidden = game !== "times_table" || !this.who.value;
+  }
+
+  async read() {
+    const [file] = this.facts.hidden ? [] : this.file.files;
+    return { name: this.name.value, agent: this.who.value || null, accuracy: file ? await textOf(file) : null };
+  }
+}
+
+// Unlike File.text, a FileReader heeds a UTF-16 byte-order mark.
+const textOf = (file) =>
+  new Promise((done, fail) => {
+    const reader = Object.assign(new FileReader(), { onload: () => done(reader.result), onerror: () => fail(reader.error) });
+    reader.readAsText(file.slice(0, 2e6));
+  });
