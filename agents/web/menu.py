@@ -6,7 +6,6 @@ import typing
 from typing import Any, NamedTuple
 
 from sorry_env import CardRevenge, Classic, Rules, RulesError, TimesTable
-from sorry_env._inputs import field_types
 from sorry_env.rules import GAMES, read_rules
 
 
@@ -66,7 +65,9 @@ def read_form(values: dict[str, Any]) -> Rules:
 
 def _for_people(message: str, values: dict[str, Any]) -> str:
     """With options called as the form calls them, and without Python's types."""
-    hints = {name: hint for kind in GAMES.values() for name, hint in field_types(kind).items()}
+    hints = {
+        name: hint for kind in GAMES.values() for name, hint in typing.get_type_hints(kind, include_extras=True).items()
+    }
     found = re.match(r"(\w+) cannot be (.*?): ", message)
     if found and isinstance(values.get(found[1]), int | float) and (wanted := _numbers_of(hints[found[1]])):
         message = f"{found[1]} must be {wanted}, not {found[2]}"

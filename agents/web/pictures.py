@@ -11,6 +11,7 @@ from sorry_env._inputs import shown
 from sorry_env.drawing import art, png, spots
 from sorry_env.drawing.pen import PAINT
 from sorry_env.lowlevel import board, revenge
+from sorry_env.moves import Place
 
 from .clicks import place_key
 from .shelf import GoneError
@@ -47,7 +48,8 @@ def draw_the_forms() -> None:
 
 def places() -> list[dict[str, Any]]:
     """Each place once. `slots` are where its pawns stand, and `color` is None on the track."""
-    named = [(None, square) for square in range(board.geometry.TRACK)]
+    named: list[tuple[str | None, Place]] = [(None, square) for square in range(board.geometry.TRACK)]
+    named += [(color, place) for color in PAINT for place in _OWN_PLACES]
     return [
         {
             "key": place_key(color or "red", place),
@@ -56,5 +58,5 @@ def places() -> list[dict[str, Any]]:
             "at": spots.at(color or "red", place),
             "slots": [spots.slot(color or "red", place, number) for number in range(4)],
         }
-        for color, place in [*named, *((color, place) for color in PAINT for place in _OWN_PLACES)]
+        for color, place in named
     ]

@@ -56,7 +56,7 @@ class Table:
         return table
 
     def stored(self) -> StoredTable:
-        seats = [StoredSeat(seat.name, seat.agent and (seat.source or seat.name)) for seat in self.seats]
+        seats = [StoredSeat(seat.name, None if seat.agent is None else seat.source or seat.name) for seat in self.seats]
         summary = Summary(self.game.turns, story.outcome_words(self.game, self._labels) if self.game.over else None)
         start = json.loads(self.start.to_json())
         return StoredTable(seats, summary, self.version, start, list(self.recording.events), self._late)

@@ -18,7 +18,9 @@ from sorry_env import SorryError
 
 MAX_WORKERS = 8
 _PATIENCE = 0.3  # seconds to wait for a busy worker, before another is started
-_Thing, _Result, _Arguments = TypeVar("_Thing"), TypeVar("_Result"), ParamSpec("_Arguments")
+_Thing = TypeVar("_Thing")
+_Result = TypeVar("_Result")
+_Arguments = ParamSpec("_Arguments")
 
 
 class _Worker:

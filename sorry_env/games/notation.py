@@ -171,7 +171,7 @@ def gathered(things: Iterable[object]) -> list[str]:
 
 def written(parts: Mapping[str, Any]) -> list[str]:
     """Each part that has something to say. Its value is a flag, a number, a word or a list of words."""
-    said = {name: [] if value is True else value for name, value in parts.items() if value}
+    said: dict[str, Any] = {name: [] if value is True else value for name, value in parts.items() if value}
     return [
         " ".join(map(str, [name, *(value if isinstance(value, list) else [value])])) for name, value in said.items()
     ]

@@ -79,7 +79,10 @@ def call(server, path, body=None):
 
 
 def request(rules):
-    seats = [{"name": "Ann"}, {"agent": "greedy", "accuracy": ACCURACY if isinstance(rules, TimesTable) else None}]
+    seats = [
+        {"name": "Ann"},
+        {"agent": "greedy", "accuracy": ACCURACY if getattr(rules, "answers", "") == "chance" else None},
+    ]
     return {"rules": rules.to_dict(), "seats": seats}
 
 
@@ -102,7 +105,7 @@ def test_requests_for_a_new_game(server, rules, data):
         assert call(server, f"{path}/{verb}", as_json(click))
 
 
-VERBS = ["advance", "reveal", "roll", "move", "answer", "hint", "replay", "review", "rematch", "x"]
+VERBS = ["advance", "reveal", "hide", "roll", "move", "answer", "hint", "replay", "review", "rematch", "x"]
 
 
 @every_short_game
