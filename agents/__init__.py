@@ -12,9 +12,25 @@ if TYPE_CHECKING:
     from .players.base import BaseAgent
     from .players.bots import Bot
     from .saving import save
+    from .training.api import train
+    from .training.sb3 import to_sb3
     from .training.scorer import MoveScorer
 
-__all__ = ["BaseAgent", "Bot", "Episodes", "Event", "MoveScorer", "View", "arena", "coach", "load", "save", "solver"]
+__all__ = [
+    "BaseAgent",
+    "Bot",
+    "Episodes",
+    "Event",
+    "MoveScorer",
+    "View",
+    "arena",
+    "coach",
+    "load",
+    "save",
+    "solver",
+    "to_sb3",
+    "train",
+]
 
 _HOMES = {
     "BaseAgent": ".players.base",
@@ -25,6 +41,8 @@ _HOMES = {
     "View": "sorry_env._view",
     "load": ".loading",
     "save": ".saving",
+    "to_sb3": ".training.sb3",
+    "train": ".training.api",
 }
 
 

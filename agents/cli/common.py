@@ -14,7 +14,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from sorry_env import Rules, RulesError, SorryError, accuracy, make_rules
+from sorry_env import Rules, RulesError, SorryError, _files, accuracy, make_rules
 from sorry_env._inputs import as_count, as_path, read_text, shown
 from sorry_env.rules import GAMES
 
@@ -132,8 +132,8 @@ def add_worker_flags(parser: argparse.ArgumentParser) -> None:
 
 def check_writable(path: Path | None) -> None:
     """Before the work, so that none is lost for a mistyped path."""
-    if path and (path.is_dir() or not os.access(path.parent, os.W_OK) or not path.parent.is_dir()):
-        raise SorryError(f"cannot write {path}: {'it is a folder' if path.is_dir() else 'no writable folder holds it'}")
+    if path:
+        _files.check_writable(path)
 
 
 def progress_bar() -> Progress:

@@ -1,43 +1,57 @@
 """Train an agent from a recipe: a TOML file, or the name of a packaged one ("sorry agents" lists them).
 
-The run folder gets the resolved recipe, checkpoints, a CSV log and a learning curve. Ctrl-C saves and stops.
+The run folder gets the resolved recipe, checkpoints, a CSV log and a learning curve. Ctrl-C and SIGTERM save and stop.
 
 examples:
   sorry train quick --out runs/first
-  sorry train quick --players 2 --opponents runs/first greedy
-  sorry train my.toml steps=5e6 ppo.entropy=0.01 net.hidden=[128,32]
-  sorry train --resume runs/first
+  sorry train quick --players 2 --opponents runs/first greedy bots.py:Hunter
+  sorry train quick --init expert
+  sorry train my.toml steps=5e6 ent_coef=0.01 net.hidden=128,32
+  sorry train --resume runs/first --steps 6e6
   sorry train quick --seeds 0 1 2 3 --workers 2
 """
 
 import argparse
-import itertools
+import contextlib
 import math
+import shlex
 import sys
+from collections.abc import Iterator
+from concurrent.futures import Executor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..training.folder import Row, RunFolder
-from ..training.recipe import Recipe, RecipeError, read_recipe
+from sorry_env import SorryError
+from sorry_env._inputs import tidy
+
+from ..loading import names_code
+from ..training.folder import Row
+from ..training.recipe import Recipe, RecipeError
+from ..training.signals import Terminated, raising_on_sigterm
 from ..workers import executor_for
 from . import common
 
 if TYPE_CHECKING:
     from ..training.run import Run
+    from ..training.seeds import Seeds
 
 _RECENT_UPDATES = 5
+_SETTINGS = ("seed", "steps", "device", "opponents", "init")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("words", nargs="*", metavar="RECIPE [SETTING=VALUE]", help="a recipe, and changes to it")
-    parser.add_argument("--set", action="append", default=[], metavar="SETTING=VALUE", help="the same, as a flag")
-    parser.add_argument("--out", type=Path, metavar="DIR", help="a new run folder (default runs/RECIPE)")
-    parser.add_argument("--resume", type=Path, metavar="DIR", help="go on with a run that was stopped")
-    parser.add_argument("--seed", type=int)
-    parser.add_argument("--steps", type=common.count)
-    parser.add_argument("--device", help="cpu, cuda, ...")
-    parser.add_argument("--opponents", nargs="+", metavar="AGENT", help="built-in names, checkpoints or run folders")
-    parser.add_argument("--seeds", type=int, nargs="+", metavar="N", help="train once for each, and report the spread")
+    add = parser.add_argument
+    add("words", nargs="*", metavar="RECIPE [SETTING=VALUE]", help="a recipe, and changes to it")
+    add("--set", action="append", default=[], metavar="SETTING=VALUE", help="the same, as a flag")
+    add("--out", type=common.path, metavar="DIR", help="a new run folder (default runs/RECIPE)")
+    add("--resume", type=common.path, metavar="DIR", help="go on with a run or a folder of seeds")
+    add("--init", metavar="AGENT", help="start from its weights where they fit, or else by imitating it")
+    add("--seed", type=common.count)
+    add("--steps", type=common.count, help="in all; with --resume, a larger number trains the run longer")
+    add("--device", help="cpu, cuda, ...")
+    add("--opponents", nargs="+", metavar="AGENT", help="built-in names, checkpoints, run folders or FILE.py:NAME")
+    add("--seeds", type=common.count, nargs="+", metavar="N", help="train once for each, and report the spread")
+    add("--trust", action="store_true", help="run the code that a recipe file or a resumed run names")
     common.add_worker_flags(parser)
     common.add_rule_flags(parser)
 
@@ -46,61 +60,76 @@ def run(args: argparse.Namespace) -> None:
     names = [word for word in args.words if "=" not in word or Path(word).suffix == ".toml"]
     if len(names) > 1 or not (names or args.resume):
         raise RecipeError("name one recipe, as in: sorry train quick")
-    if args.resume and (args.out or args.seeds):
-        raise RecipeError("--resume goes on with one run in its own folder, so it takes neither --out nor --seeds")
-    if not args.seeds and (args.workers != 1 or args.scheduler):
-        raise RecipeError("workers share out --seeds; one run uses one process")
-    base = read_recipe(names[0]) if names else RunFolder(args.resume).recipe()
-    recipe = base.changed(_overrides(args, [word for word in args.words if word not in names])).with_absolute_paths()
-    path = args.resume or args.out or _free_folder(Path(names[0]).stem)
-    if args.seeds:
-        _train_seeds(recipe, path, args)
-        return
-    from ..training.run import Run  # It loads torch.
+    settings = _settings(args, [word for word in args.words if word not in names])
+    from ..training.api import prepare  # It loads torch.
+    from ..training.seeds import Seeds
 
-    _train(Run.resume(path, recipe) if args.resume else Run.start(recipe, path))
+    # The advice comes last, when the workers have saved.
+    with contextlib.ExitStack() as advice, raising_on_sigterm(), executor_for(args.workers, args.scheduler) as executor:
+        job = prepare(next(iter(names), None), args.out, settings, args.resume, args.seeds, executor, args.trust)
+        advice.enter_context(_advising(job.folder.path, job.recipe))
+        if isinstance(job, Seeds):
+            _train_seeds(job, executor)
+        else:
+            _train(job)
 
 
-def _overrides(args: argparse.Namespace, settings: list[str]) -> dict[str, Any]:
-    overrides = {}
-    for setting in settings + args.set:
-        name, equals, value = setting.partition("=")
+def _settings(args: argparse.Namespace, words: list[str]) -> dict[str, Any]:
+    """Values stay text, for the recipe knows their types."""
+    settings: dict[str, Any] = {}
+    for word in words + args.set:
+        name, equals, text = word.partition("=")
         if not equals:
-            raise RecipeError(f"write a setting as NAME=VALUE, not {setting!r}")
-        overrides[name] = common.parse_value(value)
-    flags = {name: getattr(args, name) for name in ("seed", "steps", "device", "opponents")}
-    rules = {f"rules.{name}": value for name, value in common.rule_flags(args).items()}
-    return overrides | {name: value for name, value in flags.items() if value is not None} | rules
+            raise RecipeError(f"write a setting as NAME=VALUE, not {word!r}")
+        name, text = tidy(name).replace("-", "_"), text.strip()
+        if name.startswith("rules."):
+            settings[name] = common.rule_value(name.removeprefix("rules."), text)
+        else:
+            settings[name] = common.parse_value(text) if text.startswith(("{", '"', "[")) else text
+    flags = {name: value for name in _SETTINGS if (value := getattr(args, name)) is not None}
+    return settings | flags | {f"rules.{name}": value for name, value in common.rule_flags(args).items()}
 
 
-def _free_folder(name: str) -> Path:
-    paths = (Path("runs") / (name if number == 1 else f"{name}-{number}") for number in itertools.count(1))
-    return next(path for path in paths if not path.exists())
+@contextlib.contextmanager
+def _advising(path: Path, recipe: Recipe) -> Iterator[None]:
+    named = *recipe.opponents, recipe.evaluation.opponent, recipe.init, *recipe.start_positions
+    advice = f"go on with: sorry train --resume {shlex.quote(str(path))}{' --trust' * any(map(names_code, named))}"
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt(advice) from None
+    except Terminated:
+        print(f"sorry: terminated; {advice}", file=sys.stderr)
+        raise
+    except (OSError, SorryError) as error:
+        if not isinstance(error, RecipeError):
+            error.add_note(f"The last checkpoint is whole; once that is mended, {advice}")
+        raise
 
 
 def _train(run: "Run") -> None:
+    from ..training.api import carry_out
+
     recipe, path = run.recipe, run.folder.path
     print(f"Training on {recipe.rules} for {recipe.steps:,} steps, into {path}", file=sys.stderr)
-    advice = f"go on with: sorry train --resume {path}"
+    if beginning := run.beginning():
+        print(beginning, file=sys.stderr)
     with common.progress_bar() as bar:
         task = bar.add_task("starting", total=recipe.steps, completed=run.learner.steps)
+        told = len(run.log)
 
-        def show(log: list[Row]) -> None:
-            bar.update(task, completed=log[-1]["steps"], description=_status(log))
-            if not math.isnan(log[-1]["win_rate"]):
-                rate = f"{log[-1]['win_rate']:.1%} against {recipe.evaluation.opponent}"
-                bar.console.print(f"{int(log[-1]['steps']):>13,} steps  {rate}", markup=False, highlight=False)
+        def show(row: Row) -> None:
+            nonlocal told
+            bar.update(task, completed=row["steps"], description=_status(run.log))
+            for each in (each for each in run.log[told:] if each["win_rate"] >= 0):
+                rate = f"{each['win_rate']:.1%} against {recipe.evaluation.opponent}"
+                bar.console.print(f"{int(each['steps']):>13,} steps  {rate}", markup=False, highlight=False)
+            told = len(run.log)
 
-        try:
-            result = run.train(show)
-        except KeyboardInterrupt:
-            raise KeyboardInterrupt(advice) from None
-        except OSError as error:
-            error.add_note(f"The last checkpoint is whole; once that is mended, {advice}")
-            raise
-    if result:
-        common.print_result(result)
-    print(f"The agent is {run.folder.best}, and its learning curve {run.folder.curve}.")
+        trained = carry_out(run, [show])
+    if trained.result:
+        common.print_result(trained.result)
+    print(f"The agent is {trained.best}, and its learning curve {run.folder.curve}.")
 
 
 def _status(log: list[Row]) -> str:
@@ -113,15 +142,14 @@ def _status(log: list[Row]) -> str:
     return f"{speed:,.0f} steps/s" + ("" if math.isnan(rate) else f", win rate {rate:.1%}")
 
 
-def _train_seeds(recipe: Recipe, path: Path, args: argparse.Namespace) -> None:
-    from ..training.seeds import train_seeds  # It loads torch.
-
-    print(f"Training {len(args.seeds)} seeds on {recipe.rules}, into {path}", file=sys.stderr)
-    with executor_for(args.workers, args.scheduler) as executor:
-        summary = train_seeds(recipe, args.seeds, path, executor)
-    rows = [[str(seed), f"{rate:.1%}"] for seed, rate in zip(args.seeds, summary["win_rates"], strict=True)]
+def _train_seeds(seeds: "Seeds", executor: Executor | None) -> None:
+    recipe, path = seeds.recipe, seeds.folder.path
+    print(f"Training {len(seeds.tasks)} seeds on {recipe.rules}, into {path}", file=sys.stderr)
+    summary = seeds.train(executor).summary
+    rows = [[str(seed), f"{rate:.1%}"] for seed, rate in zip(summary["seeds"], summary["win_rates"], strict=True)]
     common.print_table(["seed", f"against {recipe.evaluation.opponent}"], rows)
     print(
         f"mean {summary['mean']:.1%} (95%: {summary['low']:.1%} to {summary['high']:.1%}), "
         f"standard deviation {100 * summary['standard_deviation']:.1f} points"
     )
+    print(f"Their learning curve is {seeds.folder.curve}.")

@@ -39,8 +39,14 @@ def register_algorithm(algorithm: Algorithm) -> None:
 
 
 def _check_ppo(recipe: "Recipe") -> None:
-    if recipe.ppo.games * recipe.ppo.horizon > _MAX_ROLLOUT:
+    rollout = recipe.ppo.games * recipe.ppo.horizon
+    if rollout > _MAX_ROLLOUT:
         raise RecipeError(f"ppo.games times ppo.horizon may be {_MAX_ROLLOUT:,} at most")
+    if rollout % recipe.ppo.minibatch == 1:
+        raise RecipeError(
+            f"ppo.games times ppo.horizon is {rollout:,}, so ppo.minibatch = {recipe.ppo.minibatch} leaves a last "
+            "minibatch of one step, whose advantage cannot be normalised; change one of the three"
+        )
 
 
 def _check_td(recipe: "Recipe") -> None:

@@ -1,7 +1,8 @@
 """What the training loop needs from an algorithm."""
 
-from collections.abc import Callable
-from typing import Any
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -10,7 +11,17 @@ from sorry_env._inputs import as_int
 
 from ..checkpoints import Checkpoint, Tensors
 from .module import as_numpy
-from .recipe import Recipe
+from .recipe import Recipe, RecipeError
+
+if TYPE_CHECKING:
+    from stable_baselines3.common.callbacks import BaseCallback
+
+    from .imitation import Lessons
+    from .starts import StartPositions
+
+
+class UpdateAbandoned(Exception):
+    """A callback stopped an update before anything was learned from it."""
 
 
 class Learner:
@@ -36,6 +47,22 @@ class Learner:
 
     def reseed(self) -> None:
         raise NotImplementedError
+
+    def take_weights(self, checkpoint: Checkpoint) -> None:
+        """Start from a checkpoint in which `weights.misfit` finds no fault."""
+        raise NotImplementedError
+
+    def imitation_loss(self, lessons: "Lessons") -> torch.Tensor:
+        """How far the net is from making these choices, and from foreseeing how their games ended."""
+        raise RecipeError(f"the algorithm {self.recipe.algorithm} cannot imitate an agent")
+
+    def start_games_from(self, positions: "StartPositions") -> None:
+        raise RecipeError(f"the algorithm {self.recipe.algorithm} takes no start positions")
+
+    @contextlib.contextmanager
+    def calling(self, callbacks: Sequence["BaseCallback"]) -> Iterator[None]:
+        """Within this, updates call a user's Stable-Baselines3 callbacks."""
+        yield
 
     def state(self) -> tuple[dict[str, Any], Tensors]:
         tensors = {f"module.{name}": as_numpy(value) for name, value in self.module.state_dict().items()}

@@ -1,6 +1,7 @@
 """MaskablePPO against a league."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,31 +9,33 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.utils import ConstantSchedule
 
 from sorry_env import Agent
-from sorry_env.lowlevel import Array
 from sorry_env.sb3 import SorryVecEnv
 
 from ..checkpoints import Checkpoint, Tensors
 from ..nets import agent_from
+from .callbacks import Relay
 from .export import checkpoint_of
+from .folder import SB3_COLUMNS
+from .imitation import Lessons
 from .league import League
-from .learner import Learner
+from .learner import Learner, UpdateAbandoned
 from .policy import AfterstatePolicy
 from .recipe import Recipe
+from .settings import PPO
+from .starts import StartPositions
+from .weights import load_policy
+
+_CRITIC_WEIGHT = 0.25  # in imitation, where a game's result is a noisy target that would drown the choices
 
 
-class _Outcomes(BaseCallback):
-    """Collects who was met in each game that ends, and whether the learner won."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.games: list[tuple[Array, bool]] = []
-
-    def _on_step(self) -> bool:
-        ended = (self.locals["infos"][row] for row in np.flatnonzero(self.locals["dones"]))
-        self.games += [(info["opponents"], info["is_success"]) for info in ended]
-        return True
+def sb3_options(ppo: PPO) -> dict[str, Any]:
+    return {
+        "n_steps": ppo.horizon, "batch_size": ppo.minibatch, "n_epochs": ppo.epochs, "gamma": ppo.gamma,
+        "gae_lambda": ppo.gae_lambda, "clip_range": ppo.clip_range, "ent_coef": ppo.entropy,
+    }  # fmt: skip
 
 
 class PPOLearner(Learner):
@@ -49,17 +52,11 @@ class PPOLearner(Learner):
         self.model = MaskablePPO(
             "MlpPolicy" if stock else AfterstatePolicy,
             self.env,
-            learning_rate=lambda _: ppo.learning_rate * self._remaining(),
-            n_steps=ppo.horizon,
-            batch_size=ppo.minibatch,
-            n_epochs=ppo.epochs,
-            gamma=ppo.gamma,
-            gae_lambda=ppo.gae_lambda,
-            clip_range=ppo.clip_range,
-            ent_coef=ppo.entropy,
             policy_kwargs={**options, "optimizer_kwargs": {"eps": 1e-5, "fused": True}},
             device=recipe.device,
+            **sb3_options(ppo),
         )
+        self._relay = Relay([], recipe.steps)
         self.model.set_logger(Logger(None, []))
         self.module, self.optimizer = self.model.policy, self.model.policy.optimizer
 
@@ -72,24 +69,61 @@ class PPOLearner(Learner):
         self.model._last_obs = None  # makes it begin new games
 
     def update(self) -> dict[str, float]:
-        outcomes, before = _Outcomes(), self.model.num_timesteps
-        self.model.learn(1, outcomes, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
-        self.steps += self.model.num_timesteps - before
-        self.league.note(outcomes.games)
+        model, relay, rate = self.model, self._relay, self.recipe.ppo.learning_rate * self._remaining()
+        model.num_timesteps, model.learning_rate, model.lr_schedule = self.steps, rate, ConstantSchedule(rate)
+        model.learn(1, relay, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
+        if relay.stopped:
+            raise UpdateAbandoned
+        self.steps = model.num_timesteps
+        self.league.note(relay.games)
         self.env.set_opponents(self.league.agents, self.league.weights())
-        logged = self.model.logger.name_to_value
+        logged = {name.removeprefix("train/"): value for name, value in model.logger.name_to_value.items()}
+        model.logger.dump(self.steps)
         return {
-            "games": len(outcomes.games),
-            "wins": sum(won for _, won in outcomes.games),
-            "loss": float(logged["train/value_loss"]),
-            "entropy": -float(logged["train/entropy_loss"]),
+            **relay.recorded,
+            **{name: float(logged[name]) for name in SB3_COLUMNS},
+            "games": len(relay.games),
+            "wins": sum(won for _, won in relay.games),
+            "loss": float(logged["value_loss"]),
+            "entropy": -float(logged["entropy_loss"]),
+            "total_loss": float(logged["loss"]),
+            "learning_rate": rate,
         }
+
+    @contextlib.contextmanager
+    def calling(self, callbacks: Sequence[BaseCallback]) -> Iterator[None]:
+        self._relay = Relay(callbacks, self.recipe.steps)
+        self.model.set_logger(Logger(None, [self._relay]))
+        yield
+        self._relay.finish()
+
+    def start_games_from(self, positions: StartPositions) -> None:
+        SorryVecEnv(self.recipe.rules, 1, "random", 0, start_positions=positions).reset()  # Faults show now.
+        self.env.start_positions = positions
+
+    def take_weights(self, checkpoint: Checkpoint) -> None:
+        load_policy(self.model.policy, checkpoint)
+
+    def imitation_loss(self, lessons: Lessons) -> torch.Tensor:
+        ppo, device = self.recipe.ppo, self.model.device
+        returns = ppo.gamma**lessons.choices_left * lessons.returns - ppo.shaping * lessons.leads
+        observations, actions = (
+            torch.as_tensor(each, device=device) for each in (lessons.observations, lessons.actions)
+        )
+        masks: Any = lessons.masks.view(np.bool_)
+        values, log_probs, _ = self.model.policy.evaluate_actions(observations, actions, masks)
+        errors = values.flatten() - torch.as_tensor(returns, dtype=torch.float32, device=device)
+        return _CRITIC_WEIGHT * errors.square().mean() - log_probs.mean()
 
     def checkpoint(self) -> Checkpoint:
         return checkpoint_of(self.model.policy, self.recipe.rules)
 
     def admit(self, snapshot: Checkpoint) -> None:
-        self.league.admit(agent_from(snapshot, f"snapshot {self.steps}", self.recipe.rules), self.steps)
+        self._admit(snapshot, self.steps)
+
+    def _admit(self, snapshot: Checkpoint, steps: int) -> None:
+        rules, deterministic = self.recipe.rules, self.recipe.league.deterministic
+        self.league.admit(agent_from(snapshot, f"snapshot {steps}", rules, deterministic=deterministic), steps)
 
     def state(self) -> tuple[dict[str, Any], Tensors]:
         header, tensors = super().state()
@@ -98,7 +132,7 @@ class PPOLearner(Learner):
     def restore(self, header: dict[str, Any], tensors: Tensors, snapshot_at: Callable[[int], Checkpoint]) -> None:
         super().restore(header, tensors, snapshot_at)
         for steps in header["snapshots"]:
-            self.league.admit(agent_from(snapshot_at(steps), f"snapshot {steps}", self.recipe.rules), steps)
+            self._admit(snapshot_at(steps), steps)
         record = tensors["league"]
         sound = record.shape == self.league.record.shape and 0 <= record.min() <= record.max() < 2**53
         if not sound or (record[:, 1] > record[:, 0]).any():

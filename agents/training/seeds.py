@@ -1,58 +1,203 @@
-"""One recipe over several seeds, on any executor. Workers need no disk in common."""
+"""One recipe over several seeds, on any executor. Workers on other machines need no disk in common with this one."""
 
 import json
+import multiprocessing
+import pickle
+import signal
 import statistics
 import tempfile
 import threading
-from collections.abc import Mapping, Sequence
-from concurrent.futures import Executor, as_completed
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor, wait
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from sorry_env import Agent
+from sorry_env import SorryError
 from sorry_env._files import write_atomically
 
-from ..arena.stats import mean_interval
-from .folder import RunFolder
-from .recipe import Recipe, RecipeError
-from .run import Run, load_opponents
+from .cast import Cast, load_cast
+from .curves import over_seeds, seeds_curve
+from .folder import Row, RunFolder, check_same, write_report
+from .given import Given
+from .recipe import NAMING, Recipe, RecipeError
+from .results import TrainedRun, TrainedSeeds, trained
+from .run import Run
+from .signals import Terminated
 
 _ONE_AT_A_TIME = threading.Lock()  # SB3 draws on global generators, and a Dask worker may have several threads.
+_TRIPS = 10  # at most, of a run's folder to a worker on another machine and back
 
 _Files = dict[str, bytes]
 
 
+class _Task(NamedTuple):
+    recipe: Recipe
+    cast: Cast
+    path: Path
+
+
+@dataclass(frozen=True)
+class Seeds:
+    """`Seeds.start(...).train()`, or `Seeds.resume(...).train()`. Each seed's folder is made before any training."""
+
+    folder: RunFolder
+    tasks: list[_Task]
+
+    @classmethod
+    def start(
+        cls, recipe: Recipe, seeds: Sequence[int], folder: RunFolder | str, given: Given, executor: Executor | None
+    ) -> "Seeds":
+        """`folder` may be a name, for the first free folder under runs/."""
+        recipes = _for_each(recipe, seeds)
+        if isinstance(folder, RunFolder):
+            folder.check_free()
+        cast = Run.checked(recipe, given).cast
+        _check_travels(cast, executor)
+        folder = folder if isinstance(folder, RunFolder) else RunFolder.reserved(folder)
+        return cls(folder, [_created(each, cast, folder) for each in recipes])
+
+    @classmethod
+    def resume(
+        cls, recipe: Recipe, more: Sequence[int], folder: RunFolder, given: Given, executor: Executor | None
+    ) -> "Seeds":
+        """All the folder's seeds, and `more`."""
+        old, tasks = folder.seeds(), {}
+        recipes = _for_each(recipe, [*old, *(seed for seed in more if seed not in old)])
+        for each in recipes[: len(old)]:
+            check_same(old[each.seed].recipe(), each, but=NAMING)
+            tasks[each.seed] = _Task(each, Run.resume(old[each.seed].path, each, given).cast, old[each.seed].path)
+        first, new = old[min(old)], recipes[len(old) :]
+        cast = load_cast(recipes[0], given, first, first.read_state(), init=bool(new))
+        _check_travels(cast, executor)
+        for each in new:
+            folder.seed(each.seed).check_free()
+        tasks |= {each.seed: _created(each, cast, folder) for each in new}
+        return cls(folder, [task for _, task in sorted(tasks.items())])
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.tasks[0].recipe
+
+    def train(self, executor: Executor | None = None) -> TrainedSeeds:
+        path = self.folder.path
+        (path / "summary.json").unlink(missing_ok=True)  # It must not describe other seeds or steps.
+        for task in self.tasks:  # so that a seed which is still waiting at a kill knows its steps
+            if (own := RunFolder(task.path)).recipe() != task.recipe:
+                with own.claimed():
+                    own.write_recipe(task.recipe)
+        finished = dict(self._on_workers(executor)) if executor else {task.path: _in_place(task) for task in self.tasks}
+        runs = {task.recipe.seed: finished[task.path] for task in self.tasks}
+        results = [run.result for run in runs.values() if run.result]
+        rates = [result.agents[0].win_rate for result in results]
+        mean, low, high = over_seeds(rates, results[0].games)
+        summary = {
+            "format": "sorry-seeds", "version": 1, "seeds": list(runs), "win_rates": rates, "mean": mean,
+            "standard_deviation": statistics.stdev(rates), "low": low, "high": high,
+        }  # fmt: skip
+        write_report(path / "summary.json", json.dumps(summary, indent=2))
+        write_report(self.folder.curve, seeds_curve([run.progress for run in runs.values()], self.recipe))
+        return TrainedSeeds(path, runs, summary)
+
+    def _on_workers(self, executor: Executor) -> Iterator[tuple[Path, TrainedRun]]:
+        running: dict[Future[Any], _Task] = {}
+        local = isinstance(executor, ProcessPoolExecutor | ThreadPoolExecutor)
+
+        def submit(task: _Task) -> None:
+            future = executor.submit(_here, task) if local else executor.submit(_elsewhere, task, _files_in(task.path))
+            running[future] = task
+
+        try:
+            for task in self.tasks:
+                submit(task)
+            while running:
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    task, (run, files) = running.pop(future), future.result()
+                    _bring_home(files, task.path)
+                    if run:
+                        yield task.path, run
+                    else:
+                        submit(task)
+        except (SorryError, OSError):
+            raise
+        except Exception as error:
+            raise SorryError(f"a worker failed: {type(error).__name__}: {error}") from error
+        finally:
+            for future in running:
+                future.cancel()
+
+
 def train_seeds(recipe: Recipe, seeds: Sequence[int], path: Path, executor: Executor | None = None) -> dict[str, Any]:
     """Leaves a run folder `seed-N` in `path` for each, and returns the summary that `summary.json` holds."""
-    if len(set(seeds)) < len(seeds) or len(seeds) < 2 or not recipe.evaluation.final_games:
+    return Seeds.start(recipe, seeds, RunFolder(path), Given(), executor).train(executor).summary
+
+
+def _for_each(recipe: Recipe, seeds: Sequence[int]) -> list[Recipe]:
+    recipes = [recipe.changed({"seed": seed}) for seed in seeds]
+    if len({each.seed for each in recipes}) < max(len(seeds), 2) or not recipe.evaluation.final_games:
         raise RecipeError("comparing seeds needs two or more different ones, and evaluation.final_games above 0")
-    RunFolder(path).check_free()
-    recipes, opponents = [recipe.changed({"seed": seed}) for seed in seeds], load_opponents(recipe)
-    if executor:
-        futures = [executor.submit(_train_elsewhere, each, opponents) for each in recipes]
-        finished = (future.result() for future in as_completed(futures))
-    else:
-        finished = (_train_elsewhere(each, opponents) for each in recipes)
-    rates = {}
-    for seed, rate, files in finished:
-        rates[seed] = rate
-        for name, content in files.items():
-            (path / f"seed-{seed}" / name).parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(path / f"seed-{seed}" / name, content)
-    values = [rates[seed] for seed in seeds]
-    mean, low, high = mean_interval(values)
-    summary = {
-        "format": "sorry-seeds", "version": 1, "seeds": list(seeds), "win_rates": values, "mean": mean,
-        "standard_deviation": statistics.stdev(values), "low": low, "high": high,
-    }  # fmt: skip
-    write_atomically(path / "summary.json", json.dumps(summary, indent=2))
-    return summary
+    return recipes
 
 
-def _train_elsewhere(recipe: Recipe, opponents: Mapping[str, Agent]) -> tuple[int, float, _Files]:
+def _check_travels(cast: Cast, executor: Executor | None) -> None:
+    try:
+        if isinstance(executor, ProcessPoolExecutor):
+            pickle.dumps(cast)
+    except Exception as error:  # Pickling can fail in any way.
+        raise RecipeError(f'workers need what can be pickled, or named as "file.py:Name": {error}') from None
+
+
+def _created(recipe: Recipe, cast: Cast, parent: RunFolder) -> _Task:
+    folder = parent.seed(recipe.seed)
+    folder.create(recipe)
+    cast.keep_in(folder)
+    return _Task(recipe, cast, folder.path)
+
+
+def _in_place(task: _Task) -> TrainedRun:
+    with _ONE_AT_A_TIME:
+        run = Run.resume(task.path, task.recipe, cast=task.cast)
+        return trained(run, run.train())
+
+
+def _here(task: _Task) -> tuple[TrainedRun, _Files]:
+    try:
+        return _in_place(task), {}
+    except Terminated:
+        if multiprocessing.parent_process():  # The pool would hand this worker the next seed.
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            signal.raise_signal(signal.SIGTERM)
+        raise
+
+
+def _elsewhere(task: _Task, files: _Files) -> tuple[TrainedRun | None, _Files]:
+    """Train a part in a temporary folder, and hand that back. It stops at a checkpoint, which changes no weight."""
     with _ONE_AT_A_TIME, tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch) / f"seed-{recipe.seed}"
-        result = Run.start(recipe, folder, opponents).train()
-        assert result
-        files = {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("[!.]*") if path.is_file()}
-    return recipe.seed, result.agents[0].win_rate, files
+        _write_all(files, Path(scratch))
+        run = Run.resume(scratch, task.recipe, cast=task.cast)
+        goal = run.learner.steps + task.recipe.steps / _TRIPS
+
+        def far_enough(log: list[Row]) -> bool:
+            return log[-1]["steps"] >= goal and run.saved
+
+        result = run.train(far_enough, name=str(task.path))
+        return trained(run, result, task.path) if run.finished else None, _files_in(Path(scratch))
+
+
+def _files_in(folder: Path) -> _Files:
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("[!.]*") if path.is_file()}
+
+
+def _bring_home(files: _Files, path: Path) -> None:
+    if files:
+        with RunFolder(path).claimed():
+            RunFolder(path).reopen()
+            _write_all(files, path)
+
+
+def _write_all(files: Mapping[str, bytes], folder: Path) -> None:
+    """The state goes last, so that all it refers to is there."""
+    for name in sorted(files, key=lambda name: name.startswith("resume")):
+        (path := folder / name).parent.mkdir(exist_ok=True)
+        if not (path.is_file() and path.read_bytes() == files[name]):
+            (write_report if path.suffix in (".csv", ".png", ".json") else write_atomically)(path, files[name])

@@ -54,6 +54,7 @@ class League(Section):
     self_play: _Share = 0.0
     snapshots: Annotated[int, Meta(ge=1, le=100)] = 4
     focus: Annotated[float, Meta(ge=0, le=20)] = 2.0
+    deterministic: bool = True
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,14 @@ class TD(Section):
     trace: _Share = 0.6
     explore: _Share = 0.02
     without_luck: _Share = 0.0
+
+
+@dataclass(frozen=True)
+class Imitation(Section):
+    choices: Annotated[int, Meta(ge=1, le=10**7)] = 50_000
+    epochs: Annotated[int, Meta(ge=1, le=100)] = 3
+    minibatch: _Minibatch = 512
+    learning_rate: _Rate = 5e-3
 
 
 @dataclass(frozen=True)

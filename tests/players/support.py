@@ -1,8 +1,13 @@
 """Small nets, games and agents for the tests of sorry_agents."""
 
+import csv
+from pathlib import Path
+
 import numpy as np
 
+import sorry_agents
 from sorry_agents import load
+from sorry_agents.checkpoints import Checkpoint, digest
 from sorry_agents.training.recipe import Recipe
 from sorry_env import Batch, CardRevenge, Classic, Game, TimesTable
 
@@ -52,9 +57,35 @@ def files_in(folder):
     return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+def log_of(folder):
+    return list(csv.DictReader((folder / "progress.csv").read_text().splitlines()))
+
+
 class FirstLegal:
     def __init__(self, rules=None):
         pass
 
     def act(self, observations, masks, seeds=None):
         return np.argmax(masks, axis=1)
+
+
+def tiny_train(out=None, callback=None, **changes):
+    """By the public function. Of the two algorithms' settings it gives only those that count."""
+    ignored = "ppo." if changes.get("algorithm") == "td" else "td."
+    settings = {name: value for name, value in TINY.items() if not name.startswith(ignored)}
+    options = {name: changes.pop(name) for name in ("seeds", "executor") if name in changes}
+    settings |= {name.replace("__", "."): value for name, value in changes.items()}
+    return sorry_agents.train({}, out, settings, callback, **options)
+
+
+def until(steps):
+    return lambda row: row["steps"] < steps
+
+
+def weights_of(run):
+    return digest(Checkpoint.read(Path(run) / "best.safetensors").tensors)
+
+
+def write_tiny_recipe(path, **changes):
+    Path(path).write_text(tiny_recipe(td__moves=65536, td__minibatch=2048, **changes).to_toml())
+    return str(path)

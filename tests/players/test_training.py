@@ -27,7 +27,7 @@ from sorry_agents.training.seeds import train_seeds
 from sorry_agents.training.settings import League as LeagueSettings
 from sorry_env import AgentError, Classic
 
-from players.support import LAYOUTS, files_in, tiny_recipe
+from players.support import LAYOUTS, files_in, log_of, tiny_recipe
 
 GOLDEN = Path(__file__).parent.parent / "golden"
 ALGORITHMS = {
@@ -199,7 +199,10 @@ def test_resuming_refuses_other_flags_and_a_second_trainer(stopped, capsys):
 def test_resuming_notices_an_opponent_with_new_weights(stopped, tmp_path):
     first, second = sorted(stopped.glob("checkpoints/*"))
     Run.start(tiny_recipe(opponents=[str(first)]), tmp_path / "second").train()
+    began_with = Run.resume(tmp_path / "second").cast.opponents[0].digest
     shutil.copy(second, first)
+    assert Run.resume(tmp_path / "second").cast.opponents[0].digest == began_with
+    shutil.rmtree(tmp_path / "second" / "inputs")  # The first release kept no copy.
     with pytest.raises(RecipeError, match="other weights"):
         Run.resume(tmp_path / "second")
 
@@ -209,8 +212,8 @@ def test_an_old_run_folder_resumes(name, tmp_path):
     run = Run.resume(shutil.copytree(GOLDEN / f"run-{name}", tmp_path / "run"))
     assert 0 < run.learner.steps < run.recipe.steps
     assert run.train().games == 32
-    old = (GOLDEN / f"run-{name}" / "progress.csv").read_text()
-    assert (tmp_path / "run" / "progress.csv").read_text().startswith(old)
+    old, new = log_of(GOLDEN / f"run-{name}"), log_of(tmp_path / "run")
+    assert [list(row.items())[: len(old[0])] for row in new[: len(old)]] == [list(row.items()) for row in old]
 
 
 def test_the_league_meets_those_that_beat_the_learner_more_and_drops_the_easiest():

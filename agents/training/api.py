@@ -1,0 +1,154 @@
+"""`sorry_agents.train`, which the command is built on."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Executor
+from typing import overload
+
+import numpy as np
+from stable_baselines3.common.callbacks import BaseCallback
+
+from sorry_env._inputs import as_path, shown
+
+from .folder import Row, RunFolder
+from .given import Given
+from .limits import warn_of_ignored
+from .recipe import Recipe, RecipeError, read_recipe
+from .results import TrainedRun, TrainedSeeds, trained
+from .run import Run
+from .seeds import Seeds
+
+_Path = str | os.PathLike[str]
+_Settings = Mapping[str, object]
+Callback = Callable[[Row], object] | BaseCallback
+
+
+@overload
+def train(
+    recipe: _Path | _Settings | None = None, out: _Path | None = None, settings: _Settings | None = None,
+    callback: Callback | Sequence[Callback] | None = None, *, resume: None = None, seeds: None = None,
+    trust: bool = False,
+) -> TrainedRun: ...  # fmt: skip
+@overload
+def train(
+    recipe: _Path | _Settings | None = None, out: _Path | None = None, settings: _Settings | None = None, *,
+    resume: _Path | None = None, seeds: Sequence[int], executor: Executor | None = None, trust: bool = False,
+) -> TrainedSeeds: ...  # fmt: skip
+@overload
+def train(
+    recipe: _Path | _Settings | None = None, *, settings: _Settings | None = None,
+    callback: Callback | Sequence[Callback] | None = None, resume: _Path, trust: bool = False,
+) -> TrainedRun: ...  # fmt: skip
+def train(
+    recipe: _Path | _Settings | None = None, out: _Path | None = None, settings: _Settings | None = None,
+    callback: Callback | Sequence[Callback] | None = None, *, resume: _Path | None = None,
+    seeds: Sequence[int] | None = None, executor: Executor | None = None, trust: bool = False,
+) -> TrainedRun | TrainedSeeds:  # fmt: skip
+    """Train an agent into a run folder, as `sorry train` does. Ctrl-C and SIGTERM save before they are raised.
+
+    Args:
+        recipe: A packaged recipe's name, the path of a TOML file, or a dict of the same shape. With `resume` it is
+            the run's own by default.
+        out: A new folder; by default the first free one under runs/.
+        settings: Changes to the recipe, such as {"rules.players": 2, "n_envs": 256}. Here and in a dict recipe,
+            `opponents`, `init` and `evaluation.opponent` take all that `load` does, and `start_positions` takes a
+            list of Games or a function from a NumPy generator to a Game.
+        callback: A function, a Stable-Baselines3 callback, or a list of these. A function gets a row of the log after
+            each update. When any of them returns False, the run is saved and stops. So it is when a function raises.
+        resume: A run folder to go on with. A larger `steps` among the settings trains it longer.
+        seeds: Train once for each. With `resume`, the seeds to add to a folder of seeds; () for none.
+        executor: Shares out the `seeds`.
+        trust: Whether a recipe file or a resumed run may name code. What this call names needs no trust.
+
+    Returns:
+        The run, with `folder`, `best`, `result`, `progress` and `finished`. With `seeds`: `folder`, `runs` and
+        `summary`.
+
+    Raises:
+        SorryError: Something cannot be used. That is found before a folder is made.
+    """
+    listed = list(callback) if isinstance(callback, Sequence) else [] if callback is None else [callback]
+    for each in listed:
+        if not (isinstance(each, BaseCallback) or (callable(each) and not isinstance(each, type))):
+            raise RecipeError(f"a callback is a function or a Stable-Baselines3 callback object, not {shown(each)}")
+    if listed and seeds is not None:
+        raise RecipeError("a callback follows one run, so call train once for each seed")
+    if resume is not None and seeds is None and RunFolder(as_path(resume, "resume")).seeds():
+        raise RecipeError(f"{os.fspath(resume)} is a folder of seeds: pass seeds=(), or those to add")
+    needs_sb3 = any(isinstance(each, BaseCallback) for each in listed)
+    job = prepare(recipe, out, settings, resume, seeds, executor, trust, needs_sb3)
+    return job.train(executor) if isinstance(job, Seeds) else carry_out(job, listed)
+
+
+def prepare(
+    recipe: _Path | _Settings | None, out: _Path | None, settings: _Settings | None, resume: _Path | None,
+    seeds: Sequence[int] | None, executor: Executor | None, trust: bool, needs_sb3: bool = False,
+) -> Run | Seeds:  # fmt: skip
+    """Check everything, and only then make the folder."""
+    if resume is not None and out is not None:
+        raise RecipeError("a resumed run goes on in its own folder; to begin another from it, give it as init")
+    if recipe is None and resume is None:
+        raise RecipeError('name a recipe, such as "quick", or a run to resume')
+    if isinstance(seeds, str) or not isinstance(seeds, Sequence | np.ndarray | None):
+        raise RecipeError(f"seeds must be a list of seeds, not {shown(seeds)}")
+    given = Given(trust)
+    old = None if resume is None else RunFolder(as_path(resume, "resume"))
+    base = _read(recipe, given) if recipe is not None else None
+    if old and not base:
+        base = next(iter(old.seeds().values()), old).recipe()
+    assert base
+    changes = given.taken({} if settings is None else settings, base.algorithm)
+    resolved = base.changed(changes)
+    several = seeds is not None or bool(old and old.seeds())
+    if executor and not several:
+        raise RecipeError("workers share out seeds; one run uses one process")
+    if several and "seed" in changes:
+        raise RecipeError("give one seed or several seeds, not both")
+    if needs_sb3 and resolved.algorithm != "ppo":
+        raise RecipeError(f"Stable-Baselines3 callbacks need the algorithm ppo, not {resolved.algorithm}")
+    more = [] if seeds is None else list(seeds)
+    if old and several:
+        _check_seeds(old, "steps" in changes)
+        return Seeds.resume(resolved, more, old, given, executor)
+    if old:
+        return Run.resume(old.path, resolved, given)
+    warn_of_ignored(resolved, changes)
+    name = "run" if recipe is None or isinstance(recipe, Mapping) else as_path(recipe).stem
+    new = None if out is None else RunFolder(as_path(out, "out"))
+    if several:
+        return Seeds.start(resolved, more, new or name, given, executor)
+    if new:
+        return Run.start(resolved, new.path, given)
+    return Run.checked(resolved, given).placed_in(RunFolder.reserved(name))
+
+
+def carry_out(run: Run, callbacks: Sequence[Callback]) -> TrainedRun:
+    functions = [each for each in callbacks if not isinstance(each, BaseCallback)]
+    raised: list[Exception] = []
+
+    def stops(log: list[Row]) -> bool:
+        try:
+            answers = [function(dict(log[-1])) for function in functions]
+        except Exception as error:  # as Optuna prunes a trial
+            raised.append(error)
+            return True
+        return any(answer is False or answer is np.False_ for answer in answers)
+
+    result = run.train(stops, [each for each in callbacks if isinstance(each, BaseCallback)])
+    if raised:
+        raise raised[0]
+    return trained(run, result)
+
+
+def _read(recipe: _Path | _Settings, given: Given) -> Recipe:
+    if isinstance(recipe, Mapping):
+        return Recipe.from_dict(given.taken(recipe))
+    return read_recipe(recipe).with_absolute_paths()
+
+
+def _check_seeds(folder: RunFolder, steps_given: bool) -> None:
+    if not folder.seeds():
+        folder.recipe()
+        raise RecipeError(f"{folder.path} is one run, and seeds can be added only to a folder of seeds")
+    if not steps_given and len(lengths := {each.recipe().steps for each in folder.seeds().values()}) > 1:
+        raise RecipeError(f"the seeds in {folder.path} differ in length; to even them, give steps={max(lengths)}")

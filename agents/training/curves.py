@@ -1,0 +1,88 @@
+"""Learning curves: of one run, and of several seeds."""
+
+import io
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, PercentFormatter
+from scipy.special import expit, logit, stdtrit
+
+from .folder import Row
+from .recipe import Recipe
+
+_INK, _FAINT = "#1f5fa8", "#e0a458"
+_MAX_POINTS = 60
+
+
+def over_seeds(rates: Sequence[float], games: int) -> tuple[float, float, float]:
+    """The mean win rate, and Student's 95% interval on the logit scale, which stays between 0 and 1.
+
+    Seeds that agree by chance are not surer than their `games` allow.
+    """
+    mean, edge = float(np.mean(rates)), 0.5 / (games + 1)
+    logits, typical = logit(np.clip(rates, edge, 1 - edge)), min(max(mean, edge), 1 - edge)
+    spread = max(float(np.std(logits, ddof=1)), (games * typical * (1 - typical)) ** -0.5)
+    margin = stdtrit(len(rates) - 1, 0.975) * spread / math.sqrt(len(rates))
+    return mean, min(float(expit(logit(typical) - margin)), mean), max(float(expit(logit(typical) + margin)), mean)
+
+
+def learning_curve(log: list[Row], recipe: Recipe) -> bytes:
+    axes = _axes()
+    played = np.array([[row["steps"], row["games"], row["wins"]] for row in log if row["wins"] >= 0 < row["games"]])
+    if len(played):
+        groups = np.array_split(played, min(len(played), _MAX_POINTS))
+        rates = [group[:, 2].sum() / group[:, 1].sum() for group in groups]
+        axes.plot([group[-1, 0] for group in groups], rates, color=_FAINT, label="training games")
+    if points := _evaluated(log):
+        _band(axes, points, f"checkpoints against {_opponent(recipe)} (95%)")
+    return _png(axes, recipe)
+
+
+def seeds_curve(logs: list[list[Row]], recipe: Recipe) -> bytes:
+    """Seeds may have their checkpoints at other steps, so each is read off at those of the first."""
+    axes, curves = _axes(), [np.array(points) for log in logs if (points := _evaluated(log))]
+    for index, curve in enumerate(curves):
+        axes.plot(curve[:, 0], curve[:, 1], color=_FAINT, linewidth=1, label=None if index else "each seed")
+    if len(curves) > 1:
+        steps = np.unique(curves[0][:, 0].clip(max(curve[0, 0] for curve in curves)))
+        rates = np.array([np.interp(steps, curve[:, 0], curve[:, 1]) for curve in curves]).T
+        points = [(at, *over_seeds(own, recipe.evaluation.games)) for at, own in zip(steps, rates, strict=True)]
+        _band(axes, points, f"mean of {len(curves)} seeds against {_opponent(recipe)} (95%)")
+    return _png(axes, recipe)
+
+
+def _evaluated(log: list[Row]) -> list[tuple[float, ...]]:
+    return [(row["steps"], row["win_rate"], row["low"], row["high"]) for row in log if row["win_rate"] >= 0]
+
+
+def _opponent(recipe: Recipe) -> str:
+    """Short, and never read as a formula."""
+    name = recipe.evaluation.opponent
+    return (name if len(name) <= 32 else f"...{name.removesuffix('.safetensors')[-29:]}").replace("$", r"\$")
+
+
+def _axes() -> Axes:
+    axes = Figure((7, 4), layout="constrained").subplots()
+    axes.spines[["top", "right"]].set_visible(False)
+    return axes
+
+
+def _band(axes: Axes, points: Sequence[Sequence[float]], label: str) -> None:
+    steps, rates, low, high = np.array(points).T
+    axes.plot(steps, rates, "o-", color=_INK, label=label, clip_on=False)
+    axes.fill_between(steps, low, high, color=_INK, alpha=0.15, linewidth=0)
+
+
+def _png(axes: Axes, recipe: Recipe) -> bytes:
+    axes.axhline(1 / recipe.rules.sides, color="grey", linestyle=":", label="par")
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.set(xlabel="training steps", ylabel="win rate", xlim=(0, None), title=str(recipe.rules)[:70])
+    axes.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 0.08))
+    picture, figure = io.BytesIO(), axes.get_figure(root=True)
+    assert figure
+    figure.savefig(picture, format="png", dpi=120)
+    return picture.getvalue()

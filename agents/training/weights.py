@@ -1,0 +1,102 @@
+"""From a checkpoint back to torch: the inverse of what `export` does."""
+
+import numpy as np
+import torch
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from torch import nn
+
+from sorry_env import AgentError, Rules
+from sorry_env.lowlevel import Array, spec_of
+
+from ..checkpoints import Checkpoint, Tensors
+from ..nets import MlpAgent, PolicyAgent, ValueAgent, agent_from
+from .module import AfterstateNet
+from .policy import AfterstatePolicy
+from .recipe import Recipe
+
+CRITIC = "value."
+_TRAINED_BY = {
+    ("ppo", "afterstate"): PolicyAgent.architecture,
+    ("ppo", "mlp"): MlpAgent.architecture,
+    ("td", "afterstate"): ValueAgent.architecture,
+}
+
+
+def misfit(checkpoint: Checkpoint, recipe: Recipe) -> str | None:
+    """Why the recipe's net cannot take these weights, or None if it can."""
+    found, wanted = checkpoint.architecture.get("name"), _TRAINED_BY.get((recipe.algorithm, recipe.net.policy))
+    if found != wanted:
+        return f"its net is {found}, and the recipe's is {wanted or 'another'}"
+    if not reads(checkpoint, recipe.rules):
+        return f"its net does not read {recipe.rules}"
+    check_whole(checkpoint)
+    if (sizes := hidden_sizes(checkpoint)) != list(recipe.net.hidden):
+        return f"its layers are {sizes}, and net.hidden is {list(recipe.net.hidden)}"
+    if found == MlpAgent.architecture and (activation := checkpoint.architecture["activation"]).lower() != "tanh":
+        return f"its activation is {activation}, and the recipe's is Tanh"
+    return None
+
+
+def reads(checkpoint: Checkpoint, rules: Rules) -> bool:
+    """An MLP needs its own observations. The afterstate nets have one set of features for all board games."""
+    if checkpoint.architecture["name"] == MlpAgent.architecture:
+        return checkpoint.rules.layout is rules.layout
+    return spec_of(checkpoint.rules).kernel is spec_of(rules).kernel
+
+
+def check_whole(checkpoint: Checkpoint) -> None:
+    agent_from(checkpoint, "the checkpoint", checkpoint.rules)
+
+
+def hidden_sizes(checkpoint: Checkpoint, prefix: str = "") -> list[int]:
+    tensors = checkpoint.tensors
+    if checkpoint.architecture["name"] != MlpAgent.architecture:
+        return list(tensors["hidden.weight"].shape[::-1])
+    names = (f"{prefix}{index}.bias" for index in range(len(tensors)))
+    return [len(tensors[name]) for name in names if name in tensors][:-1]
+
+
+def has_critic(checkpoint: Checkpoint) -> bool:
+    return checkpoint.architecture["name"] != MlpAgent.architecture or f"{CRITIC}0.bias" in checkpoint.tensors
+
+
+def load_net(net: AfterstateNet, tensors: Tensors) -> None:
+    """A checkpoint holds rows and strides summed. The rows take all of it, and the strides learn on from 0."""
+    layers = {name: value for name, value in tensors.items() if name.startswith(("hidden.", "output."))}
+    _fill(net, layers | {"rows": tensors["embedding"], "strides": np.zeros(net.strides.shape)})
+
+
+def load_policy(policy: MaskableActorCriticPolicy, checkpoint: Checkpoint) -> None:
+    """What the checkpoint lacks stays as it is: the answers to the dice, or an MLP's critic."""
+    if isinstance(policy, AfterstatePolicy):
+        _load_afterstate(policy, checkpoint.tensors)
+        return
+    _load_layers([*list(policy.mlp_extractor.policy_net)[::2], policy.action_net], checkpoint.tensors, "")
+    critic = [*list(policy.mlp_extractor.value_net)[::2], policy.value_net]
+    if has_critic(checkpoint) and hidden_sizes(checkpoint, CRITIC) == [layer.out_features for layer in critic[:-1]]:
+        _load_layers(critic, checkpoint.tensors, CRITIC)
+
+
+def _load_afterstate(policy: AfterstatePolicy, tensors: Tensors) -> None:
+    # The policy scales some weights on their way into a checkpoint. Ones come out as those factors.
+    with torch.no_grad():
+        for weights in (*policy.net.output.parameters(), policy.answers):
+            weights.fill_(1)
+    scales = {name: scale for name, scale in policy.tensors().items() if name.startswith(("output.", "answers"))}
+    own = tensors | {name: tensors.get(name, np.float32(0)) / scale for name, scale in scales.items()}
+    load_net(policy.net, own)
+    if "answers" in scales:
+        with torch.no_grad():
+            policy.answers.copy_(torch.from_numpy(own["answers"]))
+
+
+def _load_layers(layers: list[nn.Module], tensors: Tensors, prefix: str) -> None:
+    for index, layer in enumerate(layers):
+        _fill(layer, {name: tensors[f"{prefix}{index}.{name}"] for name in ("weight", "bias")})
+
+
+def _fill(module: nn.Module, arrays: dict[str, Array]) -> None:
+    try:
+        module.load_state_dict({name: torch.tensor(array, dtype=torch.float32) for name, array in arrays.items()})
+    except RuntimeError as error:
+        raise AgentError(f"the checkpoint does not fit its architecture: {error}") from None
