@@ -31,7 +31,7 @@ class MasksOnly(minari.StepDataCallback):
 
 
 def record(episodes):
-    env = gymnasium.make("sorry_env/Classic-v0", rules=RULES, opponents="greedy")
+    env = gymnasium.make("sorry/classic-v0", rules=RULES, opponents="greedy")
     collector = minari.DataCollector(env, MasksOnly, record_infos=True)
     expert = sorry_agents.load("expert", RULES)
     for seed in range(episodes):

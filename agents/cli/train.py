@@ -14,6 +14,8 @@ examples:
 import argparse
 import contextlib
 import math
+import os
+import re
 import shlex
 import sys
 from collections.abc import Iterator
@@ -50,13 +52,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--steps", type=common.count, help="in all; with --resume, a larger number trains the run longer")
     add("--device", help="cpu, cuda, ...")
     add("--opponents", nargs="+", metavar="AGENT", help="built-in names, checkpoints, run folders or FILE.py:NAME")
-    add("--seeds", type=common.count, nargs="+", metavar="N", help="train once for each, and report the spread")
+    add("--seeds", type=_seed, nargs="+", metavar="N", help="train once for each, and report the spread")
     add("--trust", action="store_true", help="run the code that a recipe file or a resumed run names")
     common.add_worker_flags(parser)
     common.add_rule_flags(parser)
 
 
+def _seed(word: str) -> int | str:
+    return word if _is_setting(word) else common.count(word)
+
+
+def _is_setting(word: int | str) -> bool:
+    return isinstance(word, str) and bool(re.match(r"[\w.-]+=", word)) and not os.path.exists(word)
+
+
 def run(args: argparse.Namespace) -> None:
+    for listed in (args.seeds or [], args.opponents or []):  # These flags swallow the settings that follow them.
+        args.words += filter(_is_setting, listed)
+        listed[:] = [word for word in listed if not _is_setting(word)]
     names = [word for word in args.words if "=" not in word or Path(word).suffix == ".toml"]
     if len(names) > 1 or not (names or args.resume):
         raise RecipeError("name one recipe, as in: sorry train quick")

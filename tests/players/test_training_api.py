@@ -159,7 +159,7 @@ def test_a_bad_call_is_refused_before_any_folder(call, message, tmp_path):
 
 def test_any_agent_is_an_opponent_and_only_what_cannot_be_stored_is_asked_for_again():
     model = to_sb3(tiny_train("first", steps=256), SorryVecEnv(RULES, 2, seed=1))
-    opponents = [Last, FirstLegal(), model, "search:1e1:first"]
+    opponents = [Last, FirstLegal(), model, "search:1e1:expert"]
     calm = tiny_train("calm", opponents=opponents, evaluation__opponent=model)
     tiny_train("a", until(512), opponents=opponents, evaluation__opponent=model)
     assert read_recipe("a/recipe.toml").opponents[:3] == ("<Last>", "<FirstLegal>", "<MaskablePPO>")
@@ -171,8 +171,8 @@ def test_any_agent_is_an_opponent_and_only_what_cannot_be_stored_is_asked_for_ag
 
 @pytest.mark.parametrize(
     "setting",
-    ["opponents=bots.py:Last", "evaluation.opponent=search:1:bots.py:Last", "init=bots.py:Last", "start_positions=bots.py:late"],
-)  # fmt: skip
+    ["opponents=bots.py:Last", "evaluation.opponent=bots.py:Last", "init=bots.py:Last", "start_positions=bots.py:late"],
+)
 def test_code_runs_when_it_is_typed_or_trusted(setting, capsys):
     Path("bots.py").write_text(CODE)
     key, name = setting.split("=")

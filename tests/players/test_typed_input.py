@@ -44,6 +44,7 @@ def typed(monkeypatch):
         ("--max-turns 1,000", "rules.max_turns", 1000),
         ("opponents=search:10,000:expert,greedy", "opponents", ["search:10,000:expert", "greedy"]),
         ("opponents=[random,greedy]", "opponents", ["random", "greedy"]),
+        ("--opponents random steps=5", "steps", 5),
         ("init=2024", "init", "2024"),
         ("n_envs=64", "ppo.games", 64),
         ("ppo.n_steps=64", "ppo.horizon", 64),

@@ -151,7 +151,7 @@ def test_a_released_checkpoint_becomes_a_model(name, recwarn):
 
 
 def test_a_users_own_mlp_comes_back_in_a_gymnasium_env(tmp_path):
-    env = gymnasium.make("sorry_env/Classic-v0", rules=TWO)
+    env = gymnasium.make("sorry/classic-v0", rules=TWO)
     shape = {"net_arch": {"pi": [8], "vf": [4, 6]}, "activation_fn": nn.ReLU}
     save(MaskablePPO("MlpPolicy", env, policy_kwargs=shape), tmp_path / "own.safetensors", TWO)
     model = to_sb3(tmp_path / "own.safetensors", env, n_steps=16, batch_size=16)
