@@ -4,6 +4,7 @@ import contextlib
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -38,14 +39,14 @@ def run_at_once(count, folder, imports, expression):
         return [(process.stdout.read().strip(), process.stderr.read()) for process in group]
 
 
-def test_processes_compile_at_once_and_say_so_only_while_the_cache_is_cold(tmp_path):
+def test_of_processes_that_start_together_one_compiles_and_says_so(tmp_path):
     def run(count):
         return run_at_once(count, tmp_path, "from sixfold import sixfold", "sixfold(7)")
 
     (tmp_path / "double.py").write_text(DOUBLE)
     (tmp_path / "sixfold.py").write_text(SIXFOLD)
-    assert {("42", COMPILING)} <= set(run(3)) <= {("42", COMPILING), ("42", "")}
-    assert len(list(tmp_path.glob("cache/compiled/*/*"))) == 2
+    assert sorted(run(3)) == [("42", ""), ("42", ""), ("42", COMPILING)]
+    assert len(list(tmp_path.glob("cache/compiled/*/*-*"))) == 2
     assert run(1) == [("42", "")]
     (tmp_path / "double.py").write_text(DOUBLE.replace("2 *", "20 *"))
     assert run(1) == [("420", COMPILING)]
@@ -81,7 +82,7 @@ def flip(path, position):
 def test_damaged_code_is_compiled_again_and_replaced(damage, tmp_path, monkeypatch):
     monkeypatch.setenv("SORRY_CACHE_DIR", str(tmp_path))
     assert [had_to_compile(), had_to_compile()] == [True, False]
-    (path,) = tmp_path.glob("compiled/*/*")
+    (path,) = tmp_path.glob("compiled/*/*-*")
     damage(path)
     assert [had_to_compile(), had_to_compile()] == [True, False]
 
@@ -89,12 +90,12 @@ def test_damaged_code_is_compiled_again_and_replaced(damage, tmp_path, monkeypat
 def test_code_runs_where_it_cannot_be_kept(tmp_path, monkeypatch):
     monkeypatch.setenv("SORRY_CACHE_DIR", str(tmp_path))
     had_to_compile()
-    (path,) = tmp_path.glob("compiled/*/*")
+    (path,) = tmp_path.glob("compiled/*/*-*")
     # Permissions would not stop root, so a folder takes the entry's place, and then a file the cache's.
     path.unlink()
     path.mkdir()
     assert [had_to_compile(), had_to_compile()] == [True, True]
-    assert list(path.parent.iterdir()) == [path]
+    assert set(path.parent.iterdir()) == {path, path.with_name("locks")}
     monkeypatch.setenv("SORRY_CACHE_DIR", __file__)
     assert [had_to_compile(), had_to_compile()] == [True, True]
 
@@ -198,3 +199,61 @@ def test_where_numbas_internals_have_changed_code_is_compiled_each_time(tmp_path
     ((printed, warned),) = run_at_once(1, tmp_path, f"{ARGUMENTS_DIFFER}; from double import double", "double(21)")
     assert printed == "42"
     assert "every run compiles" in warned
+
+
+CALLEES = f"""import numpy as np
+LARGE = np.arange(200_000)
+{JIT}def countdown(number):
+    return 0 if number == 0 else 1 + countdown(number - 1)
+@jit
+def noisy(number):
+    print("at", number)
+    return number
+@jit
+def looked_up(number, shift=1):
+    return LARGE[number] + shift
+@jit
+def plain(number):
+    return number + 1
+@jit
+def first(number):
+    return plain(countdown(noisy(looked_up(looked_up(number, 2), shift=3))) + looked_up(0))
+@jit
+def second(number):
+    return 2 * plain(number)
+"""
+
+
+def test_callees_have_no_machine_code_unless_they_need_what_only_that_has(tmp_path):
+    def run(expression):
+        return run_at_once(1, tmp_path, "from callees import *", expression)[0][0]
+
+    (tmp_path / "callees.py").write_text(CALLEES)
+    whole = "[len(each.overloads) > 0 for each in (plain, countdown, noisy, looked_up)]"
+    assert run(f"first(1), {whole}") == run(f"first(1), {whole}") == "at 6\n8 [False, True, True, True]"
+    (kept,) = tmp_path.glob("cache/compiled/*/plain-*")
+    written = kept.stat().st_mtime_ns
+    assert run("second(1)") == "4"
+    assert kept.stat().st_mtime_ns == written
+
+
+def test_folders_that_have_long_gone_unused_are_cleared_away(tmp_path, monkeypatch):
+    monkeypatch.setenv("SORRY_CACHE_DIR", str(tmp_path))
+    for name, days in {"old": 31, "recent": 29}.items():
+        (tmp_path / "compiled" / name).mkdir(parents=True)
+        os.utime(tmp_path / "compiled" / name, (time.time() - days * 86_400,) * 2)
+    had_to_compile()
+    assert [(tmp_path / "compiled" / name).exists() for name in ("old", "recent")] == [False, True]
+
+
+def test_a_terminal_shows_each_function_as_it_is_compiled(tmp_path):
+    (tmp_path / "double.py").write_text(DOUBLE)
+    (tmp_path / "sixfold.py").write_text(SIXFOLD)
+    screen, terminal = os.openpty()
+    command, environment = [sys.executable, "-c", "from sixfold import sixfold; sixfold(1)"], os.environ.copy()
+    subprocess.run(
+        command, cwd=tmp_path, env=environment | {"SORRY_CACHE_DIR": str(tmp_path)}, stderr=terminal, check=True
+    )
+    assert [part.strip() for part in os.read(screen, 4096).decode().split("\r") if part.strip()] == [
+        COMPILING.strip(), "function 1: sixfold", "function 2: double",
+    ]  # fmt: skip

@@ -10,7 +10,6 @@ import functools
 import hashlib
 import itertools
 import os
-import pickle
 import secrets
 import sys
 import warnings
@@ -21,12 +20,13 @@ from typing import Any
 import numba
 import numpy as np
 
-from .._files import cache_folder, write_atomically
+from .._files import cache_folder
+from .entries import Entry
 from .internals import internal, lacks
+from .progress import compiling
 
 _PACKAGE = Path(__file__).parent.parent
 _KERNEL_FOLDERS = tuple(_PACKAGE / name for name in ("core", "board", "revenge", "engine"))
-_DIGEST_SIZE = hashlib.sha256().digest_size
 _NEEDED = (
     "bytecode.FunctionIdentity._unique_ids",
     "caching.NullCache.load_overload",
@@ -51,7 +51,8 @@ def cached_njit(function: Callable[..., Any], options: dict[str, Any]) -> Any:
     if not (folder := _folder_of(function)):
         return dispatcher
     if not _LACKING and hasattr(dispatcher, "_cache"):
-        dispatcher._cache = _SourceCache(function, folder)
+        dispatcher._cache = cache = FunctionCache(function, folder)
+        dispatcher.compile = functools.partial(_compile_once, dispatcher.compile, cache, dispatcher.targetctx)
         return dispatcher
     if not _in_numbas_cache:
         _warn(f"lacks {(_LACKING or ['Dispatcher._cache'])[0]}, so numba's own cache is used")
@@ -60,6 +61,16 @@ def cached_njit(function: Callable[..., Any], options: dict[str, Any]) -> Any:
         dispatcher = numba.njit(cache=writable, **options)(function)
     _in_numbas_cache.append((dispatcher, folder))
     return dispatcher
+
+
+def cache_of(dispatcher: Any) -> "FunctionCache | None":
+    cache = getattr(dispatcher, "_cache", None)
+    return cache if isinstance(cache, FunctionCache) else None
+
+
+def _compile_once(compile: Callable[[Any], Any], cache: "FunctionCache", context: Any, signature: Any) -> Any:
+    with at_work(cache.name, cache.entry(signature, context.codegen())):
+        return compile(signature)
 
 
 def note_callee(state: np.dtype[np.void], caller: Callable[..., Any], callee: Callable[..., Any]) -> None:
@@ -115,11 +126,6 @@ def _warn(trouble: str) -> None:
 
 
 @functools.cache
-def _begin_compiling() -> None:
-    print("sorry-env: compiling; later runs reuse the result", file=sys.stderr)
-    _number_symbols_anew()
-
-
 def _number_symbols_anew() -> None:
     # numba names symbols by counters that restart in every process. Cached code from two processes could
     # then share a name, and one game would run the other's function.
@@ -145,34 +151,42 @@ def _at_worst_compiling() -> Iterator[None]:
         _warn("does not fit the cache of compiled code, so every run compiles")
 
 
-class _SourceCache(_NoCache):  # type: ignore[misc]
+@contextlib.contextmanager
+def at_work(name: str, entry: Entry | None) -> Iterator[None]:
+    """Put around getting a function's code. Of processes that lack it, one compiles and the rest wait for that."""
+    _number_symbols_anew()
+    if entry and entry.exists():
+        yield
+        return
+    with contextlib.ExitStack() as stack:
+        if entry:
+            stack.enter_context(entry.locked())
+            if not entry.exists():
+                stack.enter_context(compiling(name))
+        yield
+
+
+class FunctionCache(_NoCache):  # type: ignore[misc]
     def __init__(self, function: Callable[..., Any], folder: Path) -> None:
-        self._function = function
+        self._function, self.name = function, function.__name__
         # Hashed at import, for a source that is edited later is not the one that runs.
         self._sources = source_hash(folder)
 
-    def _path(self, signature: Any, codegen: Any) -> Path:
+    def entry(self, signature: Any, codegen: Any) -> Entry:
         function = self._function
         foreign = sorted(sources for kind in _types_within(signature) for sources in _foreign_sources.get(kind, ()))
         where = f"{function.__module__} {Path(function.__code__.co_filename).name} {function.__code__.co_firstlineno}"
         key = hashlib.sha256(f"{where} {signature} {foreign} {codegen.magic_tuple()}".encode())
-        return cache_folder() / "compiled" / self._sources / f"{function.__name__}-{key.hexdigest()[:16]}"
+        return Entry(self._sources, f"{self.name}-{key.hexdigest()[:16]}")
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         with _at_worst_compiling():
             context.refresh()
-            content = self._path(signature, context.codegen()).read_bytes()
-            digest, payload = content[:_DIGEST_SIZE], content[_DIGEST_SIZE:]
-            if hashlib.sha256(payload).digest() == digest:
-                return internal("compiler.CompileResult._rebuild")(context, *pickle.loads(payload))
-        _begin_compiling()
+            if parts := self.entry(signature, context.codegen()).read():
+                return internal("compiler.CompileResult._rebuild")(context, *parts)
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
         with _at_worst_compiling():
-            if result.library.has_dynamic_globals:
-                return
-            payload = internal("serialize.dumps")(result._reduce())
-            path = self._path(signature, result.codegen)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(path, hashlib.sha256(payload).digest() + payload, durable=False)
+            if not result.library.has_dynamic_globals:
+                self.entry(signature, result.codegen).write(result._reduce())

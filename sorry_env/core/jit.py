@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-import numba
-
-from .cache import cached_njit
+from .cache import cache_of, cached_njit
 from .cache import source_hash as source_hash
+from .callees import Callee
 from .internals import lacks
 from .interpreted import INTERPRETED, interpreted
 
@@ -46,12 +45,7 @@ def _compile_lazily(function: _Function, **options: Any) -> _Function:
     if INTERPRETED:
         return interpreted(function)
     dispatcher = cached_njit(function, OPTIONS | options)
-    if resolve := getattr(dispatcher, "get_call_template", None):
-        dispatcher.get_call_template = lambda args, keywords: resolve(tuple(map(_widened, args)), keywords)
+    if hasattr(dispatcher, "get_call_template"):
+        callee = Callee(dispatcher, cache_of(dispatcher))
+        dispatcher.get_call_template, dispatcher.get_overload = callee.get_call_template, callee.get_overload
     return dispatcher
-
-
-def _widened(kind: Any) -> Any:
-    """Arguments pass as plain int64, or each constant and each width would be compiled for anew."""
-    kind = numba.types.unliteral(kind)
-    return numba.int64 if isinstance(kind, numba.types.Integer) and kind != numba.uint64 else kind

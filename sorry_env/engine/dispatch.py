@@ -11,6 +11,7 @@ import numba
 import numpy as np
 from numba.extending import overload
 
+from ..core import callees
 from ..core.cache import note_callee
 from ..core.jit import OPTIONS
 from ..errors import SorryError
@@ -39,11 +40,19 @@ def per_game(signature: _Function) -> _Function:
     def call(game: Any, *arguments: Any) -> Any:
         return version_for(game.dtype)(game, *arguments)
 
-    @overload(call, jit_options=OPTIONS, strict=False)  # type: ignore[untyped-decorator]
-    def compile_call(game: Any, *arguments: Any) -> Any:
+    def version_for_type(game: Any) -> Callable[..., Any]:
         known = (state for state in versions if state is not None and numba.from_dtype(state) == game)
-        version = version_for(next(known, game.dtype))
-        return lambda game, *arguments: version(game, *arguments)
+        return version_for(next(known, game.dtype))
+
+    if callees.AVAILABLE:
+        router = vars(call)["_router"] = callees.Router(signature.__name__, version_for_type)
+        vars(call)["_numba_type_"] = numba.types.Dispatcher(router)
+    else:
+
+        @overload(call, jit_options=OPTIONS, strict=False)  # type: ignore[untyped-decorator]
+        def compile_call(game: Any, *arguments: Any) -> Any:
+            version = version_for_type(game)
+            return lambda game, *arguments: version(game, *arguments)
 
     _versions[call] = versions
     return cast(_Function, call)
