@@ -48,7 +48,7 @@ parallel_env = SorryParallelEnv
 
 # These load Pillow, torch or an optional library, so they wait until they are asked for.
 _ON_DEMAND = ("drawing", "lowlevel", "sb3")
-_OPTIONAL = ("openspiel", "rllib", "torchrl")
+_OPTIONAL = ("jax", "openspiel", "rllib", "torchrl")
 
 
 def __getattr__(name: str) -> ModuleType:

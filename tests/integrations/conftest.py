@@ -5,6 +5,9 @@ from pathlib import Path
 
 import pytest
 
+import sorry_agents
+import sorry_env
+
 # Before anything can import Ray: no test may start a cluster.
 os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"
 
@@ -28,3 +31,16 @@ def win_rates(example, capsys):
         return {opponent: float(rate) / 100 for opponent, rate in lines}
 
     return run
+
+
+@pytest.fixture
+def saved_agent_moves():
+    """Whether the checkpoint that an example has left loads, and makes a legal move."""
+
+    def check(name):
+        game = sorry_env.Game(sorry_env.Classic(players=2))
+        while len(game.legal_actions()) < 2:
+            game.step(*game.legal_actions())
+        return sorry_agents.load(f"runs/{name}.safetensors", game.rules).move(game) in game.legal_actions()
+
+    return check

@@ -1,0 +1,218 @@
+"""The games as pure JAX functions, with pgx's conventions. They work under `jit`, `vmap` and `scan`.
+
+The games step on the host, in the kernels that serve every other view: `vmap` makes one call for a whole batch.
+"""
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from .._extras import needs_extra
+from .._inputs import shown
+from .._starts import as_start, begun_records
+from ..adapters.common import rules_from
+from ..errors import IllegalActionError, PositionError, SorryError
+from ..game import Game
+from ..rules import Rules
+from ._callbacks import on_host
+from ._host import Host, Outputs
+
+with needs_extra("jax"):
+    import jax
+    import jax.numpy as jnp
+
+__all__ = ["Env", "State", "make"]
+
+
+@dataclasses.dataclass(frozen=True)
+class State:
+    """One game, or under `vmap` many. It is a pytree.
+
+    Attributes:
+        observation: What `current_player` observes, as in the other views: float32.
+        legal_action_mask: Truth values. All are true once the game has ended.
+        current_player: The seat to act: int32.
+        rewards: What the last step brought each seat: float32.
+        terminated: Whether the game was won or forfeited.
+        truncated: Whether it reached `max_turns`.
+    """
+
+    observation: jax.Array
+    legal_action_mask: jax.Array
+    current_player: jax.Array
+    rewards: jax.Array
+    terminated: jax.Array
+    truncated: jax.Array
+    _step_count: jax.Array
+    _record: jax.Array  # the kernel's, as bytes
+    _rules: Rules = dataclasses.field(metadata={"static": True})
+
+    @property
+    def env_id(self) -> str:
+        return f"sorry/{self._rules.name}"
+
+    def replace(self, **fields: Any) -> Self:
+        """A copy with these fields changed."""
+        return dataclasses.replace(self, **fields)
+
+
+jax.tree_util.register_dataclass(State)
+
+
+@dataclasses.dataclass(frozen=True)
+class Env:
+    """What `make` gives. Its methods take one game; use `jax.vmap` for many."""
+
+    _host: Host
+
+    @property
+    def rules(self) -> Rules:
+        return self._host.rules
+
+    @property
+    def id(self) -> str:
+        return f"sorry/{self.rules.name}"
+
+    @property
+    def version(self) -> str:
+        return f"v{self.rules.version}"
+
+    @property
+    def num_players(self) -> int:
+        return self.rules.players
+
+    @property
+    def num_actions(self) -> int:
+        return self.rules.layout.action_count
+
+    @property
+    def observation_shape(self) -> tuple[int, ...]:
+        return (self.rules.layout.observation_size,)
+
+    def init(self, key: jax.Array) -> State:
+        """A new game.
+
+        Args:
+            key: `jax.random.key(n)` gives the game that has the seed n in the other views.
+        """
+        return self._init(_words_of(key))
+
+    def step(self, state: State, action: jax.typing.ArrayLike, key: jax.Array | None = None) -> State:
+        """Play an action. An illegal one forfeits. A game that has ended stays as it is, with rewards of zero.
+
+        Args:
+            state: One that this env made. Any other is an error, which under `jit` comes as JAX's runtime error.
+            action: A whole number.
+            key: Decides the cards and dice that follow. Without it they come from the game's own random streams, as
+                in `Batch`; a search would then see the future.
+        """
+        self._check(state)
+        action = _whole_number(action, "an action", IllegalActionError)
+        return self._step(state, action, None if key is None else _words_of(key))
+
+    def observe(self, state: State, player_id: jax.typing.ArrayLike | None = None) -> jax.Array:
+        """What a seat knows.
+
+        Args:
+            state: One that this env made.
+            player_id: By default the seat to act.
+        """
+        self._check(state)
+        seat = state.current_player if player_id is None else player_id
+        return self._observe(state._record, _whole_number(seat, "player_id", SorryError))
+
+    def from_game(self, game: Game | Sequence[Game]) -> State:
+        """The state of a running game, hidden cards and random streams included. Call it outside `jit`.
+
+        Args:
+            game: A list of games gives a batch of states.
+        """
+        listed = game if isinstance(game, list | tuple) else [game]
+        games = [as_start(each, self.rules) for each in listed]
+        records, _ = begun_records(games, self.rules, np.array([each.seed for each in games], np.uint64))
+        outputs = self._host.blank(len(games)) if listed is game else self._host.blank()
+        self._host.resume(outputs, records)
+        return self._state(jax.tree.map(jnp.asarray, outputs), jnp.zeros(outputs.player.shape, jnp.int32))
+
+    def to_game(self, state: State) -> Game:
+        """A `Game` to print, draw or play on. Call it outside `jit`.
+
+        Args:
+            state: One game's.
+        """
+        self._check(state)
+        return Game._from_record(self.rules, self._host.games_in(np.asarray(state._record)))
+
+    @functools.partial(jax.jit, static_argnums=0)
+    def _init(self, key: jax.Array) -> State:
+        return self._state(on_host(self._host.init, self._host.blank(), key), jnp.int32(0))
+
+    @functools.partial(jax.jit, static_argnums=0)
+    def _step(self, state: State, action: jax.Array, key: jax.Array | None) -> State:
+        # With `auto_reset`, the flags are those of the game before.
+        frozen = jnp.asarray((state.terminated | state.truncated) & (not self._host.auto_reset), jnp.bool_)
+        outputs = on_host(self._host.step, self._host.blank(), state._record, frozen, action, key)
+        after = self._state(outputs, state._step_count + ~frozen)
+        if self._host.auto_reset:
+            return after.replace(_step_count=jnp.where(after.terminated | after.truncated, 0, after._step_count))
+        return after.replace(
+            terminated=after.terminated | state.terminated, truncated=after.truncated | state.truncated
+        )
+
+    @functools.partial(jax.jit, static_argnums=0)
+    def _observe(self, record: jax.Array, seat: jax.Array) -> jax.Array:
+        return on_host(self._host.observe, self._host.blank().observation, record, seat)
+
+    def _state(self, outputs: Outputs, steps: jax.Array) -> State:
+        record, *public = outputs
+        return State(*public, _step_count=steps, _record=record, _rules=self.rules)  # type: ignore[misc]
+
+    def _check(self, state: State) -> None:
+        if not isinstance(state, State):
+            raise PositionError(f"expected a sorry_env.jax.State, not {shown(state)}")
+        if state._rules != self.rules:
+            raise PositionError(f"the state is of {state._rules}, but the env plays {self.rules}")
+        record, size = state._record, self.rules._spec.kernel.STATE.itemsize
+        if (record.shape, record.dtype) != ((size,), np.uint8) or jnp.ndim(state.terminated | state.truncated):
+            raise PositionError("expected the state of one game; for a batch, use jax.vmap")
+
+
+def make(rules: Rules | str = "classic", *, skip_forced: bool = False, auto_reset: bool = False, **fields: Any) -> Env:
+    """The env of a game.
+
+    Args:
+        rules: Rules, or a game's name.
+        skip_forced: Whether a seat's only legal action is played unasked.
+        auto_reset: Whether the step that ends a game returns the next game, with the old one's `rewards`,
+            `terminated` and `truncated`. That is what pgx's `auto_reset` wrapper does, at half the cost.
+        **fields: Beside a game's name, fields of its rules.
+    """
+    rules = rules_from(None, rules, fields) if isinstance(rules, str) else rules_from(rules, None, fields)
+    return Env(Host(rules, bool(skip_forced), bool(auto_reset)))
+
+
+def _words_of(key: jax.Array) -> jax.Array:
+    try:
+        words = jax.random.key_data(key)
+    except TypeError:
+        raise SorryError(f"key must come from jax.random.key, not be {shown(key)}") from None
+    if words.ndim != 1:
+        raise SorryError("expected one key; for a batch, use jax.vmap")
+    return words
+
+
+def _whole_number(value: Any, name: str, error: type[SorryError]) -> jax.Array:
+    if isinstance(value, int | np.integer) and not isinstance(value, bool):
+        value = max(-1, min(int(value), 2**31 - 1))  # JAX would wrap a large one around, perhaps to a legal one.
+    elif isinstance(value, np.ndarray) and value.dtype.kind in "iu" and not value.ndim:
+        return _whole_number(value.item(), name, error)
+    try:
+        number = jnp.asarray(value)
+    except (TypeError, ValueError):
+        raise error(f"{name} is one whole number, not {shown(value)}") from None
+    if number.ndim or not jnp.issubdtype(number.dtype, jnp.integer):
+        raise error(f"{name} is one whole number, not {number.dtype} of shape {number.shape}")
+    return number

@@ -1,0 +1,109 @@
+"""What runs on the host, in NumPy. Arrays come with any leading axes that `vmap` has added, and `out` is filled in."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._buffers import action_buffer, new_states
+from ..core.records import NO_ROW, NOBODY, RUNNING, Array
+from ..engine import many
+from ..errors import PositionError, SorryError
+from ..rules import Rules
+from . import _loops
+
+
+class Outputs(NamedTuple):
+    record: Any
+    observation: Any
+    mask: Any
+    player: Any
+    rewards: Any
+    terminated: Any
+    truncated: Any
+
+
+@dataclass(frozen=True)
+class Host:
+    rules: Rules
+    skip_forced: bool
+    auto_reset: bool
+
+    def blank(self, *axes: int) -> Outputs:
+        layout = self.rules.layout
+        return Outputs(
+            record=np.zeros((*axes, self.rules._spec.kernel.STATE.itemsize), np.uint8),
+            observation=np.zeros((*axes, layout.observation_size), np.float32),
+            mask=np.zeros((*axes, layout.action_count), np.bool_),
+            player=np.zeros(axes, np.int32),
+            rewards=np.zeros((*axes, self.rules.players), np.float32),
+            terminated=np.zeros(axes, np.bool_),
+            truncated=np.zeros(axes, np.bool_),
+        )
+
+    def init(self, out: Outputs, key: Array) -> None:
+        out.record[...] = 0
+        batch, _ = self._arrays(out)
+        size = len(batch.games)
+        many.reset(batch, np.arange(size), seeds_of(key), np.full(size, NOBODY), self.skip_forced)
+        _finish(out, batch)
+
+    def resume(self, out: Outputs, records: Array) -> None:
+        """From sound games in which a seat is to act."""
+        batch, _ = self._arrays(out)
+        tidy = new_states(self.rules, len(records))
+        for name in records.dtype.names or ():  # NumPy leaves any bytes between fields, and equal states would differ.
+            tidy[name] = records[name]
+        many.resume(batch, np.arange(len(tidy)), tidy, self.skip_forced)
+        _finish(out, batch)
+
+    def step(self, out: Outputs, record: Array, frozen: Array, action: Array, key: Array | None = None) -> None:
+        out.record[...] = record
+        batch, results = self._arrays(out)
+        self._check(batch.games)
+        seeds = np.empty(0, np.uint64) if key is None else seeds_of(key)
+        orders = _loops.Orders(action.astype(np.int64).ravel(), seeds, frozen.flatten())
+        _loops.step(batch, orders, self.auto_reset, self.skip_forced, results)
+        _finish(out, batch)
+
+    def observe(self, out: Array, record: Array, seat: Array) -> None:
+        games, seats = self.games_in(record), seat.astype(np.int64).ravel()
+        if not ((seats >= 0) & (seats < self.rules.players)).all():
+            raise SorryError(f"player_id must be a seat from 0 to {self.rules.players - 1}")
+        many.observe(games, self.rules._record, np.arange(len(games)), seats, _rows(out))
+
+    def games_in(self, record: Array) -> Array:
+        """A checked copy of the games whose bytes these are."""
+        games = new_states(self.rules, len(_rows(record)))
+        games.view(np.uint8)[:] = record.ravel()
+        self._check(games)
+        return games
+
+    def _check(self, games: Array) -> None:
+        if (row := _loops.first_unsound(games, self.rules._record)) != NO_ROW:
+            raise PositionError(f"state {row} is no game of {self.rules}: only the env can make a state")
+
+    def _arrays(self, out: Outputs) -> tuple[many.BatchArrays, many.StepResults]:
+        """Views of `out`, as the kernels take them."""
+        rules = self.rules
+        games = out.record.reshape(-1).view(rules._spec.kernel.STATE)
+        shown = _rows(out.observation), _rows(out.mask).view(np.int8), np.zeros(len(games), np.int64)
+        results = many.StepResults(_rows(out.rewards), out.terminated.reshape(-1), out.truncated.reshape(-1))
+        for array in results:
+            array[...] = 0
+        return many.BatchArrays(games, rules._record, action_buffer(rules), *shown), results
+
+
+def _rows(array: Array) -> Array:
+    return array.reshape(-1, array.shape[-1])
+
+
+def _finish(out: Outputs, batch: many.BatchArrays) -> None:
+    batch.masks[batch.games["status"] != RUNNING] = 1  # as in pgx, so that a policy can still be sampled
+    out.player[...] = batch.players.reshape(out.player.shape)
+
+
+def seeds_of(key: Array) -> Array:
+    """A key's first two words are the halves of a seed, so `jax.random.key(n)` is the seed n."""
+    words = _rows(key).astype(np.uint64)
+    return words[:, 0] << np.uint64(32) | words[:, 1]
