@@ -9,7 +9,7 @@ import numpy as np
 from ._buffers import new_states
 from ._inputs import shown
 from ._seeds import derived
-from .core.records import Array
+from .core.records import Array, view
 from .core.streams import NEXT_GAME, SEATING
 from .engine import many, single
 from .errors import PositionError
@@ -61,22 +61,31 @@ def reseeded(records: Array, seeds: Array) -> Array:
     return records
 
 
-def redealt(records: Array, rules: Rules, seeds: Array) -> Array:
-    """As `reseeded`, and with all that the seat to act cannot see dealt anew."""
-    records = reseeded(records, seeds)
-    if rules._spec.has_hidden_cards(rules._fields):
-        seats, buffer = records["player"].astype(np.int64), np.empty(rules.layout.observation_size, np.float32)
-        many.redeal(records, rules._record, seats, np.ascontiguousarray(seeds), buffer, new_states(rules, 1))
-    return records
+def redealt(records: Array, rules: Rules, seeds: Array, seats: Array | None = None) -> Array:
+    """As `reseeded`, and with all that a seat cannot see dealt anew: by default the seat to act."""
+    records, spec = reseeded(records, seeds), rules._spec
+    if not spec.has_hidden_cards(rules._fields):
+        return records
+    seats = (records["player"] if seats is None else seats).astype(np.int64)
+    seeds, buffer = np.ascontiguousarray(seeds), np.empty(rules.layout.observation_size, np.float32)
+    dealt, scratch = records.copy(), new_states(rules, 1)
+    many.redeal(dealt, rules._record, seats, seeds, buffer, scratch)
+    for row in range(len(records)) if "+" in rules.seat_names[0] else ():
+        # A seat that runs a team may have observed as its second colour. The board has then come back half turned.
+        if spec.turn(view(dealt, row), rules._fields) != spec.turn(view(records, row), rules._fields):
+            seen_by = spec.rules_seen_by(rules._record, rules.seat_names[seats[row]].partition("+")[2])
+            one = slice(row, row + 1)
+            dealt[one] = records[one]
+            many.redeal(dealt[one], seen_by, seats[one], seeds[one], buffer, scratch)
+    return dealt
 
 
 def begun(position: Game, rules: Rules, seed: np.uint64) -> Game:
     """A reseeded copy in which a seat is to act. If the chance that is due ends the game, the next seed is tried."""
     seeds = np.array([seed], np.uint64)
     for _ in range(MAX_EMPTY_GAMES):
-        game = position.copy()
-        game.rules = rules
-        many.reseed(game._state, seeds)
+        game = Game._from_record(rules, reseeded(position._state, seeds))
+        game._facts = position.facts
         game.resolve_chance()
         if not game.over:
             return game

@@ -1,69 +1,73 @@
-"""Classic as the OpenSpiel game "python_sorry". Importing this module registers it.
+"""The games as OpenSpiel's "python_sorry", "python_sorry_times_table" and "python_sorry_card_revenge".
 
-Its parameters are the fields of `Classic`, with `colors` joined by "+". Player 0 begins. Actions are those of
-the other views, and every card that is drawn is a chance node, with outcomes 0-10 for the cards 1 to Sorry!.
+Importing this module registers them. Player 0 begins. Actions are those of the other views, and every card that is
+drawn, roll of the dice and order of the Pawn is a chance node.
 """
 
-import dataclasses
-from typing import Any
+import functools
+from collections.abc import Callable
+from typing import Any, NoReturn
 
 import numpy as np
 
 from ._extras import needs_extra
 from ._inputs import as_int
+from ._starts import redealt
+from .adapters.spiel_parameters import defaults_of, rules_of
 from .board.state import CARDS, DECK_SIZE
 from .errors import RulesError, SorryError
 from .game import Game
-from .rules import Classic
+from .rules import CardRevenge, Classic, Rules, TimesTable
 
 with needs_extra("openspiel"):
     import pyspiel
 
-__all__ = ["SorryGame", "SorryState"]
+__all__ = ["CardRevengeGame", "SorryGame", "SorryState", "TimesTableGame"]
 
-_CARDS = Classic._spec.outcomes[:CARDS]
-_DEFAULTS = {field.name: field.default for field in dataclasses.fields(Classic)} | {"colors": ""}
 _MAX_POINTS = 1.8  # five for each of 16 pawns and a bonus of 100, over 100
 
 
-def _game_type(hidden_cards: bool) -> Any:
-    kind = pyspiel.GameType
-    return kind(
-        short_name="python_sorry",
-        long_name="Sorry!",
-        dynamics=kind.Dynamics.SEQUENTIAL,
-        chance_mode=kind.ChanceMode.EXPLICIT_STOCHASTIC,
-        information=kind.Information.IMPERFECT_INFORMATION if hidden_cards else kind.Information.PERFECT_INFORMATION,
-        utility=kind.Utility.ZERO_SUM,
-        reward_model=kind.RewardModel.TERMINAL,
-        max_num_players=4,
-        min_num_players=2,
-        provides_information_state_string=True,
-        provides_information_state_tensor=False,
-        provides_observation_string=True,
-        provides_observation_tensor=True,
-        parameter_specification=_DEFAULTS,
+def _refuse_tensor(*_: object, **__: object) -> NoReturn:
+    raise SorryError(
+        "there is no information-state tensor, for a whole history has no fixed size; "
+        "use observation_tensor or information_state_string"
     )
 
 
 class SorryGame(pyspiel.Game):  # type: ignore[misc]
-    """What `pyspiel.load_game("python_sorry", {"players": 2})` gives."""
+    """What `pyspiel.load_game("python_sorry", {"players": 2})` gives. The other two games are subclasses.
+
+    Args:
+        params: Fields of the rules, with `colors` joined by "+".
+    """
+
+    _names = "python_sorry", "Sorry!"
+    _rules_class: type[Rules] = Classic
+
+    information_state_tensor_shape = information_state_tensor_size = _refuse_tensor
 
     def __init__(self, params: dict[str, Any] | None = None) -> None:
-        fields: dict[str, Any] = _DEFAULTS | (params or {})
-        fields["colors"] = fields["colors"].split("+") if fields["colors"] else None
-        self.rules = rules = Classic(**fields)
-        points = rules.scoring == "points"
+        self.rules = rules = rules_of(self._rules_class, params or {})
+        points = bool(rules._fields.points)
         info = pyspiel.GameInfo(
             num_distinct_actions=rules.layout.action_count,
-            max_chance_outcomes=CARDS,
+            max_chance_outcomes=CARDS if isinstance(rules, Classic) else len(rules._spec.outcomes),
             num_players=rules.players,
             min_utility=-_MAX_POINTS if points else -1 / (rules.sides - 1),
             max_utility=_MAX_POINTS if points else 1.0,
             utility_sum=0.0,
-            max_game_length=rules.max_turns + DECK_SIZE,  # OpenSpiel bounds the draws by it too, the deal included.
+            # OpenSpiel bounds the chance nodes by it too, the deal included.
+            max_game_length=rules.max_turns * self._steps_in_a_turn() + DECK_SIZE,
         )
-        super().__init__(_game_type(hidden_cards=rules.hand_size > 0), info, params or {})
+        super().__init__(self._game_type(rules), info, params or {})
+
+    @functools.cached_property
+    def rules(self) -> Rules:
+        """The game's rules, as the rest of sorry_env takes them."""
+        return rules_of(self._rules_class, self.get_parameters())  # OpenSpiel's own pickles hold only these.
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.get_parameters(),)
 
     def new_initial_state(self) -> "SorryState":
         return SorryState(self)
@@ -82,18 +86,65 @@ class SorryGame(pyspiel.Game):  # type: ignore[misc]
             return None  # OpenSpiel's way to say "not supported"
         return _Observer(self.rules, wanted.perfect_recall)
 
+    def _steps_in_a_turn(self) -> int:
+        """A bound on a turn's actions, and on its chance nodes."""
+        return 1
+
+    @classmethod
+    def _game_type(cls, rules: Rules) -> Any:
+        kind, hidden = pyspiel.GameType, rules._spec.has_hidden_cards(rules._fields)
+        return kind(
+            short_name=cls._names[0],
+            long_name=cls._names[1],
+            dynamics=kind.Dynamics.SEQUENTIAL,
+            chance_mode=kind.ChanceMode.EXPLICIT_STOCHASTIC,
+            information=kind.Information.IMPERFECT_INFORMATION if hidden else kind.Information.PERFECT_INFORMATION,
+            utility=kind.Utility.ZERO_SUM,
+            reward_model=kind.RewardModel.TERMINAL,
+            max_num_players=4,
+            min_num_players=2,
+            provides_information_state_string=True,
+            provides_information_state_tensor=False,
+            provides_observation_string=True,
+            provides_observation_tensor=True,
+            parameter_specification=defaults_of(cls._rules_class),
+        )
+
+
+class TimesTableGame(SorryGame):
+    """What `pyspiel.load_game("python_sorry_times_table")` gives."""
+
+    _names = "python_sorry_times_table", "Times Table Sorry!"
+    _rules_class = TimesTable
+
+    def _steps_in_a_turn(self) -> int:
+        return 11  # four questions, each rolled and answered, and a draw for the card and for two trades
+
+
+class CardRevengeGame(SorryGame):
+    """What `pyspiel.load_game("python_sorry_card_revenge")` gives."""
+
+    _names = "python_sorry_card_revenge", "Sorry! Card Revenge"
+    _rules_class = CardRevenge
+
+    def _steps_in_a_turn(self) -> int:
+        return int(self.rules._fields.deck.sum()) + 80  # a play of every card, two orders, and the hands that refill
+
 
 class SorryState(pyspiel.State):  # type: ignore[misc]
     """`position` is the `sorry_env.Game` behind it: read it, but play through the state."""
 
+    information_state_tensor = _refuse_tensor
+
     def __init__(self, game: SorryGame, position: Game | None = None) -> None:
         super().__init__(game)
-        self.position = Game(game.rules, first=0, resolve_chance=False)
-        self._hidden_cards = game.rules.hand_size > 0
-        self._recall = [""] * game.rules.players  # all that each seat has seen
+        rules = game.rules
+        self.position = Game(rules, first=0, resolve_chance=False)
+        self._hidden_cards = rules._spec.has_hidden_cards(rules._fields)
+        self._recall = [""] * rules.players  # all that each seat has seen
         if position is not None:
-            self.position = Game._from_record(game.rules, position._state)
-            self._recall = [_in_words(position, seat) + "\n" for seat in range(game.rules.players)]
+            self.position = Game._from_record(rules, position._state)
+            self._recall = [_in_words(position, seat) + "\n" for seat in range(rules.players)]
         self._note_turn()
 
     def current_player(self) -> int:
@@ -106,37 +157,70 @@ class SorryState(pyspiel.State):  # type: ignore[misc]
         return list(self.position.returns)
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
-        return [(_CARDS.index(card), odds) for card, odds in self.position.chance_outcomes()]
+        names = self.position.rules._spec.outcomes
+        return [(names.index(name), odds) for name, odds in self.position.chance_outcomes()]
+
+    def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "SorryState":
+        """A state that `player` cannot tell from this one, with the cards that it cannot see dealt anew.
+
+        The deal agrees with all that `player` observes now; nothing is inferred from how the others have played.
+        The new state's history is empty, and the others remember only what they observe in it.
+
+        Args:
+            player: A seat.
+            sampler: Gives random numbers from 0 to 1, as `pyspiel.UniformProbabilitySampler` does.
+        """
+        rules = self.position.rules
+        seats = np.array([as_int(player, "player", 0, rules.players - 1)])
+        if not self._hidden_cards or self.is_terminal():
+            return self.clone()
+        records = redealt(self.position._state, rules, np.array([sampler() * 2**53], np.uint64), seats)
+        state = SorryState(self.get_game(), Game._from_record(rules, records))
+        state._recall[player] = self._recall[player]
+        return state
 
     def _legal_actions(self, player: int) -> list[int]:
         return list(self._legal)
 
     def _apply_action(self, action: int) -> None:
-        if self._player == pyspiel.PlayerId.CHANCE:
-            self._draw(_CARDS[as_int(action, "a chance outcome", 0, CARDS - 1)])
+        position, by_chance = self.position, self._player == pyspiel.PlayerId.CHANCE
+        spec = position.rules._spec
+        if by_chance:
+            action = as_int(action, "a chance outcome", 0, self.get_game().max_chance_outcomes() - 1)
+        mark, word = ("d", spec.outcomes[action]) if by_chance else ("a", str(action))
+        secret = self._hidden_cards and spec.is_secret(
+            *position._records, word if by_chance else position._move(action)
+        )
+        before = self._own_cards()
+        if by_chance:
+            position.apply_chance(word)
         else:
-            self.position.step(action, resolve_chance=False)
-            self._recall = [f"{seen}a{action} " for seen in self._recall]
+            position.step(action, resolve_chance=False)
+        for seat, (old, new) in enumerate(zip(before, self._own_cards(), strict=True)):
+            # A secret card is seen by those who gain or lose it. Any other chance that changes a hand is a swap.
+            seen = "?" if secret and old == new else word
+            swapped = f"{new}" if by_chance and not secret and old != new else ""
+            self._recall[seat] += f"{mark}{seen}{swapped} "
         self._note_turn()
 
     def _action_to_string(self, player: int, action: int) -> str:
         if player == pyspiel.PlayerId.CHANCE:
-            return f"draw {_CARDS[action]}"
+            name = self.position.rules._spec.outcomes[action]
+            return f"draw {name}" if action < len(self.position._state["pile"][0]) else name
         playable = player == self._player and action in self._legal
         return f"{action}: {self.position.describe(action)}" if playable else str(action)
 
     def __str__(self) -> str:
-        return str(self.position)
+        """OpenSpiel's algorithms key on this, so it tells all that bears on the game, bar the count of turns."""
+        position, spec = self.position, self.position.rules._spec
+        pile = zip(spec.outcomes, position._state["pile"][0].tolist(), strict=False)
+        deck = ", ".join(f"{card} x{count}" for card, count in pile if count)
+        return f"{position}\ndeck: {deck}\n{spec.to_text(*position._records)}"
 
-    def _draw(self, card: str) -> None:
-        position = self.position
-        before = position.hands if self._hidden_cards else {}
-        position.apply_chance(card)
-        sees = [True] * len(self._recall)
-        if before:
-            (drawer,) = [color for color, hand in position.hands.items() if hand != before[color]]
-            sees = [drawer in name.split("+") for name in position.rules.seat_names]
-        self._recall = [f"{seen}d{card if own else '?'} " for seen, own in zip(self._recall, sees, strict=True)]
+    def _own_cards(self) -> list[list[tuple[str, ...]]]:
+        """By seat, where cards are hidden."""
+        hands = self.position.hands if self._hidden_cards else {}
+        return [[hands.get(color, ()) for color in name.split("+")] for name in self.position.rules.seat_names]
 
     def _note_turn(self) -> None:
         # Kept, because OpenSpiel asks several times for each move.
@@ -148,7 +232,7 @@ class SorryState(pyspiel.State):  # type: ignore[misc]
 class _Observer:
     """A seat's observation, as in the other views; with perfect recall, its history as text."""
 
-    def __init__(self, rules: Classic, perfect_recall: bool) -> None:
+    def __init__(self, rules: Rules, perfect_recall: bool) -> None:
         self._perfect_recall = perfect_recall
         self.tensor = None if perfect_recall else np.zeros(rules.layout.observation_size, np.float32)
         self.dict = {} if self.tensor is None else {"observation": self.tensor}
@@ -170,4 +254,5 @@ def _in_words(position: Game, seat: int) -> str:
     )
 
 
-pyspiel.register_game(_game_type(hidden_cards=False), SorryGame)
+for _game in (SorryGame, TimesTableGame, CardRevengeGame):
+    pyspiel.register_game(_game._game_type(_game._rules_class()), _game)

@@ -220,3 +220,13 @@ def test_a_position_that_leaves_the_learner_no_choice_is_refused():
     won = Game.from_position(rules, {"red": ["s5"]}, "red", {"red": ["1"]})
     with pytest.raises(SorryError, match=r"no choice .* from its start position"):
         single(rules).reset(options={"game": won})
+
+
+@pytest.mark.parametrize("turn", ["red", "yellow", "green"])
+def test_a_new_deal_leaves_a_teams_colours_where_they_are(turn):
+    rules = Classic(players=2, teams=True, hand_size=2)
+    position = Game.from_position(rules, {"red": [5], "yellow": [20], "green": [25]}, turn, {turn: ["3", "5"]})
+    env = single(rules, start_positions=[position])
+    env.reset(seed=1)
+    assert (env.game.pawns, env.game.turn, env.game.hands[turn]) == (position.pawns, turn, position.hands[turn])
+    assert env.game.hands != position.hands
