@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: train test test-slow test-integrations soak lint bench
+.PHONY: train test test-slow test-integrations test-libraries test-jax test-rllib test-versions test-lowest soak lint bench
 
 train: $(VENV)/.installed
 	$(BIN)/python train.py configs/quick.toml
@@ -14,10 +14,29 @@ test: lint
 test-slow: $(VENV)/.installed-dev
 	NUMBA_BOUNDSCHECK=0 $(BIN)/pytest -m slow
 
-test-integrations: $(VENV)-libraries/.installed $(VENV)-rllib/.installed
-	$(VENV)-libraries/bin/python -m pytest tests/integrations --ignore tests/integrations/test_rllib.py
+test-integrations: test-libraries test-jax test-rllib
+
+test-libraries: $(VENV)-libraries/.installed
+	$(VENV)-libraries/bin/python -m pytest tests/integrations $(foreach name,jax lowest rllib,--ignore tests/integrations/test_$(name).py)
+
+test-jax: $(VENV)-libraries/.installed
+	$(VENV)-libraries/bin/python -m pytest tests/integrations/test_jax.py
+
+test-rllib: $(VENV)-rllib/.installed
 	tests/integrations/loopback_only.sh $(VENV)-rllib/bin/python -m pytest -rs \
 		tests/integrations/test_rllib.py tests/integrations/test_processes.py
+
+test-versions: test-lowest test-python3.12 test-python3.13
+
+# Every version of numba or Python compiles anew, so these take only the tests that a version could break.
+test-lowest: $(VENV)-lowest/.installed
+	$(VENV)-lowest/bin/python -m pytest tests/integrations/test_lowest.py $(LOWEST_TESTS)
+
+test-python%: $(VENV)-python%/.installed
+	$(VENV)-python$*/bin/python -m pytest $(ENV_TESTS)
+
+LOWEST_TESTS = tests/env/test_golden.py tests/test_formats.py tests/play/test_drawing.py tests/play/test_server.py
+ENV_TESTS = tests/integrations/env_alone.py $(foreach name,aec card_revenge classic golden moves parallel starts times_table,tests/env/test_$(name).py)
 
 soak: $(VENV)/.installed-dev
 	SOAK_STEPS=100000000 $(BIN)/pytest -s tests/env/test_soak.py
@@ -33,6 +52,8 @@ bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/start_up.py
 	$(BIN)/python benchmarks/arena_speed.py
 	$(BIN)/python benchmarks/play_speed.py
+	$(BIN)/python benchmarks/checkpoint_speed.py
+	$(BIN)/python benchmarks/jax_speed.py
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
@@ -49,13 +70,28 @@ $(VENV)/.installed-bench: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --editable ".[bench]"
 	touch $@
 
-# RLlib pins an older gymnasium, so it has an environment to itself. Both borrow torch and the rest from $(VENV).
-NEEDS_libraries = build --editable ".[openspiel,tianshou,torchrl]"
+# RLlib pins an older gymnasium, so it has an environment to itself, as the lowest versions do.
+# All three borrow torch and the rest from $(VENV).
+NEEDS_libraries = build pgx supersuit --editable ".[jax,minari,openspiel,optuna,tianshou,torchrl]"
 NEEDS_rllib = --editable ".[rllib]"
+# Where pip can find a CPU build of the lowest torch, as in the GitHub workflow, set NOT_LOWEST to nothing.
+NOT_LOWEST ?= torch
+NEEDS_lowest = $$($(BIN)/python .ci/lowest.py $(NOT_LOWEST)) --editable .
+CONSTRAINT = --constraint constraints.txt
+$(VENV)-lowest/.installed: CONSTRAINT = $(if $(NOT_LOWEST),--constraint constraints.txt)
+export NOT_LOWEST
 PACKAGES = -c "import sysconfig; print(sysconfig.get_path('purelib'))"
 
 $(VENV)-%/.installed: $(VENV)/.installed-dev
 	$(BIN)/python -m venv --clear --without-pip $(@D)
 	$(BIN)/python $(PACKAGES) > "$$($(@D)/bin/python $(PACKAGES))/base.pth"
-	$(@D)/bin/python -m pip install --quiet --no-compile --constraint constraints.txt $(NEEDS_$*)
+	$(@D)/bin/python -m pip install --quiet --no-compile $(CONSTRAINT) $(NEEDS_$*)
+	touch $@
+
+# The env alone, installed as docs/integrations.md says.
+.PRECIOUS: $(VENV)-python%/.installed
+$(VENV)-python%/.installed: pyproject.toml requirements-env.txt
+	python="$$(.ci/find-python $*)" && "$$python" -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --no-compile --requirement requirements-env.txt hypothesis pytest
+	$(@D)/bin/pip install --quiet --no-deps --editable .
 	touch $@
