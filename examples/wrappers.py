@@ -1,10 +1,11 @@
 """An observation and a reward of your own, as Gymnasium wrappers, and an agent that learns through them."""
 
 import gymnasium
-import numpy as np
+import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import DummyVecEnv
 
+import sorry_agents
 import sorry_env
 from sorry_agents import arena
 
@@ -13,18 +14,18 @@ PLACES, HAND = RULES.layout.part("places"), RULES.layout.part("hand")
 
 
 def features(observations):
-    """Only where the pawns are, which of them are in Start, and the card. It takes one row or many."""
+    """Only where the pawns are, which of them are in Start, and the card. It takes a tensor of one row or many."""
     places = observations[..., PLACES]
-    return np.concatenate([places, places == 0, observations[..., HAND]], axis=-1, dtype=np.float32)
+    return torch.cat([places, (places == 0).float(), observations[..., HAND]], dim=-1)
 
 
 class SmallObservation(gymnasium.ObservationWrapper):
     def __init__(self, env):
         super().__init__(env)
-        self.observation_space = gymnasium.spaces.Box(0, 1, features(env.observation_space.low).shape)
+        self.observation_space = gymnasium.spaces.Box(0, 1, self.observation(env.observation_space.low).shape)
 
     def observation(self, observation):
-        return features(observation)
+        return features(torch.from_numpy(observation)).numpy()
 
 
 class PawnsOutReward(gymnasium.Wrapper):
@@ -45,30 +46,22 @@ class PawnsOutReward(gymnasium.Wrapper):
         return 0.5 * float(out[:4].sum() - out[4:].sum())
 
 
-class WrappedAgent:
-    """The arena gives plain observations, so the agent applies `features` itself."""
-
-    def __init__(self, model):
-        self.model = model
-
-    def act(self, observations, masks, seeds=None):
-        return self.model.predict(features(observations), action_masks=masks, deterministic=True)[0]
-
-
 def make_env():
     env = gymnasium.make("sorry/classic-v0", rules=RULES, opponents="greedy", on_illegal="raise")
     return SmallObservation(PawnsOutReward(env))
 
 
-def main(steps=80_000, games=10_000):
+def main(steps=80_000, games=10_000, path="runs/wrappers.safetensors"):
     env = DummyVecEnv([make_env] * 32)
     model = MaskablePPO(
         "MlpPolicy", env, learning_rate=2e-3, n_steps=128, batch_size=512, n_epochs=3, gamma=1.0, gae_lambda=0.8, seed=0
     )
     model.learn(steps)
 
+    # The arena gives plain observations, so the checkpoint applies `features` itself.
+    sorry_agents.save(model, path, RULES, transform=features)
     for opponent in ("random", "greedy"):
-        own = arena.run([WrappedAgent(model), opponent], RULES, games).agents[0]
+        own = arena.run([path, opponent], RULES, games).agents[0]
         print(f"against {opponent}: {own.win_rate:.1%} ({own.low:.1%} to {own.high:.1%})")
 
 

@@ -82,23 +82,25 @@ class SorryTorchEnv(LearnerView, SeededAtReset, EnvBase):  # type: ignore[misc]
             action_mask=Binary(actions, (size, actions), dtype=torch.bool),
             shape=(size,),
         )
-        action_spec = _LegalActions(actions, (size,))
-        action_spec.legal = self._legal = np.ones((size, actions), np.bool_)
-        self.action_spec = action_spec
+        self._set_action_spec()
         self.reward_spec = Unbounded((size, 1))
         flags = {name: Categorical(2, (size, 1), dtype=torch.bool) for name in ("done", "terminated", "truncated")}
         self.full_done_spec = Composite(flags, shape=(size,))
         self._keep_seed(seed)
 
-    def rand_action(self, tensordict: Any = None) -> Any:
-        """Legal actions, so that TorchRL's checks and `rollout` without a policy keep to the rules."""
-        masks = torch.from_numpy(self._games.masks())
-        tensordict = TensorDict(batch_size=self.batch_size) if tensordict is None else tensordict
-        return tensordict.set("action", (torch.rand(masks.shape) + 2 * masks).argmax(dim=1))
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if self._legal is None:
+            self._set_action_spec()
 
     def close(self, **options: Any) -> None:
         super().close(**options)
         self._forget_seed()
+
+    def _set_action_spec(self) -> None:
+        spec = _LegalActions(self.rules.layout.action_count, self.batch_size)
+        spec.legal = self._legal = self._games.masks().view(np.bool_)
+        self.action_spec = spec
 
     def _set_seed(self, seed: int | None) -> None:
         """Takes effect when all games are next reset."""

@@ -221,7 +221,7 @@ def test_a_game_that_is_cut_short_begins_anew():
     assert [vector_step(env)[3].all() for _ in range(4)] == [False, True, False, True]
 
 
-@pytest.mark.parametrize("name", ["random"])
+@pytest.mark.parametrize("name", ["greedy", "random", "expert"])
 def test_a_masked_policy_and_our_agents_play_through_the_ends_of_games(name):
     rules = Classic(players=2, pawns=1)
     env, agent, endings = gymnasium.make_vec(ID, 8, rules=rules, on_illegal="raise"), sorry_agents.load(name, rules), 0

@@ -111,5 +111,20 @@ def test_rllibs_episodes_end_with_each_seats_reward(rules):
             assert last == [-0.5, -0.5, 1] or (len(last) < 3 and set(last) <= {-0.5, 1})
 
 
-def test_the_example_ends_in_the_arena(win_rates):
+def test_the_example_ends_in_the_arena(win_rates, saved_agent_moves):
     assert list(win_rates("rllib_ppo", steps=2048, games=100)) == ["random", "greedy"]
+    assert saved_agent_moves("rllib_ppo")
+
+
+def test_it_begins_from_a_position_is_cut_short_and_closes(monkeypatch):
+    env, closed = SorryMultiAgentEnv({"players": 2, "max_cycles": 1}), []
+    position = Game.from_position(env.rules, {"yellow": [20]}, "yellow", {"yellow": ["10"]})
+    observations, _ = env.reset(seed=1, options={"game": position})
+    assert observations["player_1"]["observations"].tolist() == position.observation().tolist()
+    action = env.get_action_space("player_1").sample(observations["player_1"]["action_mask"])
+    observations, _, _, truncated, _ = env.step({"player_1": action})
+    assert truncated["__all__"]
+    assert all(seen["action_mask"].any() for seen in observations.values())
+    monkeypatch.setattr(env._env._aec._renderer, "close", lambda: closed.append(True))
+    env.close()
+    assert closed

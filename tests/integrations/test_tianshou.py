@@ -23,5 +23,6 @@ def test_the_buffer_holds_each_observation_with_its_own_mask_and_the_losses(exam
     assert not steps.info.is_success[steps.terminated].all()
 
 
-def test_the_example_ends_in_the_arena(win_rates):
+def test_the_example_ends_in_the_arena(win_rates, saved_agent_moves):
     assert list(win_rates("tianshou_ppo", steps=4096, games=100)) == ["random", "greedy"]
+    assert saved_agent_moves("tianshou_ppo")
