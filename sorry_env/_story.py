@@ -44,6 +44,11 @@ def move_of(game: Game, event: Event) -> Move | None:
     return None if isinstance(event, str) else game._move(event)
 
 
+def is_secret(game: Game, event: Event) -> bool:
+    """Whether some player does not see what the event is."""
+    return game.rules._spec.is_secret(*game._records, move_of(game, event) or str(event))
+
+
 def card_played(game: Game, event: Event) -> str | None:
     """The card that the event lays on the board's discards."""
     move = move_of(game, event) if game.rules._spec.has_board else None

@@ -28,9 +28,9 @@ class Log:
 
     def note(self, step: Step, late: bool = False) -> None:
         before, event, after = step
-        is_secret = isinstance(event, str) or bool(before.top_card)  # All else is said aloud.
         told: _Lines = {None: story.tell(*step, self._labels, late)}
-        told |= {seat: story.tell(*step, self._labels, late, seat) for seat in self._people if is_secret}
+        if story.is_secret(before, event):
+            told |= {seat: story.tell(*step, self._labels, late, seat) for seat in self._people}
         if played := story.card_played(before, event):
             self.card, self._card_below = played, self.card
         elif story.card_kept(before, after):

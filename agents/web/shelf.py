@@ -45,6 +45,10 @@ class Recent(Generic[_Kept]):
                 self._things.popitem(last=False)
         return key
 
+    def drop(self, key: str) -> None:
+        with self._lock:
+            self._things.pop(key, None)
+
     def __getitem__(self, key: str) -> _Kept:
         if (thing := self._things.get(key)) is None:
             raise GoneError(f"that review is gone: the server keeps the last {MAX_KEPT}, until it is stopped")
@@ -109,6 +113,7 @@ class Tables:
         except OSError as error:
             raise SorryError(f"cannot delete {error.filename}: {error.strerror}") from None
         self._open.pop(key, None)
+        self._recent.drop(key)
         self._unsaved.pop(key, None)
 
     def _read(self, key: str) -> StoredTable:

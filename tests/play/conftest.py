@@ -52,7 +52,7 @@ def browser():
 def page(browser, server):
     """It plays at once, and fails its test on any error in the console."""
     with contextlib.closing(browser.new_context(base_url=server.url, viewport={"width": 1280, "height": 800})) as tab:
-        tab.add_init_script("""localStorage.pace ??= '"0"'""")
+        tab.add_init_script("""if (location.host) localStorage.pace ??= '"0"'""")
         tab.set_default_timeout(
             int(os.environ.get("SORRY_PATIENCE", 180_000))
         )  # The first game may wait for the compiler.

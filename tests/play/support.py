@@ -55,7 +55,7 @@ def begin(page, game, seats, **options):
 
 def table_at(game, people=(0,)):
     """A table at a set position, which may be given as text."""
-    game = Game.from_text(game) if isinstance(game, str) else game
+    game = Game.from_text(game, resolve_chance=False) if isinstance(game, str) else game
     greedy, names = load("greedy", game.rules), ["Ann", "Bo", "Cy", "Di"][: game.rules.players]
     seats = [Seat(name, None if seat in people else greedy, "greedy") for seat, name in enumerate(names)]
     return Table(recording_from(game), seats)

@@ -120,7 +120,7 @@ class Editor {
     put(this.heaps, Object.keys(this.draft.pawns).map((color) => this.playerRow(color)),
       !this.stage.places && this.heapRow("top", [this.draft.top].filter(Boolean), "Top card", this.directionBox()),
       this.heapRow("discards", this.draft.discards, "Discards"),
-      this.draft.details.length > 0 && h("div", { class: "details" }, this.draft.details.map((detail) =>
+      h("div", { class: "details" }, this.draft.details.filter((detail) => detail !== "reversed").map((detail) =>
         button(`${detail} ✕`, () => this.dropDetails((each) => each === detail), { title: "Leave this out" }))));
     const unknown = !this.stage.places && this.heap in this.draft.hands ? [UNKNOWN] : [];
     put(this.palette, [...this.deck, ...unknown].map((card) => this.cardButton(card, "add", () => this.add(card))));

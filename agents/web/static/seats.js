@@ -6,7 +6,9 @@ export class Seats {
   // `wishes` has each seat's {agent, name} from an earlier time. An agent "" is a person.
   constructor(wishes = []) {
     this.node = h("div", { class: "seats" });
+    this.note = h("small", { class: "note", role: "status" });
     this.rows = [0, 1, 2, 3].map((seat) => new Row(seat, wishes[seat] ?? {}));
+    this.node.addEventListener("change", () => this.tellSwaps());
     this.count = 0;
   }
 
@@ -18,7 +20,12 @@ export class Seats {
   show(offer) {
     if (this.shown === (this.shown = JSON.stringify(offer))) return;
     this.count = offer.colors.length;
-    put(this.node, offer.colors.map((color, seat) => this.rows[seat].show(color, offer)));
+    put(this.node, offer.colors.map((color, seat) => this.rows[seat].show(color, offer)), this.note);
+    this.tellSwaps();
+  }
+
+  tellSwaps() {
+    this.note.textContent = [...new Set(this.rows.slice(0, this.count).map(({ swap }) => swap))].filter(Boolean).join(" ");
   }
 
   // `game` is {rules} or {position}.
@@ -34,10 +41,9 @@ class Row {
   constructor(seat, { agent, name }) {
     Object.assign(this, { seat, wish: agent });
     this.who = h("select", { id: `seat-${seat}`, onchange: () => this.choose(this.who.value) });
-    this.name = h("input", { id: `name-${seat}`, maxlength: 40, placeholder: "name (optional)", value: name });
+    this.name = h("input", { id: `name-${seat}`, maxlength: 40, placeholder: "name", value: name });
     this.file = h("input", { type: "file", id: `accuracy-${seat}`, accept: ".json" });
     this.facts = h("details", {}, h("summary", {}, "saved facts"), h("label", {}, h("small", {}, "This computer then misses as that player did. "), this.file));
-    this.note = h("small", { class: "note", role: "status" });
   }
 
   show(color, offer) {
@@ -47,7 +53,7 @@ class Row {
     put(this.who, h("option", { value: "" }, "a person"),
       offer.agents.map((name) => h("option", { value: name, title: offer.about[name] }, `computer: ${name}`)));
     this.choose(this.wish);
-    return h("div", { class: "seat" }, h("span", {}, color.split("+").map((each) => art(`pawn-${each}`, each))), this.who, this.name, this.facts, this.note);
+    return h("div", { class: "seat" }, h("span", {}, color.split("+").map((each) => art(`pawn-${each}`, each))), this.who, this.name, this.facts);
   }
 
   // A wish that the rules do not allow is told, and comes back when they do.
@@ -57,7 +63,7 @@ class Row {
     const fits = wanted === "" || agents.includes(wanted);
     this.wish = wish;
     this.who.value = fits ? wanted : agents[0];
-    this.note.textContent = fits ? "" : `${wanted} cannot play here, so ${agents[0]} takes the seat. ${sentence(unfit[wanted] ?? "it was not named when sorry play was started")}.`;
+    this.swap = fits ? "" : `${wanted} cannot play here, so ${agents[0]} plays instead: ${unfit[wanted]?.replace(wanted, "it") ?? "it was not named when sorry play was started"}.`;
     this.facts.hidden = game !== "times_table" || !this.who.value;
   }
 

@@ -47,7 +47,7 @@ export class Stage {
       this.speech,
       this.bigPawn,
       at(h("div", { class: "pile" }, art("card-back"), h("small", {}, `${scene.pile} left`)), [5.4, 12]),
-      at(h("div", { class: "pile" }, scene.top && cardArt(scene, scene.top), h("small", {}, `play goes ${scene.direction}`)), [10.6, 12]),
+      at(h("div", { class: "pile" }, scene.top && cardArt(scene, scene.top), h("small", {}, scene.direction)), [10.6, 12]),
     ];
   }
 
