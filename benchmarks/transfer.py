@@ -1,4 +1,4 @@
-"""Does a four-player run gain from starting with a two-player run's weights? About eight minutes on one core.
+"""Does a four-player run gain from starting with a two-player run's weights? About six minutes on one core.
 
 Both kinds of run have the same recipe, steps and seeds, and their checkpoints meet three `greedy` on the same deals.
 """

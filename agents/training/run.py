@@ -26,6 +26,7 @@ from .given import Given
 from .imitation import imitate
 from .learner import UpdateAbandoned
 from .recipe import Recipe, RecipeError
+from .seats import reseated
 from .signals import deferred_signals
 from .weights import misfit
 
@@ -51,7 +52,7 @@ class Run:
             if cast.start_positions is not None:
                 self.learner.start_games_from(cast.start_positions)
             if cast.init_weights and not cast.teacher:
-                self.learner.take_weights(cast.init_weights)
+                self.learner.take_weights(reseated(cast.init_weights, recipe.rules))
 
     @classmethod
     def checked(cls, recipe: Recipe, given: Given | None = None) -> "Run":

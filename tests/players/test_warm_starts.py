@@ -11,6 +11,7 @@ from torch import nn
 
 from sorry_agents import Bot, arena, load, save, to_sb3, train
 from sorry_agents.checkpoints import Checkpoint
+from sorry_agents.nets import agent_from
 from sorry_agents.shipped import expert_path
 from sorry_agents.training.imitation import record
 from sorry_agents.training.run import Run
@@ -38,7 +39,7 @@ def assert_same_weights(one, other):
 @pytest.mark.parametrize(
     ("settings", "rules"),
     [
-        ({}, Classic(hand_size=5)),
+        ({}, Classic(players=2, hand_size=5)),
         ({}, LAYOUTS["times_table_answers"]),
         ({"net__policy": "mlp"}, Classic()),
         ({"algorithm": "td"}, Classic(teams=True)),
@@ -55,6 +56,18 @@ def test_weights_that_fit_are_taken_across_players_and_variants(settings, rules,
     assert weights_of(tmp_path / "b") != weights_of(source)
 
 
+@pytest.mark.slow
+def test_a_two_player_net_is_told_of_the_colours_that_it_never_met(tmp_path):
+    two, four = Checkpoint.read(expert_path(TWO)), Classic()
+    settings = {"algorithm": "td", "net__hidden": [128, 32], "rules__players": 4, "rules__pawns": 4}
+    run = tiny_train(tmp_path, init=expert_path(TWO), **SHORT, **settings)
+    carried, as_it_was = (
+        arena.run([agent_from(checkpoint, "net", four), "greedy"], four, 6000).agents[0]
+        for checkpoint in (Checkpoint.read(first_checkpoint(run)), two)
+    )
+    assert carried.low > as_it_was.high
+
+
 def test_a_model_gives_its_weights_and_another_shape_is_imitated(tmp_path):
     source = tiny_train(tmp_path / "a", **SHORT)
     model = to_sb3(source, SorryVecEnv(RULES, 2, seed=1))
@@ -65,7 +78,7 @@ def test_a_model_gives_its_weights_and_another_shape_is_imitated(tmp_path):
         Run.checked(tiny_recipe(init=str(source.folder)).changed({"rules": CardRevenge()}))
 
 
-@pytest.mark.parametrize("settings", [{}, {"algorithm": "td"}], ids=["ppo", "td"])
+@pytest.mark.parametrize("settings", [{}, pytest.param({"algorithm": "td"}, marks=pytest.mark.slow)], ids=["ppo", "td"])
 def test_a_net_that_imitates_the_expert_beats_greedy_before_any_update(settings, tmp_path):
     sizes = {"rules__pawns": 4, "net__hidden": [32, 16], "imitation__choices": 8000, "imitation__minibatch": 256}
     run = tiny_train(tmp_path, init="expert", **SHORT | {"evaluation__games": 1500}, **sizes, **settings)
@@ -92,6 +105,7 @@ def test_lessons_follow_each_seat_of_each_game():
     assert np.corrcoef(lessons.leads, lessons.returns)[0, 1] > 0.2
 
 
+@pytest.mark.slow
 def test_an_mlp_imitates_a_bot(tmp_path):
     settings = {"net__policy": "mlp", "net__hidden": [64], "imitation__choices": 2000, "imitation__minibatch": 64}
     run = tiny_train(tmp_path, init=Stubborn, **SHORT, **settings)
