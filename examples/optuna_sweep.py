@@ -16,7 +16,7 @@ def objective(trial, folder, steps, games):
     def report(row):
         if not math.isnan(row["win_rate"]):  # Only checkpoints are evaluated.
             trial.report(row["win_rate"], row["steps"])
-            if trial.should_prune():
+            if row["steps"] < steps and trial.should_prune():
                 raise optuna.TrialPruned
 
     settings = {

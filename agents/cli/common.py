@@ -54,7 +54,17 @@ def rule_flags(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def rules_from(args: argparse.Namespace, base: Rules | None = None) -> Rules:
-    return make_rules(**(base.to_dict() if base and not args.game else {}) | rule_flags(args))
+    rules = make_rules(**(base.to_dict() if base and not args.game else {}) | rule_flags(args))
+    check_saved_facts(args.accuracy, rules)
+    return rules
+
+
+def check_saved_facts(typed: str | None, rules: Rules) -> None:
+    """The files among what was typed for `accuracy` must be of use under these rules."""
+    if typed and isinstance(parse_value(typed), str) and not os.path.isfile(as_path(typed)):
+        for part in typed.split(","):
+            if isinstance(parse_value(part), str):
+                accuracy.load(part, rules=rules)
 
 
 def rules_for_agents(args: argparse.Namespace) -> Rules:

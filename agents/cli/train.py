@@ -28,7 +28,7 @@ from sorry_env._inputs import tidy
 
 from ..loading import names_code
 from ..training.folder import Row
-from ..training.recipe import Recipe, RecipeError
+from ..training.recipe import Recipe, RecipeError, read_recipe
 from ..training.signals import Terminated, raising_on_sigterm
 from ..workers import executor_for
 from . import common
@@ -74,6 +74,8 @@ def run(args: argparse.Namespace) -> None:
     if len(names) > 1 or not (names or args.resume):
         raise RecipeError("name one recipe, as in: sorry train quick")
     settings = _settings(args, [word for word in args.words if word not in names])
+    if names and args.accuracy:
+        common.check_saved_facts(args.accuracy, read_recipe(names[0]).changed(settings).rules)
     from ..training.api import prepare  # It loads torch.
     from ..training.seeds import Seeds
 
@@ -116,7 +118,7 @@ def _advising(path: Path, recipe: Recipe) -> Iterator[None]:
         raise
     except (OSError, SorryError) as error:
         if not isinstance(error, RecipeError):
-            error.add_note(f"The last checkpoint is whole; once that is mended, {advice}")
+            error.add_note(f"What was saved is whole; once that is mended, {advice}")
         raise
 
 

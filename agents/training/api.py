@@ -1,6 +1,7 @@
 """`sorry_agents.train`, which the command is built on."""
 
 import os
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from typing import overload
@@ -103,7 +104,7 @@ def prepare(
     if executor and not several:
         raise RecipeError("workers share out seeds; one run uses one process")
     if several and "seed" in changes:
-        raise RecipeError("give one seed or several seeds, not both")
+        warnings.warn("seed is ignored: there are several seeds", stacklevel=3)
     if needs_sb3 and resolved.algorithm != "ppo":
         raise RecipeError(f"Stable-Baselines3 callbacks need the algorithm ppo, not {resolved.algorithm}")
     more = [] if seeds is None else list(seeds)

@@ -62,8 +62,8 @@ class Given:
             return name
         if thing is None or isinstance(thing, int | float | Sequence | Mapping):
             return thing  # for the recipe to refuse
-        label = next(each for name in ("name", "__name__") if isinstance(each := getattr(thing, name, ""), str))
-        return self._stand_in(thing, label or getattr(thing, "__name__", type(thing).__name__))
+        label = getattr(thing, "name", None) or getattr(thing, "__name__", type(thing).__name__)
+        return self._stand_in(thing, str(label))
 
     def _stand_in(self, thing: Any, label: str) -> str:
         label = " ".join(label.strip("<>").split())

@@ -127,11 +127,6 @@ class Seeds:
                 future.cancel()
 
 
-def train_seeds(recipe: Recipe, seeds: Sequence[int], path: Path, executor: Executor | None = None) -> dict[str, Any]:
-    """Leaves a run folder `seed-N` in `path` for each, and returns the summary that `summary.json` holds."""
-    return Seeds.start(recipe, seeds, RunFolder(path), Given(), executor).train(executor).summary
-
-
 def _for_each(recipe: Recipe, seeds: Sequence[int]) -> list[Recipe]:
     recipes = [recipe.changed({"seed": seed}) for seed in seeds]
     if len({each.seed for each in recipes}) < max(len(seeds), 2) or not recipe.evaluation.final_games:

@@ -14,6 +14,10 @@ class Terminated(SystemExit):
         super().__init__(code)
 
 
+class _Unwinding(BaseException):
+    """A SystemExit inside an agent would be taken for that agent's failure."""
+
+
 class Interruption:
     def __init__(self) -> None:
         self.signal: int | None = None
@@ -45,10 +49,13 @@ def raising_on_sigterm() -> Iterator[None]:
 
     def stop(*_: object) -> None:
         signal.signal(signal.SIGTERM, lambda *_: None)
-        raise Terminated
+        raise _Unwinding
 
-    with _handled(signal.SIGTERM, stop):
-        yield
+    try:
+        with _handled(signal.SIGTERM, stop):
+            yield
+    except _Unwinding:
+        raise Terminated from None
 
 
 @contextlib.contextmanager

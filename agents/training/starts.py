@@ -1,4 +1,4 @@
-"""A recipe's start positions: saved games, or a function that makes them."""
+"""A recipe's start positions: games that are saved or written as text, or a function that makes them."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -87,4 +87,6 @@ def _games_in(text: str, path: Path) -> list[Game | None]:
 
 
 def _game(text: str) -> Game | None:
-    return None if tidy(text) == _NEW else Game.from_json(text)
+    if tidy(text) == _NEW:
+        return None
+    return Game.from_json(text) if text.strip().startswith("{") else Game.from_text(text, resolve_chance=False)

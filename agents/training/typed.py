@@ -14,7 +14,7 @@ from sorry_env.rules import GAMES
 from .settings import RecipeError
 
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
-_NUMBER = re.compile(r"[\d.,_]+(e\+?\d+)?", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?[\d.,_]+(e\+?\d+)?", re.IGNORECASE)
 _BETWEEN_NAMES = re.compile(r",(?!\d{3}(?:,\d{3})*:)")  # but not in search:10,000:expert
 
 
@@ -49,7 +49,7 @@ def typed_rules(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def as_names(text: str) -> Any:
-    """Agents or files, as JSON or between commas. A program's arguments may hold commas of their own."""
+    """Agents or files, as JSON or between commas. A program's arguments and a position may hold their own."""
     try:
         return json.loads(text) if text.strip().startswith(('["', "[]")) else _split(text)
     except (ValueError, RecursionError):
@@ -58,7 +58,7 @@ def as_names(text: str) -> Any:
 
 def _split(text: str) -> list[str]:
     text = text.strip()
-    if "cmd:" in text.lower():
+    if "cmd:" in text.lower() or ";" in text:
         return [text]
     parts = _BETWEEN_NAMES.split(text[1:-1] if text.startswith("[") and text.endswith("]") else text)
     return [part.strip() for part in parts if part.strip()]

@@ -107,6 +107,15 @@ def test_sigterm_saves_and_then_reaches_the_programs_own_handler():
     assert (stop.value.code, seen) == (143, [512])
 
 
+def test_sigterm_during_imitation_is_not_blamed_on_the_teacher(capsys):
+    Path("bots.py").write_text(
+        "import signal\nclass Slow:\n    def act(self, *rows):\n        signal.raise_signal(signal.SIGTERM)"
+    )
+    with pytest.raises(SystemExit, match="143"):
+        main(["train", write_tiny_recipe("tiny.toml"), "--init", "bots.py:Slow"])
+    assert "terminated; go on with: sorry train --resume runs/tiny --trust" in capsys.readouterr().err
+
+
 def wait_for(process, condition):
     while not condition():
         assert process.poll() is None, process.stderr.read()

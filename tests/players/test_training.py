@@ -23,11 +23,10 @@ from sorry_agents.training import run as run_module
 from sorry_agents.training.league import League
 from sorry_agents.training.recipe import RecipeError, read_recipe
 from sorry_agents.training.run import Run
-from sorry_agents.training.seeds import train_seeds
 from sorry_agents.training.settings import League as LeagueSettings
 from sorry_env import AgentError, Classic
 
-from players.support import LAYOUTS, files_in, log_of, tiny_recipe
+from players.support import LAYOUTS, files_in, log_of, tiny_recipe, tiny_train
 
 GOLDEN = Path(__file__).parent.parent / "golden"
 ALGORITHMS = {
@@ -245,7 +244,7 @@ def test_an_earlier_checkpoint_is_best_only_if_it_clearly_beats_the_last(tmp_pat
 
 def test_seeds_give_the_same_runs_on_any_executor(tmp_path):
     with ThreadPoolExecutor(2) as executor:
-        summary = train_seeds(tiny_recipe(), [4, 5], tmp_path / "many", executor)
+        summary = tiny_train(tmp_path / "many", seeds=[4, 5], executor=executor).summary
     alone = Run.start(tiny_recipe(seed=5), tmp_path / "one").train()
     assert best(tmp_path / "many" / "seed-5") == best(tmp_path / "one")
     assert summary == json.loads((tmp_path / "many" / "summary.json").read_text())

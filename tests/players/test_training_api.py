@@ -1,6 +1,7 @@
 """`sorry_agents.train`: what it takes and returns, its callbacks, and the code that it may run."""
 
 import math
+import re
 from pathlib import Path
 
 import numpy as np
@@ -81,6 +82,14 @@ def test_a_run_is_returned_and_equals_the_commands():
     assert weights_of("runs/tiny") == weights_of(run)
 
 
+@pytest.mark.slow
+def test_the_manuals_example_runs():
+    page = (Path(__file__).parents[2] / "docs" / "training.md").read_text()
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
+    assert (names["run"].progress[-1]["steps"], names["model"].num_timesteps) == (49_152, 16_384)
+
+
 def test_the_log_and_tensorboard_hold_sb3s_diagnostics():
     run = tiny_train(callback=Counting())
     rows, board = log_of(run.folder), scalars(run.folder)
@@ -157,6 +166,7 @@ def test_a_bad_call_is_refused_before_any_folder(call, message, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_any_agent_is_an_opponent_and_only_what_cannot_be_stored_is_asked_for_again():
     model = to_sb3(tiny_train("first", steps=256), SorryVecEnv(RULES, 2, seed=1))
     opponents = [Last, FirstLegal(), model, "search:1e1:expert"]
@@ -171,7 +181,12 @@ def test_any_agent_is_an_opponent_and_only_what_cannot_be_stored_is_asked_for_ag
 
 @pytest.mark.parametrize(
     "setting",
-    ["opponents=bots.py:Last", "evaluation.opponent=bots.py:Last", "init=bots.py:Last", "start_positions=bots.py:late"],
+    [
+        "opponents=bots.py:Last",
+        "start_positions=bots.py:late",
+        pytest.param("evaluation.opponent=bots.py:Last", marks=pytest.mark.slow),
+        pytest.param("init=bots.py:Last", marks=pytest.mark.slow),
+    ],
 )
 def test_code_runs_when_it_is_typed_or_trusted(setting, capsys):
     Path("bots.py").write_text(CODE)
@@ -201,7 +216,7 @@ def test_a_bot_may_be_mended_and_moved_between_sessions():
 
 
 def test_games_begin_from_the_start_positions_however_they_are_given():
-    game = Game.from_position(RULES, {"red": ["home", "s3"], "yellow": ["home", "s3"]}, "red")
+    game = Game.from_position(RULES, {"red": ["s1", "s3"], "yellow": ["s2", "s3"]}, "red", {"red": ["1"]})
     Path("late.json").write_text(game.to_json().replace(", ", ",\r\n "), "utf-8-sig")
     listed = tiny_train("list", start_positions=[game])
     assert listed.progress[0]["games"] > 3 * tiny_train("plain", steps=256).progress[0]["games"]
@@ -213,6 +228,21 @@ def test_games_begin_from_the_start_positions_however_they_are_given():
     assert Run.resume(mixed).cast.start_positions[1] is None
     with pytest.raises(SorryError, match="other games"):
         train(resume=mixed, settings={"start_positions": [None, game]})
+
+
+def test_a_position_may_be_typed_and_the_cards_that_it_leaves_open_vary():
+    text = "classic players=2 pawns=2; red 40 50; yellow 10 20; red to play"
+    Path("late.txt").write_text(f"{text.upper()}\r\n\r\n New \r\n")
+    for named, ordinary in ((text, 0), ("late.txt", 1)):
+        learner = Run.checked(tiny_recipe(start_positions=named)).learner
+        assert learner.env.start_positions.count(None) == ordinary
+        assert learner.env.start_positions[0].pawns["red"] == (40, 50)
+    learner = Run.checked(tiny_recipe(start_positions=text)).learner
+    learner.reseed()
+    assert len(np.unique(learner.env.reset()[:, RULES.layout.part("hand")], axis=0)) > 3
+    Path("late.txt").write_text(f"{text}\nclassic; red 99")
+    with pytest.raises(SorryError, match=r"late\.txt, line 2"):
+        Run.checked(tiny_recipe(start_positions="late.txt"))
 
 
 @pytest.mark.parametrize("deterministic", [True, False])
