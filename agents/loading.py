@@ -22,6 +22,7 @@ from .players.base import BaseAgent
 from .players.baselines import Greedy, Random
 from .players.bots import Bot, BotAgent
 from .players.named import CodeName, code_name, import_named
+from .players.program import Program
 from .players.search import Expectimax, Rollouts
 from .players.wrapper import Wrapper
 from .shipped import expert_path
@@ -77,6 +78,8 @@ def load(
             if isinstance(net, ValueAgent)
             else Rollouts(inner, rules, seed, *budget)
         )
+    if program := _PROGRAM.fullmatch(name):
+        return Program(program[1], rules, seed)
     if tidy(name) in BUILT_IN:
         return _built_in(name, rules, seed, deterministic)
     if code := code_name(name):

@@ -10,12 +10,16 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from sorry_env import Rules
+from sorry_env.lowlevel import Array
+
+from .arena.text import printable
 
 if TYPE_CHECKING:
     from .arena.result import Result
 
 _INK, _FAINT = "#1f5fa8", "#e0a458"
 _MAX_POINTS = 60
+_MAX_NAMES = 60
 
 
 def _axes(width: float = 7, height: float = 4) -> Axes:
@@ -32,8 +36,10 @@ def _png(axes: Axes) -> bytes:
 
 
 def _label(name: str) -> str:
-    """Short, and never read as a formula."""
-    return (name if len(name) <= 32 else f"...{name.removesuffix('.safetensors')[-29:]}").replace("$", r"\$")
+    """Short, never read as a formula, and never left out of a legend, as one that begins with "_" would be."""
+    name = printable(name)
+    name = name if len(name) <= 32 else f"...{name.removesuffix('.safetensors')[-29:]}"
+    return "\N{ZERO WIDTH SPACE}" * name.startswith("_") + name.replace("$", r"\$")
 
 
 def _band(axes: Axes, steps: Sequence[float], estimates: Sequence[Sequence[float]], label: str | None = None) -> None:
@@ -62,13 +68,30 @@ def learning_curve(log: list[dict[str, float]], rules: Rules, opponent: str) -> 
     return _png(axes)
 
 
+def _cut(estimates: Sequence[Sequence[float]]) -> Array:
+    """With the open ends of intervals a little beyond all else."""
+    figures = np.array(estimates)
+    finite = figures[np.isfinite(figures)]
+    beyond = 0.1 * np.ptp(finite) + 10
+    return figures.clip(finite.min() - beyond, finite.max() + beyond)
+
+
+def _ticks(result: "Result", order: Array) -> tuple[range, list[str]]:
+    """In a large field only some are named."""
+    places = range(0, len(order), -(-len(order) // _MAX_NAMES))
+    return places, [_label(result.names[order[place]]) for place in places]
+
+
 def ratings(result: "Result") -> bytes:
-    value, low, high = np.array(result.ratings).T
+    value, low, high = _cut(result.ratings).T
     order = np.argsort(value)
-    axes = _axes(height=1.2 + 0.35 * len(order))
+    axes = _axes(height=1.2 + 0.3 * min(len(order), _MAX_NAMES))
+    ends = np.array(result.ratings)[order, 1:]
+    for end, edge, marker in ((ends[:, 0], low, "<"), (ends[:, 1], high, ">")):
+        axes.plot(edge[order][np.isinf(end)], np.flatnonzero(np.isinf(end)), marker, color=_INK)
     axes.hlines(range(len(order)), low[order], high[order], color=_INK, linewidth=2)
     axes.plot(value[order], range(len(order)), "o", color=_INK)
-    axes.set_yticks(range(len(order)), [_label(result.names[agent]) for agent in order])
+    axes.set_yticks(*_ticks(result, order))
     axes.set(xlabel="rating (Elo scale, mean 0) with 95% interval", ylim=(-0.6, len(order) - 0.4))
     axes.grid(axis="x", alpha=0.3)
     return _png(axes)
@@ -79,9 +102,8 @@ def head_to_head(result: "Result") -> bytes:
     shares, count = result.head_to_head[np.ix_(order, order)], len(order)
     axes = _axes(3.2 + 0.5 * min(count, 24), 2.4 + 0.45 * min(count, 24))
     axes.imshow(shares, cmap="RdBu", vmin=0, vmax=1)
-    labels = [_label(result.names[agent]) for agent in order]
-    axes.set_xticks(range(count), labels, rotation=40, ha="right")
-    axes.set_yticks(range(count), labels)
+    axes.set_xticks(*_ticks(result, order), rotation=40, ha="right")
+    axes.set_yticks(*_ticks(result, order))
     for row, column in np.argwhere(~np.isnan(shares)) if count <= 24 else ():
         share = shares[row, column]
         color = "white" if abs(share - 0.5) > 0.3 else "black"
@@ -95,7 +117,7 @@ def strength_over_training(result: "Result") -> bytes | None:
     if len({steps for steps, _ in aged}) < 2:
         return None
     axes = _axes()
-    _band(axes, [steps for steps, _ in aged], [rating for _, rating in aged])
+    _band(axes, [steps for steps, _ in aged], _cut([rating for _, rating in aged]).tolist())
     for name, steps, rating in zip(result.names, result.training_steps, result.ratings, strict=True):
         if not steps:
             axes.axhline(rating.value, color="grey", linestyle=":")

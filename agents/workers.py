@@ -4,12 +4,27 @@ import contextlib
 import multiprocessing
 import os
 import signal
+import sys
 import threading
-from collections.abc import Iterator
-from concurrent.futures import Executor, ProcessPoolExecutor
+import warnings
+from collections.abc import Callable, Iterator
+from concurrent.futures import (
+    BrokenExecutor,
+    CancelledError,
+    Executor,
+    Future,
+    InvalidStateError,
+    ProcessPoolExecutor,
+    wait,
+)
+from typing import Any, TypeVar
 
 from sorry_env import SorryError
 from sorry_env._inputs import as_int
+
+_MAX_WINDOWS_WORKERS = 61
+_LOOK_SECONDS = 2.0
+_Value = TypeVar("_Value")
 
 
 def _begin_work() -> None:
@@ -25,29 +40,104 @@ def _begin_work() -> None:
     threading.Thread(target=follow_parent, daemon=True).start()
 
 
+class _PatientFuture(Future[Any]):
+    """When its workers are ended, a pool fails all futures, and Python 3.11 trips over those that were cancelled."""
+
+    def set_exception(self, exception: BaseException | None) -> None:
+        with contextlib.suppress(InvalidStateError):
+            super().set_exception(exception)
+
+
+class _Pool(ProcessPoolExecutor):
+    def submit(self, function: Callable[..., _Value], /, *arguments: Any, **options: Any) -> Future[_Value]:
+        future = super().submit(function, *arguments, **options)
+        future.__class__ = _PatientFuture
+        return future
+
+
 @contextlib.contextmanager
 def executor_for(workers: int = 1, scheduler: str | None = None) -> Iterator[Executor | None]:
-    """A Dask cluster's executor, a pool of local processes, or None to work in this process."""
-    if scheduler:
-        try:
-            import distributed
-        except ImportError:
-            raise SorryError('a scheduler needs Dask: run pip install ".[dask]" in the sorry-env folder') from None
-        try:
-            client = distributed.Client(scheduler, set_as_default=False, timeout=10)
-        except (OSError, ValueError) as error:
-            raise SorryError(f"cannot reach the Dask scheduler at {scheduler}: {error}") from None
-        with client:
-            yield client.get_executor(pure=False)
-    elif as_int(workers, "workers", 1, 1024) == 1:
+    """A Dask cluster's executor, a pool of local processes, or None to work in this process.
+
+    Args:
+        workers: How many processes, 1,024 at most. Windows allows 61, so more are cut to that.
+        scheduler: A Dask scheduler's address, such as "tcp://127.0.0.1:8786". Then `workers` is not used.
+    """
+    if not scheduler and as_int(workers, "workers", 1, 1024) == 1:
         yield None
-    else:
-        others = set(multiprocessing.active_children())
-        # Spawned, because a forked copy of torch's or a BLAS's threads can hang.
-        with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _begin_work) as pool:
-            try:
-                yield pool
-            except BaseException:
-                for worker in set(multiprocessing.active_children()) - others:
-                    worker.terminate()  # Its work may take minutes, and nobody waits for it now.
-                raise
+        return
+    with _cluster(scheduler) if scheduler else _pool(workers) as executor, explaining_losses():
+        yield executor
+
+
+@contextlib.contextmanager
+def explaining_losses() -> Iterator[None]:
+    try:
+        yield
+    except BrokenExecutor as error:
+        raise SorryError(f"a worker failed, perhaps for lack of memory or by an agent's exit: {error}") from error
+    except CancelledError as error:
+        raise SorryError("the work was cancelled: the scheduler was lost or shut down") from error
+
+
+@contextlib.contextmanager
+def _pool(workers: int) -> Iterator[Executor]:
+    if sys.platform == "win32" and workers > _MAX_WINDOWS_WORKERS:
+        warnings.warn(f"Windows allows {_MAX_WINDOWS_WORKERS} workers, not {workers}", stacklevel=1)
+        workers = _MAX_WINDOWS_WORKERS
+    others = set(multiprocessing.active_children())
+    # Spawned, because a forked copy of torch's or a BLAS's threads can hang.
+    with _Pool(workers, multiprocessing.get_context("spawn"), _begin_work) as pool:
+        try:
+            yield pool
+        except BaseException:
+            for worker in set(multiprocessing.active_children()) - others:
+                worker.terminate()  # Its work may take minutes, and nobody waits for it now.
+            raise
+
+
+@contextlib.contextmanager
+def _cluster(address: str) -> Iterator[Executor]:
+    try:
+        import distributed
+    except ImportError:
+        raise SorryError('a scheduler needs Dask: run pip install ".[dask]" in the sorry-env folder') from None
+    try:
+        client = distributed.Client(address, set_as_default=False, timeout=10)
+    except (OSError, ValueError) as error:
+        raise SorryError(f"cannot reach the Dask scheduler at {address}: {error}") from None
+    done = threading.Event()
+
+    def look_for_workers(had_some: bool) -> bool:
+        has_some = bool(client.nthreads())
+        if had_some and not has_some:
+            warnings.warn(f"the scheduler has no worker; waiting for one: dask worker {address}", stacklevel=1)
+        return has_some
+
+    def watch(had_some: bool) -> None:
+        with contextlib.suppress(Exception):  # A lost scheduler is reported by the work itself.
+            while not done.wait(_LOOK_SECONDS):
+                had_some = look_for_workers(had_some)
+
+    with client:
+        threading.Thread(target=watch, args=[look_for_workers(True)], daemon=True).start()
+        try:
+            yield client.get_executor(pure=False)
+        finally:
+            done.set()
+
+
+def interruptibly(function: Callable[..., _Value], *arguments: Any) -> _Value:
+    """Python handles Ctrl-C only between compiled calls, so a long one runs in a thread, which is then left to end."""
+    future: Future[_Value] = Future()
+
+    def call() -> None:
+        try:
+            future.set_result(function(*arguments))
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=call, daemon=True).start()
+    while not wait([future], timeout=0.2).done:
+        pass
+    return future.result()

@@ -1,7 +1,7 @@
 """Head-to-head play with fair seating and honest intervals. docs/arena.md explains the method."""
 
 from ..workers import executor_for
-from .games_csv import play_again
+from .again import play_again
 from .match import run
 from .report import write_report
 from .result import Estimate, Result, Standing

@@ -1,24 +1,21 @@
 """The CSV of games: a row for each, with all that is needed to play it again."""
 
+import contextlib
 import csv
 import json
-from collections.abc import Callable, Mapping
-from typing import IO, Any, TypeVar
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
 
-from sorry_env import Game, SorryError
-from sorry_env._agents import AgentLike
-from sorry_env._inputs import shown, tidy
-from sorry_env.replay import choice_of
-from sorry_env.rules import read_rules
+from sorry_env._files import is_stream, open_atomically
 
-from ..loading import load
-from .entrants import admit
+from .entrants import Entrant
+from .outcomes import FORFEITS, Outcomes
 from .plan import Seating
-from .play import Outcomes
 from .result import Result
 
-_Value = TypeVar("_Value")
-_VERSION = 1
+VERSION = 1
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
 
@@ -27,65 +24,64 @@ def as_text(name: str) -> str:
     return f"'{name}" if name.lstrip(" \n").startswith(_FORMULA_STARTS) else name
 
 
+def short_digest(entrant: Entrant) -> str:
+    """Of its weights, if it has any."""
+    return f"0x{digest[:12]}" if (digest := entrant.details.get("digest")) else ""
+
+
+@contextlib.contextmanager
+def games_file(path: Path, result: Result) -> Iterator[IO[str]]:
+    """After Ctrl-C the file has the games that were counted. After an error they go to NAME.partial.csv."""
+    stopped = None
+    with open_atomically(path) as file:
+        try:
+            yield file
+        except KeyboardInterrupt as stop:
+            if not result.games:
+                raise
+            stopped = stop
+        except Exception as error:
+            if result.games and not is_stream(path):
+                with contextlib.suppress(OSError), open(file.name, "rb") as rows:
+                    file.flush()
+                    with open_atomically(partial := path.with_suffix(f".partial{path.suffix}"), "wb") as copy:
+                        shutil.copyfileobj(rows, copy)
+                    error.add_note(f"The games that were finished are in {partial}")
+            raise
+    if stopped:
+        raise stopped
+
+
 class GamesWriter:
-    def __init__(self, file: IO[str], result: Result) -> None:
+    """After the usual columns come those that this match needs: for nets, for sampling and for isolation."""
+
+    def __init__(self, file: IO[str], result: Result, entrants: list[Entrant]) -> None:
         self._writer, self._result = csv.writer(file), result
-        self._rules = json.dumps(result.rules.to_dict())
-        columns = [f"{kind}_{side}" for kind in ("agent", "score", "luck") for side in range(result.rules.sides)]
-        self._writer.writerow(["version", "game", "seed", "first", "winner", "turns", *columns, "rules"])
+        self._rules, self._names = json.dumps(result.rules.to_dict()), [as_text(name) for name in result.names]
+        by_agent = {
+            "digest": [short_digest(entrant) for entrant in entrants],
+            "sampled": [int(entrant.details.get("deterministic") is False) for entrant in entrants],
+            "isolated": [int(entrant.isolated) for entrant in entrants],
+        }
+        self._by_agent = {kind: values for kind, values in by_agent.items() if any(values)}
+        self._forfeits, sides = "isolated" in self._by_agent, range(result.rules.sides)
+        usual = [f"{kind}_{side}" for kind in ("agent", "score", "luck") for side in sides]
+        more = [f"{kind}_{side}" for kind in [*self._by_agent, *["forfeit"] * self._forfeits] for side in sides]
+        more += ["moves"] * self._forfeits
+        self._writer.writerow(["version", "game", "seed", "first", "winner", "turns", *usual, "rules", *more])
 
     def write(self, seating: Seating, outcomes: Outcomes, games: int) -> None:
         """The `games` that the result has just counted."""
-        names, begin = [as_text(name) for name in self._result.names], self._result.games - games
         for row in range(games):
-            winner = outcomes.winners[row]
+            winner, owners, forfeits = outcomes.winners[row], seating.owners[row], outcomes.forfeits[row]
+            more = [values[agent] for values in self._by_agent.values() for agent in owners]
+            if self._forfeits:
+                more += [*(FORFEITS[kind] for kind in forfeits), outcomes.moves[row] if forfeits.any() else ""]
             self._writer.writerow(
                 # A spreadsheet would round the seed if it looked like a number.
-                [_VERSION, begin + row, f"0x{seating.seeds[row]:016x}", seating.firsts[row],
+                [VERSION, seating.numbers[row], f"0x{seating.seeds[row]:016x}", seating.firsts[row],
                  winner if winner >= 0 else "", outcomes.turns[row],
-                 *(names[agent] for agent in seating.owners[row]), *outcomes.scores[row],
-                 *(outcomes.luck[row].round(4) if self._result.referee else [""] * len(outcomes.luck[row])),
-                 self._rules]
+                 *(self._names[agent] for agent in owners), *outcomes.scores[row],
+                 *(outcomes.luck[row].round(4) if self._result.referee else [""] * len(owners)),
+                 self._rules, *more]
             )  # fmt: skip
-
-
-def play_again(
-    row: Mapping[str, Any], agents: Mapping[str, AgentLike] | None = None, *, deterministic: bool = True
-) -> list[Game]:
-    """The positions of the game in a row of the CSV (as `csv.DictReader` gives it), from the deal to the end.
-
-    Built-in agents and checkpoints are loaded by their names. Give your own in `agents`: a file never names code.
-    """
-    if not isinstance(row, Mapping):
-        raise SorryError(f"a row of the arena's CSV maps its columns to their text, unlike {shown(row)}")
-    # A spreadsheet may leave a byte-order mark before the first heading.
-    cells = {tidy(column).lstrip("\ufeff"): cell for column, cell in row.items()}
-    if (version := _cell(cells, "version", int)) != _VERSION:
-        raise SorryError(f"the row has format version {shown(version)}; this sorry-env reads {_VERSION}")
-    rules = read_rules(_cell(cells, "rules", json.loads))
-    game = Game(rules, _cell(cells, "seed", lambda text: int(text, 0)), _cell(cells, "first", int))
-    names = [_cell(cells, f"agent_{side}", str).removeprefix("'") for side in range(rules.sides)]
-    given = dict(admit(agents, rules, deterministic)) if agents else {}
-    players = [
-        given.get(name) or load(_without_number(name), rules, deterministic=deterministic, trust=False)
-        for name in names
-    ]
-    positions = [game.copy()]
-    while not game.over:
-        game.step(choice_of(players[rules.side_of_seat[game.player]], game))
-        positions.append(game.copy())
-    return positions
-
-
-def _cell(cells: Mapping[str, Any], column: str, parse: Callable[[str], _Value]) -> _Value:
-    if cells.get(column) is None:
-        raise SorryError(f"this is not a row of the arena's CSV: it has no {column!r} among {shown(list(cells))}")
-    try:
-        return parse(str(cells[column]))
-    except (ValueError, RecursionError):
-        raise SorryError(f"the row is damaged: its {column} cannot be {shown(cells[column])}") from None
-
-
-def _without_number(name: str) -> str:
-    stem, _, number = name.rpartition(" #")
-    return stem if stem and number.isdigit() else name

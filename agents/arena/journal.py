@@ -5,64 +5,138 @@ import json
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from sorry_env import AgentError, SorryError
-from sorry_env._files import write_atomically
-from sorry_env._inputs import parse_json, read_text
+from sorry_env._files import check_writable, write_atomically
+from sorry_env._inputs import parse_json, read_text, shown
 
 from ..checkpoints import SUFFIX, read_tensors, write_tensors
+from .outcomes import FORFEITS, TIMEOUT, WITHDRAWN, Incident, Outcomes
 from .plan import Plan
-from .play import Outcomes
+from .text import printable
 
 _PLAN, _CHUNK = "sorry-arena-journal", "sorry-arena-chunk"
+_CHECKED_GAMES = 32  # of each agent's
+_ARRAYS = ("winners", "turns", "scores", "luck", "decisions", "seconds")
+_FORFEIT_ARRAYS = ("forfeits", "moves")
+
+
+class _Header(msgspec.Struct):
+    first: int
+    withdrawn: list[int] = []
+    incidents: list[Incident] = []
+    actions: list[list[int]] = []
+
+
+def _plan_in(folder: Path) -> dict[str, Any] | None:
+    file = folder / "plan.json"
+    return parse_json(read_text(file, SorryError), str(file), _PLAN, 1, SorryError) if file.exists() else None
+
+
+def seed_in(folder: Path) -> Any:
+    """That of the tournament in the folder; None if there is none."""
+    return (_plan_in(folder) or {}).get("seed")
 
 
 class Journal:
-    """`identity` is all that decides the games. A folder that holds another tournament is refused."""
+    """`identity` is what is known to decide the games. A folder that holds another tournament is refused."""
 
     def __init__(self, folder: Path, plan: Plan, identity: dict[str, Any]) -> None:
-        self._folder, self._plan = folder, plan
-        file = folder / "plan.json"
+        self._folder, self._plan, self._names = folder, plan, identity["list of agents"]
         identity = json.loads(json.dumps(identity))
-        if file.exists():
-            found = parse_json(read_text(file, SorryError), str(file), _PLAN, 1, SorryError)
-            for name, value in identity.items():
-                if found.get(name) != value:
-                    raise SorryError(f"{folder} holds another tournament: its {name} is {found.get(name)}, not {value}")
+        if found := _plan_in(folder):
+            self._check_identity({"agents' digests": identity["agents' digests"]} | found, identity)
+            check_writable(folder / "plan.json")
         elif folder.exists() and not (folder.is_dir() and all(path.suffix == ".draft" for path in folder.iterdir())):
             raise SorryError(f"{folder} exists and is not a tournament's journal")
         else:
             folder.mkdir(parents=True, exist_ok=True)
-            write_atomically(file, json.dumps({"format": _PLAN, "version": 1, **identity}, indent=2))
+            write_atomically(folder / "plan.json", json.dumps({"format": _PLAN, "version": 1, **identity}, indent=2))
 
     def read(self, first: int) -> Outcomes | None:
         """None if the chunk was never finished, or is damaged: then it is played again."""
+        plan = self._plan
+        blank = Outcomes.blank(len(plan.chunk_at(first)) * plan.block_games, plan.rules.sides, plan.agents)
         try:
-            header, tensors = read_tensors(self._path(first), _CHUNK)
-            outcomes = Outcomes(**tensors)
-        except (AgentError, TypeError):
+            content, tensors = read_tensors(self._path(first), _CHUNK)
+            header = msgspec.convert(content, _Header)
+        except (AgentError, msgspec.ValidationError):
             return None
-        return outcomes if header.get("first") == first and self._fits(outcomes, first) else None
+        if header.first != first or tensors.keys() not in ({*_ARRAYS}, {*_ARRAYS, *_FORFEIT_ARRAYS}):
+            return None
+        lists = {"withdrawn": header.withdrawn, "incidents": header.incidents, "actions": header.actions}
+        outcomes = dataclasses.replace(blank, **tensors, **lists)  # type: ignore[arg-type]
+        return outcomes if self._fits(outcomes, len(blank.winners)) else None
 
     def write(self, first: int, outcomes: Outcomes) -> None:
-        write_tensors(self._path(first), _CHUNK, {"first": first}, dataclasses.asdict(outcomes))
+        header = msgspec.to_builtins(_Header(first, outcomes.withdrawn, outcomes.incidents, outcomes.actions))
+        names = _ARRAYS + _FORFEIT_ARRAYS * bool(outcomes.forfeits.any())
+        write_tensors(self._path(first), _CHUNK, header, {name: getattr(outcomes, name) for name in names})
 
-    def _fits(self, outcomes: Outcomes, first: int) -> bool:
-        plan, rules = self._plan, self._plan.rules
-        games, most = len(plan.chunk_at(first)) * plan.block_games, 2**53
+    def samples(self) -> list[tuple[int, Outcomes]]:
+        """Enough of the stored chunks to have some games of every agent that has any."""
+        plan, samples = self._plan, []
+        wanted = np.full(plan.agents, _CHECKED_GAMES)
+        stems = (path.stem.removeprefix("block-") for path in self._folder.glob(f"block-*{SUFFIX}"))
+        for first in sorted(int(stem) for stem in stems if stem.isdecimal() and int(stem) in plan.chunks):
+            playing = plan.members[plan.lineups_of(plan.chunk_at(first))]
+            if (wanted[playing] > 0).any() and (stored := self.read(first)):
+                samples.append((first, stored))
+                played = ~np.isin(stored.forfeits, (TIMEOUT, WITHDRAWN)).any(axis=1)
+                np.subtract.at(wanted, playing, played.reshape(len(playing), -1).sum(axis=1, keepdims=True))
+                wanted[stored.withdrawn] = 0
+        return samples
+
+    def compare(self, first: int, stored: Outcomes, again: Outcomes) -> None:
+        """Refuse the journal if its games do not repeat. Those that the clock decided need not."""
+        both = np.stack([stored.forfeits, again.forfeits])
+        differs = (stored.winners != again.winners) | (stored.turns != again.turns)
+        differs |= ((stored.scores != again.scores) | (both[0] != both[1])).any(axis=1)
+        differs &= ~np.isin(both, (TIMEOUT, WITHDRAWN)).any(axis=(0, 2))
+        if differs.any():
+            agents = np.unique(self._plan.seating(self._plan.chunk_at(first)).owners[differs.argmax()])
+            raise SorryError(
+                f"{self._folder} holds another tournament: its games do not repeat, so "
+                f"{' or '.join(printable(self._names[agent]) for agent in agents)} has changed, or does not take its "
+                "randomness from its seeds; use a new journal"
+            )
+
+    def _check_identity(self, found: dict[str, Any], identity: dict[str, Any]) -> None:
+        for name, value in identity.items():
+            if (old := found.get(name)) == value:
+                continue
+            reason = f"its {name} is {old}, not {value}"
+            if name.startswith("agents'") and isinstance(old, list) and len(old) == len(value):
+                changed = [agent for agent, was, now in zip(self._names, old, value, strict=True) if was != now]
+                reason = f"the {name.split()[1]} of {shown(changed)[1:].removesuffix(']')} have changed"
+            raise SorryError(printable(f"{self._folder} holds another tournament: {reason}"))
+
+    def _fits(self, outcomes: Outcomes, games: int) -> bool:
+        agents, rules, most = self._plan.agents, self._plan.rules, 2**53
         allowed = [  # kind of number, shape, lowest and highest
             (outcomes.winners, "i", (games,), -1, rules.sides - 1),
             (outcomes.turns, "i", (games,), 0, rules.max_turns),
             (outcomes.scores, "i", (games, rules.sides), 0, most),
             (outcomes.luck, "f", (games, rules.sides), -most, most),
-            (outcomes.decisions, "i", (plan.agents,), 0, most),
-            (outcomes.seconds, "f", (plan.agents,), 0, most),
+            (outcomes.forfeits, "i", (games, rules.sides), 0, len(FORFEITS) - 1),
+            (outcomes.moves, "i", (games,), 0, most),
+            (outcomes.decisions, "i", (agents,), 0, most),
+            (outcomes.seconds, "f", (agents,), 0, most),
         ]
-        return all(
+        if not all(
             (values.dtype.kind, values.shape) == (kind, shape) and low <= values.min() and values.max() <= high
             for values, kind, shape, low, high in allowed
-        ) and bool(np.all(outcomes.turns[outcomes.winners < 0] == rules.max_turns))
+        ):
+            return False
+        forfeited = outcomes.forfeits.any(axis=1)
+        return (
+            bool(np.all(outcomes.turns[(outcomes.winners < 0) & ~forfeited] == rules.max_turns))
+            and bool(np.all(outcomes.winners[forfeited] < 0))
+            and all(0 <= agent < agents for agent in outcomes.withdrawn)
+            and all(0 <= each.agent < agents and 0 <= each.row < games for each in outcomes.incidents)
+        )
 
     def _path(self, first: int) -> Path:
         return self._folder / f"block-{first:09}{SUFFIX}"

@@ -2,30 +2,36 @@
 
 import contextlib
 import dataclasses
+import numbers
 import os
-from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
-from pathlib import Path
-from typing import Any
+import secrets
+from collections.abc import Callable
+from concurrent.futures import Executor
+from typing import Any, Literal
 
-from sorry_env import Agent, AgentError, Rules, SorryError
-from sorry_env._files import open_atomically
-from sorry_env._inputs import as_int, as_seed
+from sorry_env import AgentError, Rules, SorryError
+from sorry_env._files import check_writable
+from sorry_env._inputs import as_choice, as_int, as_path, as_seed, shown
 from sorry_env.rules import as_rules
 
 from ..loading import load
 from ..nets import ValueAgent
-from .entrants import Entrants, admit
-from .games_csv import GamesWriter
-from .journal import Journal
+from .entrants import Entrant, Entrants, admit, meet
+from .games_csv import GamesWriter, games_file
+from .journal import Journal, seed_in
+from .logs import Logs
 from .plan import Plan
-from .play import Outcomes, play_chunk
+from .processes import KEPT, MAX_KEPT
 from .replays import MAX_REPLAYS, ReplayWriter
 from .result import Result
+from .schedule import Schedule
 from .stats import SequentialTest
+from .stopping import stopping_on_sigterm, uninterrupted
 
 MAX_GAMES = 10**9
-_LOOK_AHEAD = 256  # chunks handed out beyond the one that is awaited
+ON_FAILURE = ("stop", "forfeit")
+_USUAL_TIME_LIMIT = 60.0  # where failures forfeit, since a hang is one
+_MAX_TIME_LIMIT = 86_400
 
 _Path = str | os.PathLike[str]
 
@@ -45,44 +51,99 @@ def run(
     replays: _Path | None = None,
     replay_count: int = 10,
     on_progress: Callable[[Result], None] | None = None,
+    lineups: int | None = None,
+    time_limit: float | None = None,
+    on_failure: Literal["stop", "forfeit"] = "stop",
+    max_failures: int = 10,
+    logs: _Path | None = None,
 ) -> Result:
-    """Play at least `games` games, in whole blocks, between names, paths, `module:factory`s or Agent objects.
+    """Play a match or a tournament, with every line-up in every seating.
 
-    With fewer agents than sides the last fills the rest; with more, every line-up plays. `luck` also gives win
-    rates with luck taken out, judged by `expert` or by the value net that it names. `sprt` stops as soon as it is
-    known whether the first agent is better than the second. The result does not depend on the `executor`.
-    Finished blocks are kept in the folder `journal`, and a later call goes on from there. `csv` gets every game,
-    and the folder `replays` the first `replay_count`.
+    Args:
+        agents: Up to 1,000 of anything that `load` takes; a dict gives them names. With fewer agents than sides, the
+            last fills the rest.
+        rules: The game.
+        games: At least so many are played, in whole blocks.
+        seed: Decides all deals. None draws one that no entrant can guess, or takes the journal's.
+        luck: Also give win rates with luck taken out, judged by `expert` or by the value net that this names.
+        sprt: Stop as soon as it is known whether the first of two agents is the better.
+        deterministic: Whether policies that are given by name play their best action, or sample.
+        executor: Where to play. The result does not depend on it.
+        journal: A folder that keeps finished blocks, from which a later call goes on.
+        csv: A file that gets a row for each game. After Ctrl-C it has those that were counted.
+        replays: A folder that gets the first games.
+        replay_count: How many of them.
+        on_progress: Called with the result so far, after each piece of work.
+        lineups: Play a balanced sample of so many line-ups. By default all play, if there are 10,000 at most.
+        time_limit: Seconds for a choice. Users' code then runs in processes of its own, which are no sandbox.
+        on_failure: Whether a crash, exit, timeout or illegal move stops the match, or forfeits that game. "forfeit"
+            implies a time limit, of 60 seconds by default.
+        max_failures: An entrant that has failed so often is withdrawn, and forfeits the rest.
+        logs: A folder for isolated entrants' output and first failures; by default a temporary one.
+
+    Raises:
+        AgentError: An agent cannot be loaded, or has failed and `on_failure` is "stop".
     """
-    entrants = admit(agents, as_rules(rules), deterministic)
-    plan = Plan(rules, len(entrants), as_int(games, "games", 1, MAX_GAMES), int(as_seed(seed)))
+    rules = as_rules(rules)
+    forfeit = bool(as_choice(on_failure, "on_failure", ON_FAILURE))
+    time_limit = _USUAL_TIME_LIMIT if forfeit and time_limit is None else _as_time_limit(time_limit)
+    allowed = as_int(max_failures, "max_failures", 1, MAX_GAMES) if forfeit else None
+    as_int(replay_count, "replay_count", 0, MAX_REPLAYS)
+    if csv:
+        check_writable(as_path(csv))
+    entrants = admit(agents, rules, deterministic, time_limit)
+    seed = seed_in(as_path(journal)) if journal and seed is None else seed
+    plan = Plan(rules, len(entrants), as_int(games, "games", 1, MAX_GAMES), int(as_seed(seed)), lineups)
     referee = _referee(luck, rules)
     test = dataclasses.replace(sprt) if isinstance(sprt, SequentialTest) else SequentialTest() if sprt else None
     if test and len(entrants) != 2:
         raise SorryError(f"the sequential test compares two agents, not {len(entrants)}")
-    names, details = [name for name, _ in entrants], [_details(agent) for _, agent in entrants]
-    result = Result(plan, names, details, referee.name if referee else None, test)
-    identity = {
-        "rules": rules.to_dict(), "games": plan.games, "seed": plan.seed, "list of agents": names,
-        "agents' weights": details, "referee": referee and referee.digest,
-    }  # fmt: skip
-    as_int(replay_count, "replay_count", 0, MAX_REPLAYS)
-    recorder = ReplayWriter(Path(replays), replay_count, plan, entrants) if replays else None
-    with contextlib.ExitStack() as stack:
-        writer = GamesWriter(stack.enter_context(open_atomically(Path(csv))), result) if csv else None
-        chunks = _Chunks(plan, entrants, referee, Journal(Path(journal), plan, identity) if journal else None)
-        for first, outcomes in stack.enter_context(contextlib.closing(chunks.in_order(executor))):
-            seating = plan.seating(plan.chunk_at(first))
-            counted = result._add(seating, outcomes)
-            if writer:
-                writer.write(seating, outcomes, counted)
-            if recorder:
-                recorder.write(seating, outcomes, counted)
-            if on_progress:
-                on_progress(result)
-            if test and test.verdict != "undecided":
-                break
+    schedule = Schedule(plan, entrants, referee, None, replay_count if replays else 0, allowed, secrets.token_hex())
+    with stopping_on_sigterm(), contextlib.ExitStack() as stack:
+        stack.callback(KEPT.close, schedule.match)
+        if any(entrant.isolated for entrant in entrants):
+            meet(entrants, schedule.match, forfeit)
+            schedule.plan = plan = _paced(plan, entrants)
+            KEPT.close_when_idle(schedule.match)
+        result = Result(plan, entrants, referee.name if referee else None, test, time_limit, allowed)
+        schedule.withdrawn = result._withdrawn
+        if journal:
+            schedule.journal = Journal(as_path(journal), plan, _identity(schedule, time_limit))
+        writers: list[GamesWriter | ReplayWriter] = []
+        if replays:
+            writers.append(ReplayWriter(as_path(replays), replay_count, result))
+        log = Logs(as_path(logs) if logs else None, result)
+        if csv:
+            writers.insert(0, GamesWriter(stack.enter_context(games_file(as_path(csv), result)), result, entrants))
+        try:
+            for first, outcomes in stack.enter_context(contextlib.closing(schedule.in_order(executor))):
+                blocks = plan.chunk_at(first)
+                seating = plan.seating(blocks)
+                with uninterrupted() if writers or on_progress else contextlib.nullcontext():
+                    counted = result._add(blocks, seating, outcomes)
+                    for writer in writers:
+                        writer.write(seating, outcomes, counted)
+                    log.write(outcomes.output)
+                if on_progress:
+                    on_progress(result)
+                if test and test.verdict != "undecided":
+                    break
+        except AgentError as error:
+            log.write(vars(error).pop("output", {}))
+            if result.logs:
+                error.add_note(f"The entrants' output is in {result.logs}")
+            raise
     return result
+
+
+def _as_time_limit(seconds: object) -> float | None:
+    if seconds is None:
+        return None
+    if isinstance(seconds, bool) or not isinstance(seconds, numbers.Real) or not 0 < float(seconds) <= _MAX_TIME_LIMIT:
+        raise SorryError(
+            f"the time limit must be above 0 and {_MAX_TIME_LIMIT:,} seconds at most, not {shown(seconds)}"
+        )
+    return float(seconds)
 
 
 def _referee(luck: bool | _Path, rules: Rules) -> ValueAgent | None:
@@ -94,65 +155,22 @@ def _referee(luck: bool | _Path, rules: Rules) -> ValueAgent | None:
     return referee
 
 
-def _details(agent: Agent) -> dict[str, Any]:
-    """What is known of a shipped kind of agent beside its name."""
-    known = {"deterministic": bool, "digest": str}
-    details = {name: value for name, kind in known.items() if isinstance(value := getattr(agent, name, None), kind)}
-    notes = getattr(agent, "notes", None)
-    steps = notes.get("steps") if isinstance(notes, dict) else None
-    return details | ({"steps": steps} if isinstance(steps, int) else {})
+def _paced(plan: Plan, entrants: list[Entrant]) -> Plan:
+    """Larger batches pay for the trips to other processes, but a chunk must not need too many of those at once."""
+    if sum(entrant.isolated for entrant in entrants) > MAX_KEPT:
+        plan = dataclasses.replace(plan, max_chunk_blocks=MAX_KEPT // plan.rules.sides)
+    return plan if any(entrant.takes_views for entrant in entrants) else dataclasses.replace(plan, min_chunks=16)
 
 
-@dataclasses.dataclass
-class _Chunks:
-    """Chunks are counted in the plan's order, never as they end: that would favour short games."""
-
-    plan: Plan
-    entrants: list[tuple[str, Agent]]
-    referee: ValueAgent | None
-    journal: Journal | None
-
-    def in_order(self, executor: Executor | None) -> Generator[tuple[int, Outcomes], None, None]:
-        if executor:
-            yield from self._from_workers(executor)
-            return
-        for first in self.plan.chunks:
-            yield first, self._recalled(first) or self._kept(first, play_chunk(*self._task(first)))
-
-    def _from_workers(self, executor: Executor) -> Iterator[tuple[int, Outcomes]]:
-        running: dict[Future[Outcomes], int] = {}
-        finished: dict[int, Outcomes | BaseException] = {}
-        waiting = iter(self.plan.chunks)
-        try:
-            for first in self.plan.chunks:
-                while len(running) + len(finished) < _LOOK_AHEAD and (coming := next(waiting, None)) is not None:
-                    if recalled := self._recalled(coming):
-                        finished[coming] = recalled
-                    else:
-                        running[executor.submit(play_chunk, *self._task(coming))] = coming
-                while first not in finished:
-                    for future in wait(running, return_when=FIRST_COMPLETED).done:
-                        done = running.pop(future)
-                        finished[done] = future.exception() or self._kept(done, future.result())
-                outcomes = finished.pop(first)
-                if isinstance(outcomes, SorryError):
-                    raise outcomes
-                if isinstance(outcomes, BaseException):
-                    raise SorryError(f"a worker failed: {type(outcomes).__name__}: {outcomes}") from outcomes
-                yield first, outcomes
-        except BrokenExecutor as error:
-            raise SorryError(f"a worker failed: {error}") from error
-        finally:
-            for future in running:
-                future.cancel()
-
-    def _task(self, first: int) -> tuple[Plan, int, list[tuple[str, Agent]], ValueAgent | None]:
-        return self.plan, first, self.entrants, self.referee
-
-    def _recalled(self, first: int) -> Outcomes | None:
-        return self.journal.read(first) if self.journal else None
-
-    def _kept(self, first: int, outcomes: Outcomes) -> Outcomes:
-        if self.journal:
-            self.journal.write(first, outcomes)
-        return outcomes
+def _identity(schedule: Schedule, time_limit: float | None) -> dict[str, Any]:
+    plan, entrants = schedule.plan, schedule.entrants
+    details = [dict(entrant.details) for entrant in entrants]
+    digests = [each.pop("fingerprint", None) for each in details]
+    isolated = [number for number, entrant in enumerate(entrants) if entrant.isolated]
+    return {
+        "rules": plan.rules.to_dict(), "games": plan.games, "seed": plan.seed,
+        "list of agents": [entrant.name for entrant in entrants], "agents' weights": details,
+        "agents' digests": digests, "referee": schedule.referee and schedule.referee.digest,
+        "sample of line-ups": len(plan.members) if plan.sampled else None, "list of isolated agents": isolated or None,
+        "time limit": time_limit if isolated else None, "limit of failures": schedule.max_failures if isolated else None,
+    }  # fmt: skip

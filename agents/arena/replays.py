@@ -1,36 +1,39 @@
 """Saving the first games of a match as replays."""
 
-import dataclasses
+import itertools
+import re
 import warnings
 from pathlib import Path
 
-from sorry_env import Agent, Replay
-from sorry_env.lowlevel import state_of
+from sorry_env._files import check_writable
 
-from .plan import Plan, Seating
-from .play import Outcomes
+from .outcomes import Outcomes, replay_of
+from .plan import Seating
+from .result import Result
 
 MAX_REPLAYS = 100_000
 
 
-class ReplayWriter:
-    """Plays each game again, alone: an agent's choices follow from the seeds, so matches need not record any."""
+def set_aside(folder: Path, pattern: str) -> None:
+    """Move an earlier match's files to a folder of their own, so that two matches never mix."""
+    if earlier := [path for path in folder.iterdir() if re.fullmatch(pattern, path.name)]:
+        aside = next(path for number in itertools.count(1) if not (path := folder / f"earlier-{number}").exists())
+        aside.mkdir()
+        for path in earlier:
+            path.rename(aside / path.name)
+        warnings.warn(f"the files of an earlier match in {folder} are now in {aside}", stacklevel=1)
 
-    def __init__(self, folder: Path, count: int, plan: Plan, entrants: list[tuple[str, Agent]]) -> None:
+
+class ReplayWriter:
+    def __init__(self, folder: Path, count: int, result: Result) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        self._folder, self._count, self._rules, self._entrants = folder, count, plan.rules, entrants
-        self._written = 0
+        check_writable(folder / "game-00000.json")
+        self._folder, self._count, self._result = folder, count, result
 
     def write(self, seating: Seating, outcomes: Outcomes, games: int) -> None:
-        for row in range(min(games, self._count - self._written)):
-            names, agents = zip(
-                *(self._entrants[seating.owners[row, side]] for side in self._rules.side_of_seat), strict=True
-            )
-            replay = Replay.record(self._rules, agents, int(seating.seeds[row]), int(seating.firsts[row]))
-            state = state_of(replay.game())[0]
-            if (state["decider"], state["turns"]) != (outcomes.winners[row], outcomes.turns[row]):
-                warnings.warn(
-                    "a replay differs from the game that was counted: an agent ignores its seeds", stacklevel=1
-                )
-            dataclasses.replace(replay, names=names).save(self._folder / f"game-{self._written:05}.json")
-            self._written += 1
+        begin = int(seating.numbers[0])
+        if not begin:
+            set_aside(self._folder, r"game-\d{5}\.json")
+        for row in range(min(games, self._count - begin)):
+            replay = replay_of(self._result.rules, seating, outcomes, row, outcomes.actions[row], self._result.names)
+            replay.save(self._folder / f"game-{begin + row:05}.json")

@@ -1,13 +1,20 @@
-"""A result as a table, for the terminal or for a page that needs no other file."""
+"""A result as tables, for the terminal, a notebook, or a page that needs no other file."""
 
 import base64
+import math
 import os
 from html import escape
-from pathlib import Path
+from importlib.metadata import version
+from typing import TYPE_CHECKING
 
 from sorry_env._files import write_atomically
+from sorry_env._inputs import as_path
 
-from .result import Result
+from .outcomes import FORFEITS, WITHDRAWN
+from .text import printable
+
+if TYPE_CHECKING:
+    from .result import Result
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 64rem; margin: 2rem auto; padding: 0 1rem; color: #222 }
@@ -15,42 +22,78 @@ table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .3rem .7rem; border-bottom: 1px solid #ddd; text-align: right; white-space: nowrap }
 th:first-child, td:first-child { text-align: left; white-space: normal; overflow-wrap: anywhere }
 img { max-width: 100% }
+pre { background: #f5f5f5; padding: .7rem; white-space: pre-wrap; overflow-wrap: anywhere }
 """
+_PLACES = ("1st", "2nd", "3rd", "4th")
+_GUESSABLE_SEED = 2**40
 
 
 def _percent(value: float, low: float, high: float) -> str:
     return f"{value:.1%} ({100 * low:.1f}-{100 * high:.1f})"
 
 
+def _rating(value: float, low: float, high: float) -> str:
+    if math.isinf(low) or math.isinf(high):
+        limit = f"{low:+z.0f} or more" if low > -math.inf else f"{high:+z.0f} or less" if high < math.inf else "unknown"
+        return f"{value:+z.0f} ({limit})"
+    return f"{value:+z.0f} ({low:+z.0f} to {high:+z.0f})"
+
+
 def _duration(seconds: float) -> str:
     return f"{seconds * 1e6:.1f} us" if seconds < 1e-3 else f"{seconds * 1e3:.1f} ms"
 
 
-def title(result: Result) -> str:
+def title(result: "Result") -> str:
     return f"{result.rules}: {result.games:,} games, par {result.par:.1%}"
 
 
-def tables(result: Result) -> list[list[list[str]]]:
-    """The verdict and the details, each beginning with its headings."""
+def tables(result: "Result") -> list[list[list[str]]]:
+    """The verdict, the details and any failures, each beginning with its headings. A large field is ranked."""
+    kinds, sides = FORFEITS[1:WITHDRAWN], result.side_names
     verdict = [["agent", "win rate (95%)", *["luck taken out"] * bool(result.referee), "rating (95%)"]]
-    details = [["agent", *(f"as {side}" for side in result.side_names), "score", "per choice"]]
-    for agent, rating in zip(result.agents, result.ratings, strict=True):
-        name = agent.name + (" (sampling)" if agent.deterministic is False else "")
+    by_seat = [["agent", *(f"as {side}" for side in sides), "score", "per choice"]]
+    by_order = [["agent", *(f"moving {place}" for place in _PLACES[: len(sides)])]]
+    failures = [["failures", *kinds, "withdrawn"]]
+    rows = list(zip(result.agents, result.ratings, strict=True))
+    for agent, rating in sorted(rows, key=lambda row: -row[1].value) if len(rows) > 10 else rows:
+        name = printable(agent.name) + (" (sampling)" if agent.deterministic is False else "")
         adjusted = [_percent(*agent.adjusted)] if agent.adjusted else []
-        rated = f"{rating.value:+z.0f} ({rating.low:+z.0f} to {rating.high:+z.0f})"
-        verdict.append([name, _percent(agent.win_rate, agent.low, agent.high), *adjusted, rated])
-        by_seat = [f"{rate:.1%}" for rate in agent.by_seat.values()]
-        details.append([name, *by_seat, f"{agent.mean_score:.2f}", _duration(agent.seconds_per_decision)])
-    return [verdict, details]
+        verdict.append([name, _percent(agent.win_rate, agent.low, agent.high), *adjusted, _rating(*rating)])
+        rates = [f"{rate:.1%}" for rate in agent.by_seat.values()]
+        by_seat.append([name, *rates, f"{agent.mean_score:.2f}", _duration(agent.seconds_per_decision)])
+        by_order.append([name, *(f"{rate:.1%}" for rate in agent.by_turn_order)])
+        if agent.failures:
+            counts = [f"{agent.failures.get(kind, 0):,}" for kind in kinds]
+            failures.append([name, *counts, "yes" if agent.withdrawn else "no"])
+    return [verdict, by_seat, by_order, *[failures] * (len(failures) > 1)]
 
 
-def notes(result: Result) -> list[str]:
+def notes(result: "Result") -> list[str]:
+    """What follows the tables, with each entrant's first failure last."""
+    failures = [
+        printable(f"\nThe first failure of {printable(result.names[agent])} is: {failure}", lines=True)
+        for agent, failure in sorted(result._first_failures.items())
+    ]
+    return _remarks(result) + failures
+
+
+def _remarks(result: "Result") -> list[str]:
+    plan = result._plan
+    sample = f" of {len(plan.members):,} sampled line-ups" if plan.sampled else ""
     lines = [
-        f"Win rates are per seat held, over {result.blocks:,} blocks with seed {result.seed}.",
+        f"Win rates are per seat held, over {result.blocks:,} blocks{sample} with seed {result.seed}.",
         f"A game took {result.mean_turns:.0f} turns on average, and {result.truncated:,} were truncated.",
     ]
+    if result.blocks % len(plan.members) and not plan.sampled:
+        lines.append("The line-ups have not played equally often: compare the ratings, not the win rates.")
+    if result.forfeited:
+        lines.append(f"{result.forfeited:,} games were forfeited; in each, the other sides share the win.")
+    if any(result._isolated) and result.seed < _GUESSABLE_SEED:
+        lines.append("An entrant could guess so small a seed, and so the cards. For a contest, have one drawn.")
+    if result.logs:
+        lines.append(printable(f"The entrants' output, and a replay of each first failure, are in {result.logs}"))
     if test := result.test:
-        one, other = result.names
+        one, other = map(printable, result.names)
         verdicts = {
             "better": f"{one} is better than {other}",
             "not better": f"{one} is not {100 * test.margin:g} points above par against {other}",
@@ -60,15 +103,41 @@ def notes(result: Result) -> list[str]:
     return lines
 
 
-def write_report(result: Result, path: str | os.PathLike[str]) -> None:
-    """Write the result as one HTML file, with its plots inside."""
-    from .. import plots  # matplotlib is slow to load
+def as_text(result: "Result") -> str:
+    parts = [title(result)]
+    for table in tables(result):
+        first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
+        lines = ["   ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in table]
+        parts.append("\n".join([lines[0], "-" * len(lines[0]), *lines[1:]]))
+    return "\n\n".join([*parts, "\n".join(notes(result))])
 
-    parts = [f"<h1>{escape(title(result))}</h1>"]
+
+def as_html(result: "Result", heading: str = "h4") -> str:
+    parts = [f"<{heading}>{escape(title(result))}</{heading}>"]
     for headings, *rows in tables(result):
         cells = [_row("th", headings), *(_row("td", row) for row in rows)]
         parts.append(f"<table>{''.join(cells)}</table><br>")
-    parts.append(f"<p>{escape(' '.join(notes(result)))}</p>")
+    parts.append(f"<p>{escape(' '.join(_remarks(result)))}</p>")
+    for agent, failure in sorted(result._first_failures.items()):
+        link = ""
+        if failure.replay:
+            source = _inlined("application/json", failure.replay.to_json().encode())
+            link = f' (<a download="failure-{agent + 1}.json" href="{source}">replay</a>)'
+        parts.append(f"<p>The first failure of <b>{escape(printable(result.names[agent]))}</b>{link}:</p>")
+        parts.append(f"<pre>{escape(printable(str(failure), lines=True))}</pre>")
+    return "".join(parts)
+
+
+def write_report(result: "Result", path: str | os.PathLike[str]) -> None:
+    """Write the result as one HTML file, with its plots inside.
+
+    Args:
+        result: What `run` returned, or gave to `on_progress`.
+        path: The file.
+    """
+    from .. import plots  # matplotlib is slow to load
+
+    parts = [as_html(result, "h1")]
     pictures = {
         "Ratings": plots.ratings(result),
         "Head to head: the row's share of the wins against the column, in per cent": plots.head_to_head(result),
@@ -76,10 +145,15 @@ def write_report(result: Result, path: str | os.PathLike[str]) -> None:
     }
     for heading, png in pictures.items():
         if png:
-            source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
-            parts.append(f'<h2>{escape(heading)}</h2><img alt="{escape(heading)}" src="{source}">')
+            parts.append(f'<h2>{escape(heading)}</h2><img alt="{escape(heading)}" src="{_inlined("image/png", png)}">')
+    digests = "\n".join(f"{(each.digest or 'unknown')[:16]:<16}  {printable(each.name)}" for each in result.agents)
+    parts.append(f"<h2>Digests</h2><pre>{escape(digests)}</pre><p>Played by sorry-env {version('sorry-env')}.</p>")
     head = f'<meta charset="utf-8"><title>Sorry! arena</title><style>{_STYLE}</style>'
-    write_atomically(Path(path), f'<!doctype html>\n<html lang="en">{head}\n{"".join(parts)}</html>\n')
+    write_atomically(as_path(path), f'<!doctype html>\n<html lang="en">{head}\n{"".join(parts)}</html>\n')
+
+
+def _inlined(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
 def _row(tag: str, cells: list[str]) -> str:

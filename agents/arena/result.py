@@ -2,16 +2,24 @@
 
 import dataclasses
 import functools
-from dataclasses import dataclass
+import json
+import math
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from sorry_env import Replay
 from sorry_env.lowlevel import Array
 
+from . import ratings, report
+from .entrants import Entrant
+from .outcomes import FORFEITS, Outcomes, replay_of
 from .plan import Plan, Seating
-from .play import Outcomes
-from .stats import Rates, Ratings, SequentialTest
+from .stats import SequentialTest, Sums, by_agent, win_rates
 
 
 class Estimate(NamedTuple):
@@ -23,8 +31,42 @@ class Estimate(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Failure:
+    """An entrant's failure. `game` is the game's number, and `replay` leads up to it; None if it never started."""
+
+    kind: str
+    message: str
+    traceback: str
+    game: int | None = None
+    replay: Replay | None = None
+
+    def __str__(self) -> str:
+        where = "" if self.game is None else f" in game {self.game:,}"
+        message = self.message.partition("\n  at ")[0] if self.traceback else self.message
+        return f"{self.kind}{where}: {message}\n{self.traceback}".rstrip()
+
+
+@dataclass(frozen=True)
 class Standing:
-    """One agent's figures. `win_rate` is per seat held, so par is the same for all; `adjusted` has luck taken out."""
+    """One agent's figures.
+
+    Attributes:
+        name: What it is called here.
+        win_rate: Wins per seat held, so par is the same for all.
+        low: The lower end of its 95% interval.
+        high: The upper end.
+        adjusted: The same with luck taken out, if that was measured.
+        seats: How many it held.
+        by_seat: Its win rate with each colour.
+        mean_score: In the games that were not forfeited.
+        seconds_per_decision: The mean.
+        deterministic: Whether a policy played its best action; None for other agents.
+        by_turn_order: Its win rate when it began, when it came second, and so on.
+        digest: A SHA-256 of its weights or its code; None if neither can be seen.
+        failures: How often it failed, by kind: "crash", "exit", "timeout", "illegal" or "start".
+        first_failure: With its `kind`, `message`, `traceback`, `game` and `replay`.
+        withdrawn: Whether it failed too often, and forfeited the rest.
+    """
 
     name: str
     win_rate: float
@@ -36,99 +78,133 @@ class Standing:
     mean_score: float
     seconds_per_decision: float
     deterministic: bool | None
+    by_turn_order: list[float] = field(default_factory=list)
+    digest: str | None = None
+    failures: dict[str, int] = field(default_factory=dict)
+    first_failure: Failure | None = None
+    withdrawn: bool = False
 
 
 class Result:
-    """It grows while the games are played."""
+    """It grows while the games are played. `print` gives its tables, and so does a notebook."""
 
     def __init__(
-        self, plan: Plan, names: list[str], details: list[dict[str, Any]], referee: str | None,
-        test: SequentialTest | None,
+        self, plan: Plan, entrants: list[Entrant], referee: str | None = None, test: SequentialTest | None = None,
+        time_limit: float | None = None, max_failures: int | None = None,
     ) -> None:  # fmt: skip
-        self.rules, self.seed, self.names, self.referee, self.test = plan.rules, plan.seed, names, referee, test
-        self.par = 1 / plan.rules.sides
-        self.planned_games = plan.blocks * plan.block_games
-        self.games = self.blocks = self.truncated = 0
-        self.training_steps = [detail.get("steps") for detail in details]
-        self._plan, self._details, self._turns = plan, details, 0
-        agents = len(names)
-        self._raw, self._adjusted, self._ratings = Rates(agents), Rates(agents), Ratings(agents)
-        self._seats, self._wins = np.zeros((2, agents, plan.rules.sides))
-        self._scores, self._decisions, self._seconds = np.zeros((3, agents))
+        self.rules, self.seed, self.referee, self.test = plan.rules, plan.seed, referee, test
+        self.names, self.par = [entrant.name for entrant in entrants], 1 / plan.rules.sides
+        self.planned_games, self.time_limit = plan.blocks * plan.block_games, time_limit
+        self.games = self.blocks = self.truncated = self.forfeited = 0
+        self.training_steps = [entrant.details.get("steps") for entrant in entrants]
+        self.logs: Path | None = None
+        self._plan, self._details, self._turns = plan, [entrant.details for entrant in entrants], 0
+        self._isolated, self._max_failures = [entrant.isolated for entrant in entrants], max_failures
+        (lineups, slots), agents, sides = plan.members.shape, len(entrants), plan.rules.sides
+        self._held = np.eye(slots)[plan.arrangements]  # by arrangement, side and slot
+        self._raw, self._adjusted = Sums(lineups, slots, plan.sampled), Sums(lineups, slots, plan.sampled)
+        self._beats = Sums(lineups, slots**2, plan.sampled)
+        self._wins = np.zeros((agents, plan.rules.players, sides))  # by agent, beginner and side
+        self._scores, self._forfeited_seats, self._decisions, self._seconds = np.zeros((4, agents))
+        faults = {agent: entrant.fault for agent, entrant in enumerate(entrants) if entrant.fault}
+        self._first_failures = {agent: Failure("start", str(each), each.traceback) for agent, each in faults.items()}
+        self._failures = defaultdict(Counter, {agent: Counter(["start"]) for agent in faults})
+        self._withdrawn = set(faults)
 
-    def _add(self, seating: Seating, outcomes: Outcomes) -> int:
+    def _add(self, blocks: range, seating: Seating, outcomes: Outcomes) -> int:
         """Count the next blocks, as far as a sequential test wants them. Returns how many games were counted."""
-        agents, size = len(self.names), self._plan.block_games
-        sides = np.arange(self.rules.sides)
-        held = np.eye(agents)[seating.owners].reshape(-1, size, len(sides), agents)
-        won = (outcomes.winners[:, None] == sides).reshape(held.shape[:3]).astype(float)
-        seats, wins = held.sum(axis=(1, 2)), np.einsum("bgs,bgsa->ba", won, held)
-        adjusted = wins - np.einsum("bgs,bgsa->ba", outcomes.luck.reshape(won.shape), held)
-        blocks = len(held)
+        plan, held, agents = self._plan, self._held, len(self.names)
+        shape = len(blocks), self.rules.players, -1  # by block, deal, and the deal's games and sides
+        shares, seat_slots = outcomes.shares(), held.reshape(-1, held.shape[2])
+        wins = shares.reshape(shape) @ seat_slots
+        adjusted = wins - outcomes.luck.reshape(shape) @ seat_slots if self.referee else wins
+        count = len(blocks)
         if self.test:
             # Against the share of decided games, so that truncation favours nobody.
-            blocks = self.test.add(adjusted[:, 0] / seats[:, 0] - self.par * won.sum(axis=2).mean(axis=1))
-        held, won, games = held[:blocks], won[:blocks], blocks * size
-        self._raw.add(wins[:blocks], seats[:blocks])
-        self._adjusted.add(adjusted[:blocks], seats[:blocks])
-        winners = np.einsum("bgs,bgsa->bga", won, held)
-        self._ratings.add(np.einsum("bga,bgo->bao", winners, held.sum(axis=2)), [self.seed, self.blocks])
-        self._seats += held.sum(axis=(0, 1)).T
-        self._wins += np.einsum("bgs,bgsa->as", won, held)
-        self._scores += np.einsum("bgs,bgsa->a", outcomes.scores[:games].reshape(won.shape), held)
+            excess = (adjusted[:, :, 0].sum(axis=1) - self.par * wins.sum(axis=(1, 2))) / plan.block_games
+            count = self.test.add(excess)
+        lineups, games = plan.lineups_of(blocks[:count]), count * plan.block_games
+        self._raw.add(lineups, wins[:count])
+        if self.referee:
+            self._adjusted.add(lineups, adjusted[:count])
+        shares, owners, forfeits = shares[:games], seating.owners[:games], outcomes.forfeits[:games]
+        forfeited = forfeits.any(axis=1)
+        # After a forfeit nothing is known of the other sides but that they beat those who forfeited.
+        beaten = (forfeits > 0) | ~forfeited[:, None]
+        winners, losers = (each.reshape(-1, len(held), 1, held.shape[1]) @ held for each in (shares, beaten))
+        beats = winners[:, :, 0].transpose(0, 2, 1) @ losers[:, :, 0]
+        self._beats.add(lineups, beats.reshape(count, self.rules.players, -1))
+        np.add.at(self._wins, (owners, seating.firsts[:games, None], np.arange(self.rules.sides)), shares)
+        self._scores += by_agent(owners, outcomes.scores[:games], agents)
         self._decisions += outcomes.decisions
         self._seconds += outcomes.seconds
-        self._turns += int(outcomes.turns[:games].sum())
-        self.truncated += int((outcomes.winners[:games] < 0).sum())
+        self._turns += int(outcomes.turns[:games] @ ~forfeited)
+        self.truncated += int(np.count_nonzero((outcomes.winners[:games] < 0) & ~forfeited))
+        if forfeited.any():
+            self.forfeited += int(forfeited.sum())
+            self._forfeited_seats += by_agent(owners, forfeited[:, None], agents)
+            self._add_failures(seating, outcomes, games)
         self.games += games
-        self.blocks += blocks
+        self.blocks += count
         self.__dict__.pop("ratings", None)
         return games
+
+    def _add_failures(self, seating: Seating, outcomes: Outcomes, games: int) -> None:
+        for agent, kind in outcomes.part(slice(0, games)).failures(seating).tolist():
+            self._failures[agent][FORFEITS[kind]] += 1
+            if self._max_failures and self._failures[agent].total() >= self._max_failures:
+                self._withdrawn.add(agent)
+        for each in outcomes.incidents:
+            if each.row < games and each.agent not in self._first_failures:
+                replay = replay_of(self.rules, seating, outcomes, each.row, each.actions, self.names)
+                game = int(seating.numbers[each.row])
+                self._first_failures[each.agent] = Failure(each.kind, each.message, each.traceback, game, replay)
 
     @property
     def agents(self) -> list[Standing]:
         """In the order in which they were given."""
-        return [self._standing(agent) for agent in range(len(self.names))]
+        members, agents, in_deal = self._plan.members, len(self.names), self._held.sum(axis=(0, 1))
+        raw = win_rates(self._raw, members, in_deal, agents)
+        adjusted = win_rates(self._adjusted, members, in_deal, agents) if self.referee else None
+        seats = by_agent(members, self._raw.deals[:, None] * in_deal, agents)
+        return [
+            self._standing(agent, int(seats[agent]), raw[agent], Estimate(*adjusted[agent]) if adjusted else None)
+            for agent in range(agents)
+        ]
 
     @property
     def mean_turns(self) -> float:
-        return self._turns / max(self.games, 1)
+        """Of the games that were not forfeited."""
+        return self._turns / max(self.games - self.forfeited, 1)
 
     @functools.cached_property
     def ratings(self) -> list[Estimate]:
-        """On the Elo scale, with mean 0."""
-        return [Estimate(*row) for row in self._ratings.estimate().tolist()]
+        """On the Elo scale, with mean 0. An interval has an infinite end where the games set no limit."""
+        found = ratings.estimate(self._beats, self._plan.members, len(self.names), self.rules.sides, self._withdrawn)
+        return [Estimate(*row) for row in found.tolist()]
 
     @property
     def head_to_head(self) -> Array:
         """[a, b]: of the games that both played and one of them won, a's share, seat for seat. NaN if none."""
-        beats = self._ratings.beats
-        met = (beats + beats.T > 0) & ~np.eye(len(beats), dtype=bool)
-        return np.divide(beats, beats + beats.T, out=np.full_like(beats, np.nan), where=met)
+        beats = ratings.beats_of(self._beats, self._plan.members, len(self.names))
+        return np.divide(beats, beats + beats.T, out=np.full_like(beats, np.nan), where=beats + beats.T > 0)
 
     def to_dict(self) -> dict[str, Any]:
         """What `sorry arena --json` prints."""
-        agents = [
-            dataclasses.asdict(standing)
-            | {"adjusted": standing.adjusted and standing.adjusted._asdict(), "rating": rating._asdict()}
-            for standing, rating in zip(self.agents, self.ratings, strict=True)
-        ]
         test = self.test and dataclasses.asdict(self.test) | {
             "verdict": self.test.verdict,
             "log_ratio": self.test.log_ratio,
         }
+        plain = ("seed", "games", "planned_games", "blocks", "par", "mean_turns", "truncated", "forfeited", "referee")
         return {
             "format": "sorry-arena",
             "version": 1,
+            "package_version": version("sorry-env"),
             "rules": self.rules.to_dict(),
-            **{
-                name: getattr(self, name)
-                for name in ("seed", "games", "blocks", "par", "mean_turns", "truncated", "referee")
-            },
-            "agents": agents,
-            "head_to_head": [
-                [None if np.isnan(share) else share for share in row] for row in self.head_to_head.tolist()
-            ],
+            **{name: getattr(self, name) for name in (*plain, "time_limit")},
+            "sampled_lineups": len(self._plan.members) if self._plan.sampled else None,
+            "agents": [_as_dict(*pair) for pair in zip(self.agents, self.ratings, strict=True)],
+            "head_to_head": [list(map(_finite, row)) for row in self.head_to_head.tolist()],
             "sprt": test,
         }
 
@@ -137,16 +213,46 @@ class Result:
         seats = list(zip(self.rules.seat_names, self.rules.side_of_seat, strict=True))
         return ["+".join(name for name, own in seats if own == side) for side in range(self.rules.sides)]
 
-    def _standing(self, agent: int) -> Standing:
-        seats = self._seats[agent]
-        by_seat = (self._wins[agent] / np.maximum(seats, 1)).tolist()
+    def __str__(self) -> str:
+        return report.as_text(self)
+
+    def __repr__(self) -> str:
+        return f"<Result of {self.games:,} games of {self.rules} between {len(self.names)} agents>"
+
+    def _repr_html_(self) -> str:
+        return report.as_html(self)
+
+    def _standing(self, agent: int, seats: int, raw: tuple[float, float, float], adjusted: Estimate | None) -> Standing:
+        sides, wins = self.rules.sides, self._wins[agent]
+        each = max(seats / sides, 1)  # Every side, and every place in the order, is held equally often.
+        places = (np.arange(sides) - np.array(self.rules.side_of_seat)[:, None]) % sides
         return Standing(
             self.names[agent],
-            *self._raw.estimate(agent),
-            adjusted=Estimate(*self._adjusted.estimate(agent)) if self.referee else None,
-            seats=int(seats.sum()),
-            by_seat=dict(zip(self.side_names, by_seat, strict=True)),
-            mean_score=float(self._scores[agent] / max(seats.sum(), 1)),
+            *raw,
+            adjusted=adjusted,
+            seats=seats,
+            by_seat=dict(zip(self.side_names, (wins.sum(axis=0) / each).tolist(), strict=True)),
+            mean_score=float(self._scores[agent] / max(seats - self._forfeited_seats[agent], 1)),
             seconds_per_decision=float(self._seconds[agent] / max(self._decisions[agent], 1)),
             deterministic=self._details[agent].get("deterministic"),
+            by_turn_order=(np.bincount(places.ravel(), wins.ravel()) / each).tolist(),
+            digest=self._details[agent].get("fingerprint"),
+            failures=dict(self._failures.get(agent, {})),
+            first_failure=self._first_failures.get(agent),
+            withdrawn=agent in self._withdrawn,
         )
+
+
+def _finite(number: float) -> float | None:
+    """JSON has neither infinity nor NaN."""
+    return number if math.isfinite(number) else None
+
+
+def _as_dict(standing: Standing, rating: Estimate) -> dict[str, Any]:
+    failure = standing.first_failure
+    return vars(standing) | {
+        "adjusted": standing.adjusted and standing.adjusted._asdict(),
+        "first_failure": failure
+        and vars(failure) | {"replay": failure.replay and json.loads(failure.replay.to_json())},
+        "rating": {name: _finite(value) for name, value in rating._asdict().items()},
+    }

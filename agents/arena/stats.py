@@ -1,4 +1,4 @@
-"""Statistics over blocks. They keep sums only, so memory does not grow with the number of games."""
+"""Win rates and the sequential test. They keep sums only, so memory does not grow with the number of games."""
 
 import math
 from dataclasses import dataclass
@@ -9,32 +9,77 @@ from scipy.special import stdtrit
 from sorry_env import SorryError
 from sorry_env.lowlevel import Array
 
-ELO = 400 / math.log(10)
-RESAMPLES = 400
+UNSEEN_GAMES = 2  # independent ones, whose variance is added to what was measured
 _Z = 1.959964
 
 
-class Rates:
-    """Wins per seat held, for several agents, with 95% intervals that treat each block as one sample."""
+class Sums:
+    """For each line-up, the sums over its deals of some figures, and what is needed for the spread of those sums.
 
-    def __init__(self, agents: int) -> None:
-        self._sums = np.zeros((6, agents))
+    If all line-ups play, only the deals are chance, and the spread is measured within each line-up. If line-ups are
+    sampled, so are an agent's opponents, and each line-up is one sample.
+    """
 
-    def add(self, wins: Array, seats: Array) -> None:
-        """Both have a row for each block and a column for each agent."""
-        self._sums += np.stack([seats > 0, wins, seats, wins**2, wins * seats, seats**2]).sum(axis=1)
+    def __init__(self, lineups: int, figures: int, sampled: bool) -> None:
+        self.sampled, self.deals, self.totals = sampled, np.zeros(lineups), np.zeros((lineups, figures))
+        self._products = np.zeros((0 if sampled else lineups, figures, figures))
 
-    def estimate(self, agent: int) -> tuple[float, float, float]:
-        """The rate, and its interval's ends."""
-        blocks, wins, seats, wins_squared, product, seats_squared = self._sums[:, agent].tolist()
-        rate = wins / max(seats, 1)
-        if blocks < 2:
-            return rate, 0.0, 1.0
-        spread = (wins_squared - 2 * rate * product + rate**2 * seats_squared) * blocks / (blocks - 1)
-        if spread <= 1e-9 * seats:  # All blocks went alike, which does not prove that the next would.
-            return rate, *wilson(min(max(rate, 0), 1), seats if rate in (0, 1) else blocks)
-        margin = float(stdtrit(blocks - 1, 0.975)) * math.sqrt(spread) / seats
-        return rate, max(rate - margin, 0.0), min(rate + margin, 1.0)
+    def add(self, lineups: Array, figures: Array) -> None:
+        """`figures` is by block, deal and figure, and `lineups` has each block's."""
+        if len(self.deals) == 1:
+            lineups, figures = lineups[:1], figures.reshape(1, -1, figures.shape[2])
+        np.add.at(self.deals, lineups, figures.shape[1])
+        np.add.at(self.totals, lineups, figures.sum(axis=1))
+        if not self.sampled:
+            np.add.at(self._products, lineups, figures.transpose(0, 2, 1) @ figures)
+
+    def covariances(self) -> Array:
+        """Of each line-up's totals, where all line-ups play."""
+        deals, totals = self.deals[:, None, None], self.totals
+        centred = self._products - totals[:, :, None] * totals[:, None] / np.maximum(deals, 1)
+        return centred * deals / np.maximum(deals - 1, 1)
+
+    def freedom(self, members: Array, agents: int) -> Array:
+        """By agent, the degrees of freedom of its spread."""
+        each = self.deals > 0 if self.sampled else np.maximum(self.deals - 1, 0)
+        return by_agent(members, each[:, None], agents) - self.sampled
+
+
+def by_agent(members: Array, values: Array, agents: int) -> Array:
+    """The sum of each agent's values, which are by line-up and slot."""
+    return np.bincount(members.ravel(), np.broadcast_to(values, members.shape).ravel(), agents)
+
+
+def win_rates(wins: Sums, members: Array, seats_in_deal: Array, agents: int) -> list[tuple[float, float, float]]:
+    """By agent, its wins per seat held and their 95% interval. The figures in `wins` are the slots' wins."""
+    held = wins.deals[:, None] * seats_in_deal
+    seats, freedom = by_agent(members, held, agents), wins.freedom(members, agents)
+    rates = by_agent(members, wins.totals, agents) / np.maximum(seats, 1)
+    if wins.sampled:
+        squares = by_agent(members, (wins.totals - rates[members] * held) ** 2, agents)
+        variances = squares * (freedom + 1) / np.maximum(freedom, 1)
+    else:
+        variances = by_agent(members, np.einsum("lss->ls", wins.covariances()), agents)
+    columns = np.stack([rates, seats, variances, freedom], axis=1).tolist()
+    return [(row[0], *_interval(*row)) for row in columns]
+
+
+def _interval(rate: float, seats: float, variance: float, freedom: float) -> tuple[float, float]:
+    """Agresti and Coull's, for as many independent games as would give the wins this variance."""
+    if freedom < 1:
+        return 0.0, 1.0
+    if variance <= 1e-9 * seats:  # All samples went alike, which does not prove that the next would.
+        return wilson(min(max(rate, 0), 1), seats if rate in (0, 1) else freedom + 1)
+    quantile = float(stdtrit(freedom, 0.975))
+    if not 0 < rate < 1:  # as only a rate with luck taken out can be
+        middle, margin = min(max(rate, 0), 1), quantile * math.sqrt(variance) / seats
+    else:
+        one_game = rate * (1 - rate)
+        # Close agents differ in few deals, and those few may be fewer than usual.
+        games = one_game * seats**2 / (variance + UNSEEN_GAMES * one_game) + quantile**2
+        middle = rate + (0.5 - rate) * quantile**2 / games
+        margin = quantile * math.sqrt(middle * (1 - middle) / games)
+    return max(middle - margin, 0.0), min(middle + margin, 1.0)
 
 
 def wilson(rate: float, samples: float) -> tuple[float, float]:
@@ -53,40 +98,16 @@ def mean_interval(values: list[float]) -> tuple[float, float, float]:
     return mean, mean - margin, mean + margin
 
 
-class Ratings:
-    """Strengths on the Elo scale. A game's winner counts as beating each other side, which under Luce's model of
-    choice gives each pair the odds of a two-player game. Intervals resample blocks by Poisson weights.
-    """
-
-    def __init__(self, agents: int) -> None:
-        self.beats = np.zeros((agents, agents))
-        self._resampled = np.zeros((RESAMPLES, agents, agents))
-
-    def add(self, beats: Array, seed: list[int]) -> None:
-        """`beats[block, a, b]` counts a's wins over b."""
-        self.beats += beats.sum(axis=0)
-        weights = np.random.default_rng(seed).poisson(size=(len(beats), RESAMPLES))
-        self._resampled += np.tensordot(weights.T.astype(float), beats, axes=1)
-
-    def estimate(self) -> Array:
-        """A row for each agent: its rating, and its interval's ends. The mean rating is 0."""
-        low, high = np.percentile([_fit(beats) for beats in self._resampled], [2.5, 97.5], axis=0)
-        return np.stack([_fit(self.beats), low, high], axis=1)
-
-
-def _fit(beats: Array) -> Array:
-    import choix  # It loads much of scipy, and most matches never ask for ratings.
-
-    # A tenth of a win each way keeps an agent that never won at a finite rating.
-    softened = (beats + 0.1) * (1 - np.eye(len(beats)))
-    return ELO * choix.ilsr_pairwise_dense(softened, max_iter=10_000, tol=1e-5) if len(beats) > 1 else np.zeros(1)
-
-
 @dataclass
 class SequentialTest:
     """Wald's test of "the first agent wins at par" against "it wins `margin` more", with the variance estimated.
 
     It wrongly says "better" at par with probability `alpha`, and wrongly "not better" at the margin with `beta`.
+
+    Args:
+        margin: The win rate above par that it must notice.
+        alpha: The chance of a false "better".
+        beta: The chance of missing the margin.
     """
 
     margin: float = 0.02

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import os
 import sys
 import warnings
@@ -15,6 +16,7 @@ _COMMANDS = {
     "review": "find the luck and the mistakes in a replay",
     "hint": "rank the moves in any position",
     "agents": "list the built-in agents and packaged recipes",
+    "engine": "serve an agent to another program, in JSON lines",
     "solve": "solve a small game exactly",
     "convert": "make a checkpoint from a Stable-Baselines3 zip",
 }
@@ -29,6 +31,8 @@ _EXAMPLES = """examples:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name may have letters that the output's encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     if not arguments or arguments[0] not in _COMMANDS:
         return _overview(arguments)
     name = arguments[0]

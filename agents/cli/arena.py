@@ -1,7 +1,8 @@
 """Compare agents head to head, in every seat and with 95% intervals.
 
-An agent is a built-in name, a checkpoint, a run folder, RUN/checkpoints for all of a run's, or module:factory.
-With fewer agents than seats the last fills the rest; with more, every line-up plays.
+An agent is a built-in name, a checkpoint, a run folder, RUN/checkpoints for all of a run's, a folder of seeds,
+file.py:Name, module:name, or "cmd:PROGRAM ARGS".
+With fewer agents than seats the last fills the rest; with more, every line-up plays, or a sample of them.
 The rules are those of the first checkpoint, changed by any flags; --game starts afresh.
 
 examples:
@@ -9,75 +10,143 @@ examples:
   sorry arena expert greedy --players 2 --luck
   sorry arena runs/new runs/old --sprt --games 1e6
   sorry arena runs/first/checkpoints greedy --html report.html --workers 2
+  sorry arena ann.py:Bot bo.py:Bot "cmd:node cy.js" greedy --time-limit 1 --on-failure forfeit --logs logs
 """
 
 import argparse
 import contextlib
 import json
+import os
 import sys
-from pathlib import Path
+from collections.abc import Iterator
 
 from sorry_env import Rules, SorryError
+from sorry_env._files import check_writable, is_stream
+from sorry_env._inputs import tidy
 
 from .. import arena
+from ..arena.entrants import expanded, is_program
+from ..arena.match import ON_FAILURE
+from ..arena.stopping import stopping_on_sigterm
+from ..arena.text import printable
 from . import common
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("agents", nargs="+", metavar="AGENT")
     parser.add_argument("--games", type=common.count, default=10_000, help="at least this many (default 10,000)")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=common.count, help="default 0, but a secret one where users' code is isolated")
+    parser.add_argument("--lineups", type=common.count, metavar="N", help="play a balanced sample of the line-ups")
     parser.add_argument("--sample", action="store_true", help="policies draw their actions instead of taking the best")
     parser.add_argument("--luck", action="store_true", help="also show win rates with luck taken out")
     parser.add_argument("--referee", metavar="AGENT", help="the value net that measures luck (default expert)")
     parser.add_argument("--sprt", action="store_true", help="stop once it is known whether the first agent is better")
-    parser.add_argument("--margin", type=float, default=0.02, help="the win rate above par that --sprt must notice")
-    parser.add_argument("--alpha", type=float, default=0.05, help='--sprt\'s chance of a false "better"')
-    parser.add_argument("--beta", type=float, default=0.05, help="--sprt's chance of missing the margin")
+    parser.add_argument(
+        "--margin", type=common.number, default=0.02, help="the win rate above par that --sprt must notice"
+    )
+    parser.add_argument("--alpha", type=common.number, default=0.05, help='--sprt\'s chance of a false "better"')
+    parser.add_argument("--beta", type=common.number, default=0.05, help="--sprt's chance of missing the margin")
     parser.add_argument("--json", action="store_true", help="print JSON and nothing else")
-    parser.add_argument("--csv", type=Path, metavar="FILE", help="write a row for each game")
-    parser.add_argument("--html", type=Path, metavar="FILE", help="write a report with plots")
-    parser.add_argument("--replays", type=Path, metavar="DIR", help="save the first games there as replays")
+    parser.add_argument("--csv", type=common.path, metavar="FILE", help="write a row for each game")
+    parser.add_argument("--html", type=common.path, metavar="FILE", help="write a report with plots")
+    parser.add_argument("--replays", type=common.path, metavar="DIR", help="save the first games there as replays")
     parser.add_argument("--replay-count", type=common.count, default=10, metavar="N", help="how many (default 10)")
-    parser.add_argument("--journal", type=Path, metavar="DIR", help="keep finished blocks there, and go on from them")
+    parser.add_argument(
+        "--journal", type=common.path, metavar="DIR", help="keep finished blocks there, and go on from them"
+    )
     common.add_worker_flags(parser)
+    group = parser.add_argument_group(
+        "isolation", "The first two put users' code into processes of its own: no sandbox."
+    )
+    group.add_argument("--time-limit", type=common.number, metavar="SECONDS", help="for each choice")
+    group.add_argument(
+        "--on-failure", type=tidy, choices=ON_FAILURE, default="stop",
+        help="what a crash, exit, timeout or illegal move does (default stop; forfeit allows 60 seconds by default)",
+    )  # fmt: skip
+    group.add_argument(
+        "--max-failures", type=common.count, default=10, metavar="N", help="withdraw an entrant then (default 10)"
+    )
+    group.add_argument("--logs", type=common.path, metavar="DIR", help="for entrants' output and first failures")
     common.add_rule_flags(parser)
 
 
 def run(args: argparse.Namespace) -> None:
+    args.agents = [str(each) for name in args.agents for each in expanded(name)]
     rules = common.rules_for_agents(args)
-    common.check_writable(args.csv)
-    common.check_writable(args.html)
+    _check_outputs(args)
     seen: list[arena.Result] = []
-    try:
-        result = _play(args, rules, seen)
-    except (SorryError, KeyboardInterrupt):
-        if seen and not args.json:
-            print("Stopped early. The blocks that were finished:")
-            common.print_result(seen[0])
-        raise
+    with stopping_on_sigterm():
+        try:
+            result = _play(args, rules, seen)
+        except (SorryError, OSError, KeyboardInterrupt) as error:
+            if seen:
+                if seen[0].games < seen[0].planned_games:
+                    print("Stopped early. The blocks that were finished:", file=sys.stderr if args.json else sys.stdout)
+                _give(seen[0], args, report=not isinstance(error, OSError))
+            if isinstance(error, SorryError):  # It may quote an entrant.
+                error.args = (printable(str(error), lines=True),)
+            raise
+        _give(result, args)
+
+
+def _check_outputs(args: argparse.Namespace) -> None:
+    """The match itself checks those that it writes."""
     if args.html:
-        arena.write_report(result, args.html)
-    if args.json:
-        print(json.dumps(result.to_dict(), indent=2))
-    else:
-        common.print_result(result)
+        check_writable(args.html)
+    files = [os.path.realpath(path) for path in (args.csv, args.html) if path and not is_stream(path)]
+    others = {os.path.realpath(path) for path in (args.journal, args.replays, args.logs, *args.agents) if path}
+    if len(set(files) - others) < len(files):
+        raise SorryError("--csv and --html each need a path that nothing else in the command has")
+
+
+def _give(result: arena.Result, args: argparse.Namespace, report: bool = True) -> None:
+    """The figures first, since a file may fail; and the file even if nobody reads the figures to their end."""
+    try:
+        if args.json:
+            print(json.dumps(result.to_dict(), indent=2))
+        else:
+            common.print_result(result)
+        sys.stdout.flush()
+    finally:
+        if args.html and report:
+            arena.write_report(result, args.html)
 
 
 def _play(args: argparse.Namespace, rules: Rules, seen: list[arena.Result]) -> arena.Result:
-    with common.progress_bar() as bar, arena.executor_for(args.workers, args.scheduler) as executor:
+    contest = args.time_limit is not None or args.on_failure == "forfeit" or any(map(is_program, args.agents))
+    with (
+        _output_diverted() if args.json else contextlib.nullcontext(),
+        common.progress_bar() as bar,
+        arena.executor_for(args.workers, args.scheduler) as executor,
+    ):
         task = bar.add_task("", total=None)
 
         def show(result: arena.Result) -> None:
             seen[:] = [result]
-            text = f"{result.games:,} games, {result.names[0][-30:]} {result.agents[0].win_rate:.1%}"
+            text = f"{result.games:,} games"
+            if not bar.disable and len(result.names) <= rules.sides:
+                text += f", {printable(result.names[0])[-30:]} {result.agents[0].win_rate:.1%}"
             bar.update(task, completed=result.games, total=result.planned_games, description=text)
 
-        # What users' agents print must not end up in the JSON.
-        with contextlib.redirect_stdout(sys.stderr if args.json else sys.stdout):
-            return arena.run(
-                args.agents, rules, args.games, args.seed, luck=args.referee or args.luck,
-                sprt=args.sprt and arena.SequentialTest(args.margin, args.alpha, args.beta),
-                deterministic=not args.sample, executor=executor, journal=args.journal, csv=args.csv, on_progress=show,
-                replays=args.replays, replay_count=args.replay_count,
-            )  # fmt: skip
+        return arena.run(
+            args.agents, rules, args.games, args.seed if contest else args.seed or 0, luck=args.referee or args.luck,
+            sprt=args.sprt and arena.SequentialTest(args.margin, args.alpha, args.beta),
+            deterministic=not args.sample, executor=executor, journal=args.journal, csv=args.csv, on_progress=show,
+            replays=args.replays, replay_count=args.replay_count, lineups=args.lineups, time_limit=args.time_limit,
+            on_failure=args.on_failure, max_failures=args.max_failures, logs=args.logs,
+        )  # fmt: skip
+
+
+@contextlib.contextmanager
+def _output_diverted() -> Iterator[None]:
+    """What users' agents print must not end up in the JSON, even if it comes from C or from a worker."""
+    sys.stdout.flush()
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(kept, 1)
+        os.close(kept)

@@ -1,0 +1,96 @@
+"""What comes back from playing some games."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sorry_env import Replay, Rules
+from sorry_env.lowlevel import Array
+from sorry_env.replay import MAX_EVENTS, Recording
+
+from .plan import Seating
+
+# Why a side forfeited. All but the last are failures of its own in that game.
+FORFEITS = ("", "crash", "exit", "timeout", "illegal", "start", "withdrawn")
+TIMEOUT, WITHDRAWN = FORFEITS.index("timeout"), FORFEITS.index("withdrawn")
+
+
+@dataclass(frozen=True)
+class Incident:
+    """One failure. `actions` are the game's unforced ones up to it."""
+
+    agent: int
+    row: int
+    kind: str
+    message: str
+    traceback: str
+    actions: list[int]
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """The arrays have a row for each game, but `decisions` and `seconds` one for each agent."""
+
+    winners: Array  # a side, or -1 after truncation or a forfeit
+    turns: Array
+    scores: Array  # by side
+    luck: Array  # by side; zeros unless it is measured
+    forfeits: Array  # by side: a place in FORFEITS
+    moves: Array  # how many were made before a forfeit
+    decisions: Array
+    seconds: Array
+    withdrawn: list[int] = field(default_factory=list)  # the agents that were out before these games
+    incidents: list[Incident] = field(default_factory=list)  # each agent's first
+    actions: list[list[int]] = field(default_factory=list)  # the unforced ones of the first games, if asked for
+    output: dict[int, str] = field(default_factory=dict)  # by agent
+
+    @classmethod
+    def blank(cls, games: int, sides: int, agents: int) -> "Outcomes":
+        return cls(
+            winners=np.full(games, -1), turns=np.zeros(games, np.int64), scores=np.zeros((games, sides), np.int64),
+            luck=np.zeros((games, sides)), forfeits=np.zeros((games, sides), np.int8), moves=np.zeros(games, np.int64),
+            decisions=np.zeros(agents, np.int64), seconds=np.zeros(agents),
+        )  # fmt: skip
+
+    def part(self, rows: slice) -> "Outcomes":
+        """For games without failures. The part that begins at row 0 has the time of all."""
+        by_game = ("winners", "turns", "scores", "luck", "forfeits", "moves", "actions")
+        parts = {name: getattr(self, name)[rows] for name in by_game}
+        first = not rows.start
+        return dataclasses.replace(self, **parts, decisions=self.decisions * first, seconds=self.seconds * first)
+
+    def shares(self) -> Array:
+        """Each side's part of the win. After a forfeit, the sides that did not forfeit share it equally."""
+        won = (self.winners[:, None] == np.arange(self.forfeits.shape[1])).astype(float)
+        if self.forfeits.any():
+            left = (self.forfeits == 0) & self.forfeits.any(axis=1, keepdims=True)
+            won += left / np.maximum(left.sum(axis=1, keepdims=True), 1)
+        return won
+
+    def failures(self, seating: Seating) -> Array:
+        """A row for each failure: the agent, and the place in FORFEITS."""
+        failed = (self.forfeits > 0) & (self.forfeits != WITHDRAWN)
+        rows = np.flatnonzero(failed.any(axis=1))
+        sides = failed[rows].argmax(axis=1)
+        return np.stack([seating.owners[rows, sides], self.forfeits[rows, sides]], axis=1)
+
+
+def replay_of(
+    rules: Rules, seating: Seating, outcomes: Outcomes, row: int, actions: Sequence[int], names: Sequence[str]
+) -> Replay:
+    """A forfeited game ends where the failure came, and says in the names who forfeited."""
+    recording, left = Recording(rules, int(seating.seeds[row]), int(seating.firsts[row])), iter(actions)
+    while not recording.game.over and len(recording.events) < MAX_EVENTS:
+        legal = recording.game.legal_actions()
+        event = recording.draw() if not legal else legal[0] if len(legal) == 1 else next(left, None)
+        if event is None:
+            break
+        recording.add(event)
+    return recording.replay(
+        [
+            names[seating.owners[row, side]] + " (forfeits)" * bool(outcomes.forfeits[row, side])
+            for side in rules.side_of_seat
+        ]
+    )

@@ -1,0 +1,120 @@
+"""Users' agents in processes of their own. Replies are JSON, never pickles, so none of their code runs here."""
+
+import contextlib
+import dataclasses
+import hashlib
+import inspect
+import os
+import pickle
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sorry_env import Rules
+from sorry_env._episodes import Episodes
+from sorry_env.lowlevel import Array, choices_in, derived
+
+from . import isolated_process
+from .bots import BotAgent
+from .isolated_process import Process
+from .program import Conversation, ProgramConversation
+from .search import Expectimax, Rollouts
+from .wrapper import Wrapper
+
+_COMPILE_SECONDS = 600.0
+# -P keeps the working folder from hiding installed packages.
+_HOST = [sys.executable, "-P", "-u", "-c", f"from {__package__}.isolated_host import main; main()"]
+
+
+def blind_seeds(game_numbers: Array, moves: Array) -> Array:
+    """They follow from a game's place in the match and the move's number alone, so they tell nothing of the deal."""
+    return derived(game_numbers.astype(np.uint64) << np.uint64(32) | moves.astype(np.uint64), 0)
+
+
+def details_of(agent: object) -> dict[str, Any]:
+    """What is known of an agent beside its name. "fingerprint" changes with its weights, its code or its nodes."""
+    known = {"deterministic": bool, "digest": str}
+    details = {name: value for name, kind in known.items() if isinstance(value := getattr(agent, name, None), kind)}
+    notes = getattr(agent, "notes", None)
+    steps = notes.get("steps") if isinstance(notes, dict) else None
+    return details | ({"steps": steps} if isinstance(steps, int) else {}) | {"fingerprint": _fingerprint(agent)}
+
+
+def _fingerprint(agent: object) -> str | None:
+    parts = [each for name in ("digest", "source_digest") if isinstance(each := getattr(agent, name, None), str)]
+    if isinstance(agent, Expectimax | Rollouts):
+        parts += [f"search:{agent.nodes}", str(_fingerprint(getattr(agent, "_player", None)))]
+    elif not parts and isinstance(agent, Wrapper):
+        return _fingerprint(agent.inner)
+    elif not parts and agent is not None:
+        kind = type(agent._new_bot() if isinstance(agent, BotAgent) else agent)
+        with contextlib.suppress(OSError, TypeError, SyntaxError):  # Code that was typed in has no source.
+            parts = [kind.__name__ if kind.__module__.startswith("sorry_agents.") else inspect.getsource(kind)]
+        return hashlib.sha256(parts[0].encode()).hexdigest() if parts else None
+    return hashlib.sha256(" ".join(parts).encode()).hexdigest() if len(parts) > 1 else next(iter(parts), None)
+
+
+@dataclass(frozen=True)
+class Isolated:
+    """How to start an agent in another process, on any machine that has its files.
+
+    Attributes:
+        source: A program's words, a name for `load`, or a pickled object.
+    """
+
+    source: tuple[str, ...] | str | bytes
+    rules: Rules
+    deterministic: bool
+    time_limit: float | None
+    folder: str = dataclasses.field(default_factory=os.getcwd)
+    search_path: tuple[str, ...] = dataclasses.field(default_factory=lambda: tuple(sys.path))
+
+    def start(self) -> Conversation:
+        """It is ready once it has been greeted."""
+        folder = self.folder if os.path.isdir(self.folder) else None
+        if isinstance(self.source, tuple):
+            return ProgramConversation(Process(self.source, folder), self.rules, self.time_limit)
+        return _PythonConversation(Process(_HOST, folder), self)
+
+
+class _PythonConversation(Conversation):
+    def __init__(self, process: Process, agent: Isolated) -> None:
+        super().__init__(process, agent.time_limit)
+        self._agent, self._takes_views = agent, False
+        self._ended: list[int] = []
+
+    def greet(self) -> dict[str, Any]:
+        about = self._ask(self._agent, isolated_process.START_SECONDS)
+        self._takes_views = bool(about.get("takes_views"))
+        return about
+
+    def act(self, observations: Array, masks: Array, seeds: Array, episodes: Episodes | None = None) -> list[int]:
+        seen = None
+        if episodes and self._takes_views:
+            seen = [
+                (dataclasses.replace(view, rules=None, _history=None), moves, self._news.take(episode_id, view))  # type: ignore[arg-type]
+                for episode_id, (view, moves) in zip(
+                    episodes.ids.tolist(), choices_in(episodes, seeds) or (), strict=True
+                )
+            ]
+        ended, self._ended = self._ended, []
+        request = (observations.tobytes(), masks.tobytes(), seeds.tobytes(), episodes, seen, ended)
+        actions = self._ask(request, self._next_limit()).get("actions")
+        if not isinstance(actions, list) or len(actions) != len(seeds):
+            raise self._refusal("illegal", "its process replied with something other than its actions")
+        return actions
+
+    def forget(self, episode_id: int) -> None:
+        self._news.forget(episode_id)
+        self._ended.append(episode_id)
+
+    def _ask(self, request: object, seconds: float | None) -> dict[str, Any]:
+        reply = self.process.ask(pickle.dumps(request, pickle.HIGHEST_PROTOCOL), seconds)
+        while "compiling" in reply:  # Loading our kernels is not held against it.
+            reply = self.process.ask(b"", _COMPILE_SECONDS if reply["compiling"] else seconds)
+        if "error" in reply:
+            kind = reply.get("kind") if reply.get("kind") in ("exit", "illegal") else "crash"
+            raise self._refusal(str(kind), str(reply["error"]), str(reply.get("traceback", "")))
+        return reply

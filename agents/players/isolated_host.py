@@ -1,0 +1,131 @@
+"""The far side of `isolated`: the process in which a user's agent runs."""
+
+import dataclasses
+import functools
+import pickle
+import sys
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba.core import event
+
+from sorry_env import IllegalActionError, Move
+from sorry_env._agents import can_act, explained
+from sorry_env._episodes import Episode, Episodes
+from sorry_env._inputs import as_actions
+from sorry_env._view import Event, View
+from sorry_env.lowlevel import has_memory
+
+from ..loading import load
+from .bots import BotAgent
+from .isolated import Isolated, details_of
+from .isolated_process import take_standard_streams
+from .program import Program
+from .protocol import line_of
+from .wrapper import Wrapper
+
+_MAX_TEXT = 6000
+
+
+class Told(Episode):
+    """An episode of which only one view is known, and the events up to it."""
+
+    def __init__(self, view: View, moves: list[Move], history: list[Event]) -> None:
+        self._choice = dataclasses.replace(view, _history=functools.partial(tuple, tuple(history))), moves
+
+    def choice(self, seed: int) -> tuple[View, list[Move]]:
+        return self._choice
+
+
+class _Compiling(event.Listener):  # type: ignore[misc]
+    """Tells when numba compiles or loads a function."""
+
+    def __init__(self, send: Callable[[dict[str, Any]], None]) -> None:
+        self._send, self._depth = send, 0
+
+    def on_start(self, _: object) -> None:
+        self._depth += 1
+        if self._depth == 1:
+            self._send({"compiling": True})
+
+    def on_end(self, _: object) -> None:
+        self._depth -= 1
+        if not self._depth:
+            self._send({"compiling": False})
+
+
+class _Host:
+    def __init__(self, plan: Isolated) -> None:
+        sys.path += [folder for folder in plan.search_path if folder not in sys.path]
+        source = pickle.loads(plan.source) if isinstance(plan.source, bytes) else plan.source
+        self._agent: Any = source if can_act(source) else load(source, plan.rules, deterministic=plan.deterministic)  # type: ignore[arg-type]
+        self._rules = plan.rules
+        self._histories: dict[int, dict[int, list[Event]]] = {}  # by episode and seat
+
+    def about(self) -> dict[str, Any]:
+        inner = self._agent
+        while isinstance(inner, Wrapper) or hasattr(inner, "_player"):
+            inner = inner.inner if isinstance(inner, Wrapper) else inner._player
+        takes_views = isinstance(inner, BotAgent | Program)
+        return {"has_memory": has_memory(self._agent), "takes_views": takes_views, "details": details_of(self._agent)}
+
+    def answer(
+        self, observations: bytes, masks: bytes, seeds: bytes, episodes: Episodes | None,
+        seen: list[tuple[View, list[Move], tuple[Event, ...]]] | None, ended: list[int],
+    ) -> dict[str, Any]:  # fmt: skip
+        for episode_id in ended:
+            self._histories.pop(episode_id, None)
+            getattr(self._agent, "forget", id)(episode_id)
+        if episodes and seen:
+            sources = [self._told(each, *row) for each, row in zip(episodes.ids.tolist(), seen, strict=True)]
+            episodes = dataclasses.replace(episodes, _sources=sources)
+        rows = len(seeds) // 8
+        actions = self._agent.act(
+            np.frombuffer(bytearray(observations), np.float32).reshape(rows, -1),
+            np.frombuffer(bytearray(masks), np.int8).reshape(rows, -1),
+            np.frombuffer(bytearray(seeds), np.uint64),
+            **({"episodes": episodes} if episodes else {}),
+        )
+        return {"actions": as_actions(actions, rows).tolist()}
+
+    def _told(self, episode_id: int, view: View, moves: list[Move], news: tuple[Event, ...]) -> Told:
+        history = self._histories.setdefault(episode_id, {}).setdefault(view.seat, [])
+        history += news
+        return Told(dataclasses.replace(view, rules=self._rules), moves, history)
+
+
+def main() -> None:
+    requests, replies = take_standard_streams()
+
+    def send(reply: dict[str, Any]) -> None:
+        replies.write(line_of(reply))
+        replies.flush()
+
+    event.register("numba:compiler_lock", _Compiling(send))
+    try:
+        host = _Host(pickle.load(requests))
+        send(host.about())
+        while requests.peek(1):
+            send(host.answer(*pickle.load(requests)))
+    except BaseException as error:
+        illegal = isinstance(error, IllegalActionError) or "choose must return" in str(error)
+        kind = "exit" if isinstance(error, SystemExit) else "illegal" if illegal else "crash"
+        trace = "" if illegal else _users_traceback(error)
+        print(trace or error, file=sys.stderr)
+        send({"kind": kind, "error": _sendable(explained(error)[:_MAX_TEXT]), "traceback": _sendable(trace)})
+
+
+def _users_traceback(error: BaseException) -> str:
+    """From the first frame that is not ours."""
+    while type(error).__module__.startswith("sorry_") and error.__cause__:
+        error = error.__cause__
+    frames = error.__traceback__
+    while frames and str(frames.tb_frame.f_globals.get("__name__")).startswith(("sorry_env.", "sorry_agents.")):
+        frames = frames.tb_next
+    return "".join(traceback.format_exception(type(error), error, frames))[-_MAX_TEXT:]
+
+
+def _sendable(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode()

@@ -1,0 +1,179 @@
+"""An outside program as an agent: "cmd:PROGRAM ARGS"."""
+
+import hashlib
+import os
+import shlex
+import shutil
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from sorry_env import AgentError, Game, Move, Rules
+from sorry_env._episodes import Episodes
+from sorry_env._inputs import shown
+from sorry_env._view import View, view_of
+from sorry_env.lowlevel import Array, choices_in
+
+from ..compiled.choices import Choices
+from . import protocol
+from .base import BaseAgent
+from .isolated_process import START_SECONDS, Fault, Process
+
+_FIRST_CHOICE_SECONDS = 1.0  # beyond the limit, for what a program loads only when it is needed
+
+
+def words_of(command: str) -> list[str]:
+    """Split as a shell would, with quotes and `~`, but nothing else has a meaning."""
+    try:
+        words = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
+    except ValueError as error:
+        raise AgentError(f"cannot read the command {shown(command)}: {str(error).lower()}") from None
+    if not words or "\0" in command:
+        raise AgentError('name a program after "cmd:", as in "cmd:node bot.js"')
+    words = [os.path.expanduser(word) for word in words]
+    if not shutil.which(words[0]):
+        advice = f"; if it is a script, name what runs it, as in cmd:node {words[0]}" * os.path.isfile(words[0])
+        raise AgentError(f"cannot run {shown(words[0])}: there is no such program{advice}")
+    return words
+
+
+def digest_of(words: Sequence[str]) -> str:
+    """Of the command, and of the files that it names."""
+    result = hashlib.sha256(repr(list(words)).encode())
+    for word in filter(os.path.isfile, words):
+        with Path(word).open("rb") as file:
+            result.update(hashlib.file_digest(file, "sha256").digest())
+    return result.hexdigest()
+
+
+class Conversation:
+    """One life of another process that chooses. Any Fault ends it."""
+
+    def __init__(self, process: Process, time_limit: float | None) -> None:
+        self.process, self._time_limit, self._asked = process, time_limit, 0
+        self._news = protocol.News()
+
+    def greet(self) -> dict[str, Any]:
+        """Wait until it is ready. Returns what it tells of itself."""
+        raise NotImplementedError
+
+    def act(self, observations: Array, masks: Array, seeds: Array, episodes: Episodes | None = None) -> list[int]:
+        raise NotImplementedError
+
+    def forget(self, episode_id: int) -> None:
+        raise NotImplementedError
+
+    def _next_limit(self) -> float | None:
+        self._asked += 1
+        return self._time_limit and self._time_limit + _FIRST_CHOICE_SECONDS * (self._asked == 1)
+
+    def _refusal(self, kind: str, message: str, traceback: str = "") -> Fault:
+        self.process.kill()
+        return Fault(kind, message, traceback)
+
+
+class ProgramConversation(Conversation):
+    def __init__(self, process: Process, rules: Rules, time_limit: float | None = None) -> None:
+        super().__init__(process, time_limit)
+        self._rules, self._begun, self._endings = rules, 0, b""
+        self._games: dict[int, int] = {}  # Episodes' ids are too large for JavaScript.
+
+    def greet(self) -> dict[str, Any]:
+        reply = self._ask(protocol.hello(self._rules, self._time_limit), START_SECONDS)
+        if reply.get("version") != protocol.VERSION:
+            raise self._refusal("start", f'it must answer hello with {{"version": 1}}, not {shown(reply)}')
+        return {"has_memory": True, "takes_views": True}
+
+    def act(self, observations: Array, masks: Array, seeds: Array, episodes: Episodes | None = None) -> list[int]:
+        assert episodes
+        rows = zip(episodes.ids.tolist(), episodes.new.tolist(), seeds.tolist(), strict=True)
+        return [self.choose(*row, *seen) for row, seen in zip(rows, choices_in(episodes, seeds) or (), strict=True)]
+
+    def choose(self, episode_id: int, new: bool, seed: int, view: View, moves: list[Move], told: bool = True) -> int:
+        """`told` is whether the view has a history."""
+        if len(moves) == 1:
+            return moves[0].action
+        if episode_id not in self._games:
+            self._games[episode_id] = self._begun = self._begun + 1
+        limit, events = self._next_limit(), self._news.take(episode_id, view) if told else ()
+        message = protocol.choose(self._asked, self._games[episode_id], new, seed, view, moves, events)
+        reply = self._ask(message, limit)
+        if reply.get("id") != self._asked:
+            raise self._refusal("illegal", f'its reply must have "id": {self._asked}, unlike {shown(reply)}')
+        action, legal = reply.get("action"), [move.action for move in moves]
+        if type(action) is not int or action not in legal:
+            raise self._refusal("illegal", f'its "action" must be one of {shown(legal)}, not {shown(action)}')
+        return action
+
+    def forget(self, episode_id: int) -> None:
+        self._news.forget(episode_id)
+        if game := self._games.pop(episode_id, None):
+            self._endings += protocol.line_of(protocol.end(game))  # It goes with the next request, and its time limit.
+
+    def _ask(self, message: dict[str, Any], seconds: float | None) -> dict[str, Any]:
+        endings, self._endings = self._endings, b""
+        reply = self.process.ask(endings + protocol.line_of(message), seconds)
+        if reply.get("error"):
+            raise self._refusal("crash", str(reply["error"])[:2000])
+        return reply
+
+
+class Program(BaseAgent):
+    """The program runs while the agent lives. A copy or a pickle starts one of its own when it is first asked."""
+
+    has_memory = True
+
+    def __init__(self, command: str, rules: Rules, seed: int | None = 0) -> None:
+        super().__init__(rules, f"cmd:{command.strip()}", seed)
+        self.words, self.folder = words_of(command), os.getcwd()
+        self.source_digest = digest_of(self.words)
+        self._lock = threading.RLock()
+        self._talk: ProgramConversation | None = None
+        self.conversation()
+
+    def forget(self, episode_id: int) -> None:
+        if self._talk:
+            self._talk.forget(episode_id)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_talk": None, "_lock": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.RLock())
+
+    def conversation(self) -> ProgramConversation:
+        """With the running program. Its `act` hands seeds on as they are."""
+        if not (self._talk and self._talk.process.usable):
+            try:
+                folder = self.folder if os.path.isdir(self.folder) else None
+                self._talk = ProgramConversation(Process(self.words, folder, echo=True), self.rules)
+                self._talk.greet()
+            except Fault as fault:
+                raise AgentError(f"cannot start {self.name}: {fault}") from None
+        return self._talk
+
+    def _choose_remembering(self, choices: Choices, episodes: Episodes | None) -> list[int]:
+        # The given seeds would give the deal away, so it gets some that follow from what it sees anyway.
+        seen, actions = episodes and choices_in(episodes, choices.seeds), []
+        with self._lock:
+            talk = self.conversation()
+            for row, mask in enumerate(choices.masks):
+                if len(allowed := mask.nonzero()[0]) == 1:
+                    actions.append(int(allowed[0]))
+                    continue
+                view, moves = seen[row] if seen else self._rebuilt(choices, row, episodes)
+                seed = int.from_bytes(hashlib.sha256(view.observation.tobytes() + b"%d" % view.turns).digest()[:8])
+                episode_id, new = (int(episodes.ids[row]), bool(episodes.new[row])) if episodes else (-1, True)
+                try:
+                    actions.append(talk.choose(episode_id, new, seed, view, moves, told=bool(seen)))
+                except Fault as fault:
+                    vars(fault)["_sorry_row"] = row
+                    raise
+                talk.forget(-1)
+        return actions
+
+    def _rebuilt(self, choices: Choices, row: int, episodes: Episodes | None) -> tuple[View, list[Move]]:
+        seat = int(episodes.seats[row]) if episodes else None
+        game = Game.from_observation(self.rules, choices.observations[row], seat=seat)
+        return view_of(game, 0, None), [move for move in game.legal_moves() if choices.masks[row, move.action]]

@@ -1,0 +1,51 @@
+"""The messages between a table and an outside program: a JSON object in each line. docs/protocol.md has them all."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from sorry_env import Move, Rules
+from sorry_env._view import Event, View
+
+FORMAT, VERSION = "sorry-engine", 1
+_VIEW = ("seat", "color", "pawns", "hand", "hands", "hand_sizes", "known", "table", "turns")
+_SEED_BITS = 53  # JavaScript's numbers hold no more.
+
+
+def line_of(message: dict[str, Any]) -> bytes:
+    return msgspec.json.encode(message) + b"\n"
+
+
+def hello(rules: Rules, time_limit: float | None) -> dict[str, Any]:
+    return {"type": "hello", "format": FORMAT, "version": VERSION, "rules": rules.to_dict(), "time_limit": time_limit}
+
+
+def choose(
+    number: int, game: int, new: bool, seed: int, view: View, moves: Sequence[Move], events: Sequence[Event]
+) -> dict[str, Any]:
+    seen = {name: getattr(view, name) for name in _VIEW}
+    seen |= {"question": view.question and view.question._asdict(), "observation": view.observation.tolist()}
+    return {
+        "type": "choose", "id": number, "game": game, "new": new, "seed": seed >> 64 - _SEED_BITS, "view": seen,
+        "events": events, "moves": moves,
+    }  # fmt: skip
+
+
+def end(game: int) -> dict[str, Any]:
+    return {"type": "end", "game": game}
+
+
+class News:
+    """Hands out each event once for each seat, so that a message does not grow with the game."""
+
+    def __init__(self) -> None:
+        self._told: dict[int, dict[int, int]] = {}  # by episode and seat
+
+    def take(self, episode_id: int, view: View) -> tuple[Event, ...]:
+        told = self._told.setdefault(episode_id, {})
+        before, told[view.seat] = told.get(view.seat, 0), len(view.history)
+        return view.history[before:]
+
+    def forget(self, episode_id: int) -> None:
+        self._told.pop(episode_id, None)

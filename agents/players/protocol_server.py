@@ -1,0 +1,116 @@
+"""The program's side of the protocol, played by one of our agents."""
+
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from sorry_env import Game, Rules, SorryError
+from sorry_env._agents import explained
+from sorry_env._episodes import Episodes
+from sorry_env._inputs import as_choice, decode_text, shown
+from sorry_env._view import Event, view_of
+from sorry_env.rules import make_rules
+
+from ..loading import load
+from .base import BaseAgent
+from .isolated_host import Told
+from .protocol import FORMAT, VERSION
+
+MAX_REQUEST_BYTES = 4_000_000
+_NO_GAME = -1
+
+
+class _Seen(msgspec.Struct):
+    color: str
+    observation: list[float]
+    turns: int = 0
+
+
+class _Position(msgspec.Struct, forbid_unknown_fields=True):
+    turn: str
+    hands: dict[str, list[str]]
+    pawns: dict[str, list[int | str]] | None = None
+    discards: list[str] = []
+    details: dict[str, Any] = {}
+
+
+class _Request(msgspec.Struct):
+    type: str
+    version: int | None = None
+    rules: dict[str, Any] = {}
+    game: int = _NO_GAME
+    seed: int = 0
+    view: _Seen | None = None
+    position: _Position | None = None
+    events: list[Event] = []
+
+
+class Server:
+    def __init__(self, name: str, deterministic: bool = True) -> None:
+        self._name, self._deterministic = name, deterministic
+        self._agent: BaseAgent | None = None
+        self._histories: dict[int, dict[int, list[Event]]] = {}  # by game and seat
+
+    def answer(self, line: bytes) -> dict[str, Any] | None:
+        """The reply to a request, if it has one. A bad request gets an "error", and the next is served."""
+        echo: dict[str, Any] = {}
+        try:
+            content = msgspec.json.decode(decode_text(line, "the request", SorryError), type=dict)
+            echo = {"id": content["id"]} if "id" in content else {}
+            request = msgspec.convert(content, _Request)
+            kind = as_choice(request.type, "type", ("hello", "choose", "end"))
+            reply = (self._hello, self._choose, self._end)[kind](request)
+            return reply and echo | reply
+        except (msgspec.DecodeError, RecursionError) as error:
+            return echo | {"error": f"the request is damaged: {error}"}
+        except Exception as error:
+            return echo | {"error": explained(error).encode(errors="backslashreplace").decode()}
+
+    def _hello(self, request: _Request) -> dict[str, Any]:
+        self._agent, self._histories = None, {}
+        if request.version != VERSION:
+            raise SorryError(f"this engine speaks version {VERSION}, not {shown(request.version)}")
+        self._agent = load(self._name, make_rules(**request.rules), deterministic=self._deterministic)
+        return {"format": FORMAT, "version": VERSION, "name": self._agent.name}
+
+    def _choose(self, request: _Request) -> dict[str, Any]:
+        if not self._agent:
+            raise SorryError("say hello first, with the rules")
+        game = _game_in(request, self._agent.rules)
+        if not (moves := game.legal_moves()):
+            raise SorryError("the game is over in this position")
+        seats = self._histories.setdefault(request.game, {})
+        new, history = game.player not in seats, seats.setdefault(game.player, [])
+        history += request.events
+        view = view_of(game, request.seed, None)
+        if request.view:
+            vars(view)["turns"] = request.view.turns  # An observation does not hold it.
+        episodes = Episodes(
+            *map(np.array, ([request.game], [game.player], [new])), _sources=[Told(view, moves, history)]
+        )
+        try:
+            action = self._agent.act(view.observation[None], game.action_mask()[None], [request.seed], episodes)[0]
+        finally:
+            self._end(_Request("end"))
+        for move in moves:
+            if move.action == action:
+                return {"action": move.action, "move": move}
+        raise SorryError(f"{self._agent.name} chose the illegal action {action}")
+
+    def _end(self, request: _Request) -> None:
+        if self._histories.pop(request.game, None) and self._agent:
+            self._agent.forget(request.game)
+
+
+def _game_in(request: _Request, rules: Rules) -> Game:
+    if request.view and not request.position:
+        return Game.from_observation(rules, request.view.observation, seat=request.view.color)
+    if request.view or not (given := request.position):
+        raise SorryError('"choose" needs either a "view" or a "position"')
+    game = Game.from_position(
+        rules, given.pawns, given.turn, given.hands, request.seed, discards=given.discards, **given.details
+    )
+    if not given.hands.get(game.turn):
+        raise SorryError(f'the position\'s "hands" must have the cards of {game.turn}, who is to act')
+    return game
