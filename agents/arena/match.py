@@ -93,6 +93,7 @@ def run(
         check_writable(as_path(csv))
     entrants = admit(agents, rules, deterministic, time_limit)
     seed = seed_in(as_path(journal)) if journal and seed is None else seed
+    seed = secrets.randbits(53) if seed is None else seed  # Every reader of JSON keeps so many bits.
     plan = Plan(rules, len(entrants), as_int(games, "games", 1, MAX_GAMES), int(as_seed(seed)), lineups)
     referee = _referee(luck, rules)
     test = dataclasses.replace(sprt) if isinstance(sprt, SequentialTest) else SequentialTest() if sprt else None
@@ -172,5 +173,6 @@ def _identity(schedule: Schedule, time_limit: float | None) -> dict[str, Any]:
         "list of agents": [entrant.name for entrant in entrants], "agents' weights": details,
         "agents' digests": digests, "referee": schedule.referee and schedule.referee.digest,
         "sample of line-ups": len(plan.members) if plan.sampled else None, "list of isolated agents": isolated or None,
-        "time limit": time_limit if isolated else None, "limit of failures": schedule.max_failures if isolated else None,
+        "time limit": time_limit if isolated else None,
+        "limit of failures": schedule.max_failures if isolated else None,
     }  # fmt: skip

@@ -88,6 +88,7 @@ def _remarks(result: "Result") -> list[str]:
         lines.append("The line-ups have not played equally often: compare the ratings, not the win rates.")
     if result.forfeited:
         lines.append(f"{result.forfeited:,} games were forfeited; in each, the other sides share the win.")
+        lines += ["Such shares flatter the win rates of those who got them; the ratings allow for that."]
     if any(result._isolated) and result.seed < _GUESSABLE_SEED:
         lines.append("An entrant could guess so small a seed, and so the cards. For a contest, have one drawn.")
     if result.logs:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numba.core import event
 
-from sorry_env import IllegalActionError, Move
+from sorry_env import IllegalActionError, Move, SorryError
 from sorry_env._agents import can_act, explained
 from sorry_env._episodes import Episode, Episodes
 from sorry_env._inputs import as_actions
@@ -124,6 +124,8 @@ def _users_traceback(error: BaseException) -> str:
     frames = error.__traceback__
     while frames and str(frames.tb_frame.f_globals.get("__name__")).startswith(("sorry_env.", "sorry_agents.")):
         frames = frames.tb_next
+    if not frames and isinstance(error, SorryError):
+        return ""
     return "".join(traceback.format_exception(type(error), error, frames))[-_MAX_TEXT:]
 
 

@@ -14,7 +14,8 @@ import numpy as np
 import pytest
 
 from sorry_agents import arena, load
-from sorry_agents.arena.stats import ELO, Rates, Ratings, SequentialTest
+from sorry_agents.arena import ratings
+from sorry_agents.arena.stats import SequentialTest, Sums, win_rates
 from sorry_agents.cli import main
 from sorry_env import AgentError, CardRevenge, Classic, Game, SorryError, TimesTable
 
@@ -73,20 +74,22 @@ def test_the_figures_are_those_of_the_rows_and_each_row_plays_again(rules, tmp_p
         assert end.scores[1] == int(row["score_1"])
 
 
+def rates_of(wins, seats):
+    """`wins` is by sample and agent, and each agent is a line-up of its own."""
+    agents = np.arange(wins.shape[1])
+    sums = Sums(len(agents), 1, sampled=False)
+    sums.add(agents, wins.T[:, :, None])
+    return win_rates(sums, agents[:, None], np.array([seats]), len(agents))
+
+
 def test_intervals_cover_the_truth_when_a_blocks_games_are_correlated():
     generator, trials = np.random.default_rng(0), 4000
     wins = generator.binomial(4, generator.beta(1.2, 0.8, (60, trials))).astype(float)
-    rates = Rates(trials)
-    rates.add(wins, np.full_like(wins, 4))
-    assert np.mean([low <= 0.6 <= high for _, low, high in map(rates.estimate, range(trials))]) == pytest.approx(
-        0.95, abs=0.012
-    )
+    assert np.mean([low <= 0.6 <= high for _, low, high in rates_of(wins, 4)]) == pytest.approx(0.95, abs=0.012)
 
 
 def test_a_clean_sweep_keeps_an_interval():
-    rates = Rates(1)
-    rates.add(np.full((5, 1), 4.0), np.full((5, 1), 4.0))
-    assert rates.estimate(0) == pytest.approx((1, 0.839, 1), abs=0.001)
+    assert rates_of(np.full((5, 1), 4.0), 4)[0] == pytest.approx((1, 0.839, 1), abs=0.001)
 
 
 @pytest.mark.parametrize(("excess", "wrong"), [(0, "better"), (0.02, "not better")])
@@ -108,14 +111,12 @@ def test_the_sequential_test_stops_early_either_way():
 
 def test_ratings_recover_true_strengths_from_four_player_games():
     generator, truth = np.random.default_rng(2), np.array([-150, -50, 0, 60, 140])
-    beats = np.zeros((3000, 5, 5))
-    for block in beats:
-        lineup = generator.choice(5, 4, replace=False)
-        odds = np.exp(truth[lineup] / ELO)
-        block[np.ix_(lineup, lineup)] = generator.multinomial(8, odds / odds.sum())[:, None]
-    ratings = Ratings(5)
-    ratings.add(beats, [0])
-    value, low, high = ratings.estimate().T
+    members = np.array(list(itertools.combinations(range(5), 4)))
+    odds = np.exp(truth[members] / ratings.ELO)
+    wins = generator.multinomial(8, odds / odds.sum(axis=1, keepdims=True), (600, 5)).transpose(1, 0, 2)
+    sums = Sums(5, 16, sampled=False)
+    sums.add(np.arange(5), wins.repeat(4, axis=2))
+    value, low, high = ratings.estimate(sums, members, 5, 4).T
     assert value == pytest.approx(truth, abs=10)
     assert ((high - low > 5) & (high - low < 20)).all()
 
@@ -190,10 +191,14 @@ def test_a_tournament_resumes_without_losing_or_repeating_a_block(tmp_path):
     with pytest.raises(AgentError, match="worn out"):
         arena.run([failing, "greedy"], SMALL, 1000, **options)
     assert not (tmp_path / "resumed.csv").exists()
+    finished = rows_of(tmp_path / "resumed.partial.csv")
+    assert len(finished) > 100
+    assert finished == rows_of(tmp_path / "whole.csv")[: len(finished)]
     os.truncate(min(tmp_path.glob("journal/block*")), 50)
     assert figures(arena.run([resumed, "greedy"], SMALL, 1000, **options)) == figures(expected)
     assert (tmp_path / "resumed.csv").read_text() == (tmp_path / "whole.csv").read_text()
-    assert resumed.choices == pytest.approx(whole.choices - 5000, abs=500)
+    checked = whole.choices * 36 / 1000  # Three chunks of twelve games are played again, to notice a changed agent.
+    assert resumed.choices == pytest.approx(whole.choices - 5000 + checked, abs=500)
     before = files_in(tmp_path / "journal")
     with pytest.raises(SorryError, match="its seed is 0, not 1"):
         arena.run([resumed, "greedy"], SMALL, 1000, seed=1, **options)
@@ -202,7 +207,8 @@ def test_a_tournament_resumes_without_losing_or_repeating_a_block(tmp_path):
 
 def test_old_journals_rows_and_results_still_hold(tmp_path):
     journal = shutil.copytree(GOLDEN / "journal", tmp_path / "journal")
-    result = arena.run({"a": Counting(limit=-1), "b": "greedy"}, SMALL, 8, journal=journal, csv=tmp_path / "games.csv")
+    result = arena.run({"a": FirstLegal(), "b": "greedy"}, SMALL, 8, journal=journal, csv=tmp_path / "games.csv")
+    assert files_in(journal) == files_in(GOLDEN / "journal")  # A chunk that had not served would have new times.
     assert rows_of(tmp_path / "games.csv") == rows_of(GOLDEN / "games.csv")
     assert arena.play_again(rows_of(GOLDEN / "games.csv")[0], {"a": FirstLegal(), "b": "greedy"})[-1].turns == int(
         rows_of(GOLDEN / "games.csv")[0]["turns"]

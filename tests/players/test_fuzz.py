@@ -157,8 +157,8 @@ def test_journals(tmp_path, data):
     path.write_bytes(data.draw(damaged_json(path.read_text()) if path.suffix == ".json" else damaged_tensors(path)))
     try:
         result = arena.run({"a": FirstLegal(), "b": "greedy"}, Classic(players=2, pawns=2), 8, journal=folder)
-    except SorryError:
-        assert path.name == "plan.json"
+    except SorryError as error:
+        assert path.name == "plan.json" or "its games do not repeat" in str(error)
         return
     assert (result.games, result.truncated) == (8, 0)
     assert sum(agent.win_rate for agent in result.agents) == 1
@@ -167,6 +167,7 @@ def test_journals(tmp_path, data):
 
 
 ROW = next(csv.DictReader((GOLDEN / "games.csv").read_text().splitlines())) | {"agent_0": "greedy", "agent_1": "random"}
+ROW |= {"winner": "0", "turns": "51", "score_0": "2", "score_1": "1"}  # as those two play it
 # A short line leaves None in a row, and a data frame has numbers.
 CELLS = values | values.map(str) | st.sampled_from(["search:1:greedy", "greedy #2", "2.39E+18", "0x" + "f" * 17])
 
