@@ -1,4 +1,4 @@
-"""Pictures of training runs and of the arena's results."""
+"""Pictures of the arena's results."""
 
 import io
 from collections.abc import Sequence
@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, PercentFormatter
+from matplotlib.ticker import EngFormatter
 
-from sorry_env import Rules
 from sorry_env.lowlevel import Array
 
 from .arena.text import printable
@@ -17,8 +16,7 @@ from .arena.text import printable
 if TYPE_CHECKING:
     from .arena.result import Result
 
-_INK, _FAINT = "#1f5fa8", "#e0a458"
-_MAX_POINTS = 60
+_INK = "#1f5fa8"
 _MAX_NAMES = 60
 
 
@@ -48,24 +46,6 @@ def _band(axes: Axes, steps: Sequence[float], estimates: Sequence[Sequence[float
     axes.fill_between(steps, low, high, color=_INK, alpha=0.15, linewidth=0)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.set_xlabel("training steps")
-
-
-def learning_curve(log: list[dict[str, float]], rules: Rules, opponent: str) -> bytes:
-    axes = _axes()
-    played = np.array([[row["steps"], row["games"], row["wins"]] for row in log if row["wins"] >= 0 < row["games"]])
-    if len(played):
-        groups = np.array_split(played, min(len(played), _MAX_POINTS))
-        rates = [group[:, 2].sum() / group[:, 1].sum() for group in groups]
-        axes.plot([group[-1, 0] for group in groups], rates, color=_FAINT, label="training games")
-    rows = [row for row in log if row["win_rate"] >= 0]
-    if rows:
-        estimates = [[row["win_rate"], row["low"], row["high"]] for row in rows]
-        _band(axes, [row["steps"] for row in rows], estimates, f"checkpoints against {_label(opponent)} (95%)")
-    axes.axhline(1 / rules.sides, color="grey", linestyle=":", label="par")
-    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes.set(ylabel="win rate", xlim=(0, None), title=str(rules)[:70])
-    axes.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 0.08))
-    return _png(axes)
 
 
 def _cut(estimates: Sequence[Sequence[float]]) -> Array:

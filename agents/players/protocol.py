@@ -10,6 +10,7 @@ from sorry_env._view import Event, View
 
 FORMAT, VERSION = "sorry-engine", 1
 _VIEW = ("seat", "color", "pawns", "hand", "hands", "hand_sizes", "known", "table", "turns")
+_MOVE = ("action", "kind", "card", "legs", "bumped", "target", "answer", "text")
 _SEED_BITS = 53  # JavaScript's numbers hold no more.
 
 
@@ -28,8 +29,17 @@ def choose(
     seen |= {"question": view.question and view.question._asdict(), "observation": view.observation.tolist()}
     return {
         "type": "choose", "id": number, "game": game, "new": new, "seed": seed >> 64 - _SEED_BITS, "view": seen,
-        "events": events, "moves": moves,
+        "events": [_event(each) for each in events], "moves": [plain_move(move) for move in moves],
     }  # fmt: skip
+
+
+def plain_move(move: Move) -> dict[str, Any]:
+    return {name: getattr(move, name) for name in _MOVE}
+
+
+def _event(event: Event) -> dict[str, Any]:
+    move = event.move and plain_move(event.move)
+    return {"color": event.color, "move": move, "outcome": event.outcome, "text": event.text}
 
 
 def end(game: int) -> dict[str, Any]:

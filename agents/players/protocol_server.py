@@ -15,7 +15,7 @@ from sorry_env.rules import make_rules
 from ..loading import load
 from .base import BaseAgent
 from .isolated_host import Told
-from .protocol import FORMAT, VERSION
+from .protocol import FORMAT, VERSION, plain_move
 
 MAX_REQUEST_BYTES = 4_000_000
 _NO_GAME = -1
@@ -95,7 +95,7 @@ class Server:
             self._end(_Request("end"))
         for move in moves:
             if move.action == action:
-                return {"action": move.action, "move": move}
+                return {"action": move.action, "move": plain_move(move)}
         raise SorryError(f"{self._agent.name} chose the illegal action {action}")
 
     def _end(self, request: _Request) -> None:
