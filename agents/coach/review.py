@@ -68,7 +68,7 @@ class Review:
         game = self.replay.game()
         names = labels(game.rules, self.replay.names)
         ending = story.outcome_words(game, names) if game.over else "The game is unfinished"
-        ending = ending if game.truncated else f"{ending} after {game.turns:,} turns"
+        ending = ending if game.truncated else f"{ending} after {game.turns:,} turn{'s' * (game.turns != 1)}"
         if not (game.over and getattr(game.rules, "scoring", None) == "points"):
             return ending
         points = dict(zip(game.rules.side_of_seat, game.scores, strict=True))

@@ -43,7 +43,11 @@ def scene(game: Game, names: Sequence[str], open_seats: Collection[int]) -> dict
         {"color": color, "place": place_key(color, place), "at": at, "waiting": waiting}
         for color, place, at, waiting in spots.pawns(game)
     ]
-    return shown | {"pawns": standing, "spots": {"pile": spots.PILE, "card": spots.CARD}}
+    return shown | {
+        "cardNote": "being played" if table.get("card_in_play") else None,
+        "pawns": standing,
+        "spots": {"pile": spots.PILE, "card": spots.CARD},
+    }
 
 
 def motions(step: Step) -> list[dict[str, Any]]:

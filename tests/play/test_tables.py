@@ -218,7 +218,7 @@ for rules in (Classic.adult(teams=True), TimesTable(players=2, pawns=1, miss="un
         else:
             {"agent": table.advance, "roll": table.roll}[awaits]()
     call, key = api.Call(lobby, b"", 0, None), lobby.review(table.replay())
-    api.review(call, key), api.position(call, key, "50"), api.position(call, key, "end")
+    api.review(call, key), api.position(call, key, "20"), api.position(call, key, "end")
 """
 
 
