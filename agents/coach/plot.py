@@ -25,14 +25,5 @@ def plot(review: Review) -> bytes:
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     note = "; the numbers mark the worst mistakes" if review.mistakes else ""
     axes.set(xlabel=f"turn{note}", ylabel="chance of winning", ylim=(-0.02, 1.02))
-    lines = axes.get_lines()  # Given outright, or a name that begins with _ would be left out.
-    axes.legend(
-        lines,
-        [str(line.get_label()) for line in lines],
-        frameon=False,
-        fontsize=8,
-        ncols=2,
-        loc="lower center",
-        bbox_to_anchor=(0.5, 1),
-    )
+    axes.legend(frameon=False, fontsize=8, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
     return _png(axes)

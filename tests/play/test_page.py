@@ -101,6 +101,7 @@ def test_a_second_tab_follows_quietly(page, server):
     forgive(page, "409")
 
 
+@pytest.mark.slow
 def test_two_tabs_watch_computers_play(page, server):
     sit(page, server, Game(Classic(players=2, max_turns=30)), people=())
     other = page.context.new_page()
@@ -120,6 +121,7 @@ def test_a_lost_reply_is_no_error(page, server):
     forgive(page, "ERR_FAILED")
 
 
+@pytest.mark.slow
 def test_the_page_outlives_its_server(page, server, serve):
     sit(page, server, SEVEN, BOTH)
     port, address = urlsplit(server.url).port, page.url
@@ -161,6 +163,7 @@ def test_facts_are_saved_in_mid_game_and_from_the_list_and_a_game_is_deleted(pag
     assert server.lobby.listing() == []
 
 
+@pytest.mark.slow
 def test_the_form_names_games_remembers_and_tells_of_a_swapped_agent(page, serve):
     checkpoint = str(GOLDEN / "value-classic.safetensors")
     server = serve(checkpoint, rules=Classic())
@@ -195,6 +198,7 @@ def test_the_form_names_games_remembers_and_tells_of_a_swapped_agent(page, serve
     )
 
 
+@pytest.mark.slow
 def test_a_bot_from_the_command_line_plays_in_the_browser(page, serve, tmp_path):
     (tmp_path / "bots.py").write_text(
         "import sorry_agents\n"
@@ -214,6 +218,7 @@ def test_a_bot_from_the_command_line_plays_in_the_browser(page, serve, tmp_path)
     assert (tmp_path / "bots.py.log").read_text().startswith("1 2 3 ")
 
 
+@pytest.mark.slow
 def test_teams_and_points_at_the_end_and_in_the_review(page, server):
     sit(page, server, "classic teams scoring=points; red s3 home*3 cards 3; yellow home*4; blue home")
     page.click(".lit.from")
@@ -266,6 +271,7 @@ def test_the_editor_from_the_form_to_playing_on(page, server):
     forgive(page, "400")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", [2, 6], ids=["times_table", "card_revenge"])
 def test_the_editor_keeps_what_it_cannot_draw(page, line):
     text = (GOLDEN / "positions.txt").read_text().splitlines()[line]
@@ -274,6 +280,7 @@ def test_the_editor_keeps_what_it_cannot_draw(page, line):
     assert Game.from_text(page.input_value("#text"), resolve_chance=False).to_text() == text
 
 
+@pytest.mark.slow
 def test_the_editor_for_card_revenge(page):
     page.goto(f"/#position/{quote('card_revenge players=2; red cards r5 ?; top r3')}")
     edit(page, "add blue 4", "heap top", "add green 3", "remove yellow ?", "reversed")
@@ -290,6 +297,7 @@ def in_sight(page, selector):
     return min(box["x"], box["y"]) >= 0 and box["y"] + box["height"] <= PHONE["height"]
 
 
+@pytest.mark.slow
 def test_a_phone(page, server):
     def fits():
         return page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 import types
+import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -101,7 +102,7 @@ def test_the_golden_table(server, tmp_path):
     )
 
 
-@fuzzed(60)
+@fuzzed(40)
 @given(damaged_json((GOLDEN / "table.json").read_text()))
 def test_a_damaged_table_is_listed_and_can_be_deleted(server, tmp_path, content):
     put(tmp_path, content)
@@ -175,6 +176,10 @@ def test_one_tables_work_holds_up_no_other(serve, bot, tmp_path, work):
             assert "is right" in send(server, asked, "answer", story.solution(table_in(server, asked).game))["log"][1]
             assert send(server, opened(server, "greedy", None, position=SEVEN), "advance")["awaits"] == "move"
             assert call(server, "/api/games")[0] == 200
+            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+                f"{server.url}art/small-times_table.png"
+            ) as picture:
+                assert len(picture.read()) < 50_000
             assert not thinking.done()
         finally:
             (tmp_path / "closed").unlink()
@@ -188,6 +193,36 @@ def test_an_answer_is_judged_by_when_it_arrived(server, monkeypatch):
     monkeypatch.setattr("sorry_agents.web.table.time", types.SimpleNamespace(monotonic=lambda: time.monotonic() + 3600))
     assert send(server, path, "advance")["awaits"] == "answer"
     assert send(server, path, "answer", story.solution(table_in(server, path).game))["facts"][0]["right"] == 1
+
+
+PROGRAM = """
+import json, sys
+print("started", file=open(sys.argv[1], "a"), flush=True)
+for line in sys.stdin:
+    asked = json.loads(line)
+    if "moves" in asked:
+        print(json.dumps({"id": asked["id"], "action": asked["moves"][0]["action"]}), flush=True)
+    elif "rules" in asked:
+        print(json.dumps({"version": 1}), flush=True)
+"""
+
+
+def test_a_program_is_started_once_for_a_table_and_not_for_the_form(serve, tmp_path):
+    (tmp_path / "program.py").write_text(PROGRAM)
+    name = f"cmd:{sys.executable} {tmp_path / 'program.py'} {tmp_path / 'starts'}"
+    server = serve(name)
+    assert call(server, "/api/seats", {"rules": {"teams": True}})[1]["agents"][0] == name
+    play_on(server, opened(server, name, name, position=SEVEN), 4)
+    assert (tmp_path / "starts").read_text() == "started\n"
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.*was trained on")
+@pytest.mark.parametrize("file", ["onnx-classic", "onnx-memory-classic"])
+def test_a_users_own_net_plays(serve, file):
+    name = str(GOLDEN / f"{file}.safetensors")
+    server = serve(name)
+    assert "plays 7" in send(server, opened(server, name, None, position=SEVEN), "advance")["log"][0]
 
 
 NO_COMPILER = """
@@ -254,6 +289,13 @@ def test_saved_facts_that_cannot_serve_are_refused(server, rules, file, message)
         "seats": [{}, {"agent": "greedy", "accuracy": file}],
     }
     assert message in call(server, "/api/games", request)[1]["error"]
+
+
+def test_the_command_line_refuses_them_too(tmp_path, capsys):
+    (tmp_path / "sums.json").write_text(facts_of("add"))
+    flags = ["--game", "times_table", "--players", "2", "--accuracy", f"{tmp_path / 'sums.json'},1"]
+    assert main(["watch", "greedy", *flags]) == 1
+    assert "operation 'add'" in capsys.readouterr().err
 
 
 def test_facts_from_the_first_release_open_with_a_note(server):

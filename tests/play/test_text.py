@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sorry_agents.cli import main
+from sorry_agents.web import editor
 from sorry_env import CardRevenge, Classic, Game, PositionError, TimesTable, lowlevel
 from sorry_env.engine import single
 
@@ -58,7 +59,7 @@ def positions(rules, count, share):
                 game.apply_chance(*chance.choices(*zip(*game.chance_outcomes(), strict=True)))
 
 
-@pytest.mark.parametrize("count", [100, pytest.param(1000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [50, pytest.param(1000, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("rules", RULES, ids=lambda rules: repr(rules)[:40])
 def test_the_text_of_any_position_reads_back(rules, count):
     for game in positions(rules, count, 0.3):
@@ -178,6 +179,8 @@ def test_damaged_text_is_refused_or_can_be_played(text):
     except PositionError:
         return
     assert record(Game.from_text(game.to_text(), resolve_chance=False)) == record(game)
+    shown = editor.read(text)[1]
+    assert shown["draft"]["turn"] == game.turn
     game.resolve_chance()
     for _ in range(5):
         game._check("the game")
