@@ -29,8 +29,9 @@ test-rllib: $(VENV)-rllib/.installed
 test-versions: test-lowest test-python3.12 test-python3.13
 
 # Every version of numba or Python compiles anew, so these take only the tests that a version could break.
+# The borrowed packages name pytest plugins that their lowest versions lack.
 test-lowest: $(VENV)-lowest/.installed
-	$(VENV)-lowest/bin/python -m pytest tests/integrations/test_lowest.py $(LOWEST_TESTS)
+	$(VENV)-lowest/bin/python -m pytest --disable-plugin-autoload tests/integrations/test_lowest.py $(LOWEST_TESTS)
 
 test-python%: $(VENV)-python%/.installed
 	$(VENV)-python$*/bin/python -m pytest $(ENV_TESTS)
