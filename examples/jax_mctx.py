@@ -1,7 +1,5 @@
 """A search with mctx, in which the JAX env is the model and the lead in places is the value."""
 
-import numpy as np
-
 import sorry_env
 from sorry_agents import arena
 
@@ -16,7 +14,7 @@ import sorry_env.jax
 
 RULES = sorry_env.Classic(players=2)
 ENV = sorry_env.jax.make(RULES)
-SIZE = 64  # searches at once
+SIZE = 16  # searches for each move. A tree meets one draw of the cards, so several vote.
 
 
 def judge(states):
@@ -27,8 +25,7 @@ def judge(states):
 
 
 def expand(_, key, actions, states):
-    # The key draws the cards that follow. Without it the search would see the game's real ones.
-    after = jax.vmap(ENV.step)(states, actions, jax.random.split(key, SIZE))
+    after = jax.vmap(ENV.step)(states, actions, jax.random.split(key, SIZE))  # The keys draw the cards.
     logits, values = judge(after)
     ended = after.terminated | after.truncated
     same_seat = after.current_player == states.current_player  # as after a 2
@@ -44,26 +41,25 @@ def expand(_, key, actions, states):
 class SearchAgent:
     def __init__(self, simulations):
         @jax.jit
-        def search(states, key):
+        def search(state, key):
+            states = jax.tree.map(lambda array: jnp.stack([array] * SIZE), state)
             logits, values = judge(states)
             root = mctx.RootFnOutput(prior_logits=logits, value=values, embedding=states)
-            illegal = ~states.legal_action_mask
-            return mctx.gumbel_muzero_policy(None, key, root, expand, simulations, illegal, gumbel_scale=0.0).action
+            found = mctx.gumbel_muzero_policy(None, key, root, expand, simulations, ~states.legal_action_mask)
+            return found.action_weights.mean(axis=0).argmax()
 
         self.search = search
 
     def act(self, observations, masks, seeds):
+        return [self.choose(observation, seed) for observation, seed in zip(observations, seeds.tolist(), strict=True)]
+
+    def choose(self, observation, seed):
         # An agent has only observations. What they hide is sampled, so the search cannot cheat.
-        pairs = zip(observations, seeds.tolist(), strict=True)
-        games = [sorry_env.Game.from_observation(RULES, observation, seed) for observation, seed in pairs]
-        actions = []
-        for first in range(0, len(games), SIZE):
-            states = ENV.from_game((games[first : first + SIZE] * SIZE)[:SIZE])  # one shape, so one compilation
-            actions.append(self.search(states, jax.random.key(games[first].seed % 2**31)))
-        return np.concatenate(actions)[: len(games)]
+        state = ENV.from_game(sorry_env.Game.from_observation(RULES, observation, seed))
+        return int(self.search(state, jax.random.key(seed % 2**31)))
 
 
-def main(simulations=8, games=200):
+def main(simulations=6, games=200):
     agent = SearchAgent(simulations)
     for opponent in ("random", "greedy"):
         own = arena.run([agent, opponent], RULES, games).agents[0]
