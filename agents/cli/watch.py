@@ -30,9 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("agents", nargs="+", metavar="AGENT", help="one for each seat; or one replay, FILE.json")
     parser.add_argument("--seed", type=common.count, default=0)
     parser.add_argument("--first", metavar="COLOUR", help="who begins (default: the seed picks)")
-    parser.add_argument(
-        "--delay", type=common.number, default=0.5, metavar="SECONDS", help="between moves (default 0.5)"
-    )
+    parser.add_argument("--delay", type=float, default=0.5, metavar="SECONDS", help="between moves (default 0.5)")
     parser.add_argument("--quiet", action="store_true", help="show only who won")
     parser.add_argument("--replay", type=common.path, metavar="FILE", help="save the game")
     parser.add_argument("--gif", type=common.path, metavar="FILE", help="save an animation")
