@@ -70,7 +70,7 @@ def run(args: argparse.Namespace) -> None:
     for listed in (args.seeds or [], args.opponents or []):  # These flags swallow the settings that follow them.
         args.words += filter(_is_setting, listed)
         listed[:] = [word for word in listed if not _is_setting(word)]
-    names = [word for word in args.words if "=" not in word or Path(word).suffix == ".toml"]
+    names = [word for word in args.words if "=" not in word or Path(word).suffix.lower() == ".toml"]
     if len(names) > 1 or not (names or args.resume):
         raise RecipeError("name one recipe, as in: sorry train quick")
     settings = _settings(args, [word for word in args.words if word not in names])

@@ -18,7 +18,7 @@ from sorry_env._files import write_atomically
 
 from .cast import Cast, load_cast
 from .curves import over_seeds, seeds_curve
-from .folder import Row, RunFolder, check_same, write_report
+from .folder import Row, RunFolder, check_same, only_warning, write_report
 from .given import Given
 from .recipe import NAMING, Recipe, RecipeError
 from .results import TrainedRun, TrainedSeeds, trained
@@ -81,7 +81,8 @@ class Seeds:
 
     def train(self, executor: Executor | None = None) -> TrainedSeeds:
         path = self.folder.path
-        (path / "summary.json").unlink(missing_ok=True)  # It must not describe other seeds or steps.
+        with only_warning(path / "summary.json"):
+            (path / "summary.json").unlink(missing_ok=True)  # It must not describe other seeds or steps.
         for task in self.tasks:  # so that a seed which is still waiting at a kill knows its steps
             if (own := RunFolder(task.path)).recipe() != task.recipe:
                 with own.claimed():
