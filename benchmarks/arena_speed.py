@@ -1,10 +1,16 @@
-"""The arena's speed on one and two workers, and its memory as the games grow. Four greedy players.
+"""The arena's speed on one and two workers, its memory as the games grow, and what isolating an agent costs.
 
-python benchmarks/arena_speed.py
+python benchmarks/arena_speed.py [workers] [isolation]
 """
 
+import itertools
+import os
 import resource
+import statistics
+import sys
 import time
+
+import numpy as np
 
 from sorry_agents import arena
 from sorry_env import Classic
@@ -23,7 +29,8 @@ def peak_megabytes():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
-def main():
+def workers():
+    """Four greedy players."""
     one = games_a_second(100_000, workers=1)
     print(f"one core:    {one:,.0f} games/s; peak memory after 100,000 games: {peak_megabytes():.0f} MB")
     # Work is shared out here, but all that could grow with the number of games stays in this process.
@@ -31,5 +38,44 @@ def main():
     print(f"two workers: {two:,.0f} games/s ({two / one:.2f}x); after 1,000,000 games: {peak_megabytes():.0f} MB")
 
 
+class FirstLegal:
+    """As quick as an agent can be, so that the trips between processes show most."""
+
+    def act(self, observations, masks, seeds=None):
+        return masks.argmax(axis=1)
+
+
+class SmallNet:
+    def __init__(self, rules):
+        sizes, generator = (
+            [rules.layout.observation_size, 256, 256, rules.layout.action_count],
+            np.random.default_rng(0),
+        )
+        self.layers = [generator.standard_normal(shape, np.float32) for shape in itertools.pairwise(sizes)]
+
+    def act(self, observations, masks, seeds=None):
+        for layer in self.layers:
+            observations = np.tanh(observations @ layer / 10)
+        return np.where(masks, observations, -2).argmax(axis=1)
+
+
+def cpu_seconds():
+    """Of this process and the children that have ended. They take turns, so on a quiet machine it is the wall time."""
+    return sum(os.times()[:4])
+
+
+def isolation():
+    for kind, games in itertools.product((FirstLegal, SmallNet), (10_000, 50_000)):
+        seconds = {None: [], 10: []}
+        for time_limit in [None, 10] * 3:
+            began = cpu_seconds()
+            arena.run([kind, "greedy"], Classic(), games, time_limit=time_limit)
+            seconds[time_limit].append(cpu_seconds() - began)
+        here, apart = map(statistics.median, seconds.values())
+        print(f"{kind.__name__}, {games:,} games: {here:.1f} s here, {apart:.1f} s isolated ({here / apart:.2f}x)")
+
+
 if __name__ == "__main__":
-    main()
+    parts = {"workers": workers, "isolation": isolation}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

@@ -79,7 +79,7 @@ def tournaments():
     generator = np.random.default_rng(0)
     cases = [  # players, agents, games, line-ups, tournaments
         (2, 2, 200, None, 3000), (2, 6, 1200, None, 1000), (2, 30, 10_000, None, 200), (3, 5, 2000, None, 1000),
-        (4, 4, 2000, None, 1500), (4, 8, 6000, None, 600), (4, 30, 10_000, None, 200), (4, 30, 30_000, 100, 200),
+        (4, 4, 2000, None, 1500), (4, 8, 6000, None, 3000), (4, 30, 10_000, None, 200), (4, 30, 30_000, 100, 200),
         (2, 50, 2000, 500, 150), (3, 100, 10_000, None, 60), (2, 1000, 10_000, None, 4),
     ]  # fmt: skip
     for players, agents, games, lineups, count in cases:

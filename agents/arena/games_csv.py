@@ -58,7 +58,7 @@ class GamesWriter:
     def __init__(self, file: IO[str], result: Result, entrants: list[Entrant]) -> None:
         self._writer, self._result = csv.writer(file), result
         self._rules, self._names = json.dumps(result.rules.to_dict()), [as_text(name) for name in result.names]
-        by_agent = {
+        by_agent: dict[str, list[object]] = {
             "digest": [short_digest(entrant) for entrant in entrants],
             "sampled": [int(entrant.details.get("deterministic") is False) for entrant in entrants],
             "isolated": [int(entrant.isolated) for entrant in entrants],

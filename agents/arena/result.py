@@ -128,7 +128,7 @@ class Result:
         if self.referee:
             self._adjusted.add(lineups, adjusted[:count])
         shares, owners, forfeits = shares[:games], seating.owners[:games], outcomes.forfeits[:games]
-        forfeited = forfeits.any(axis=1)
+        forfeited: Array = np.asarray(forfeits.any(axis=1))
         # After a forfeit nothing is known of the other sides but that they beat those who forfeited.
         beaten = (forfeits > 0) | ~forfeited[:, None]
         winners, losers = (each.reshape(-1, len(held), 1, held.shape[1]) @ held for each in (shares, beaten))

@@ -1,6 +1,7 @@
 """A table for the arena: it times its agents, remembers their actions, and asks those in other processes."""
 
 import time
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -27,10 +28,11 @@ class Local:
     """An entrant in this process."""
 
     def __init__(self, entrant: Entrant) -> None:
-        self._agent: Any = entrant.agent
+        agent: Any = entrant.agent
+        self._agent = agent
         self.name, self.has_memory = printable(entrant.name), has_memory(self._agent)
         self.forget = getattr(self._agent, "forget", lambda episode_id: None)
-        self._act = self._search if type(self._agent) is Expectimax else self._agent.act
+        self._act: Callable[..., ArrayLike] = self._search if type(agent) is Expectimax else agent.act
         self.decisions, self.seconds = 0, 0.0
 
     def act(self, observations: Array, masks: Array, seeds: Array | None = None, **episodes: Episodes) -> ArrayLike:
