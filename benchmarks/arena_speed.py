@@ -65,7 +65,9 @@ def cpu_seconds():
 
 
 def isolation():
-    for kind, games in itertools.product((FirstLegal, SmallNet), (10_000, 50_000)):
+    games = 10_000
+    for kind in (FirstLegal, SmallNet):
+        arena.run([kind, "greedy"], Classic(), 1)  # loads the kernels
         seconds = {None: [], 10: []}
         for time_limit in [None, 10] * 3:
             began = cpu_seconds()

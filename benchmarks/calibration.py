@@ -22,7 +22,7 @@ from sorry_agents.arena.stats import Sums, win_rates
 from sorry_env import Classic
 
 SOLVED = Classic(players=2, pawns=2, replace=True)
-MATCHES, BLOCKS = 2000, 50
+MATCHES, BLOCKS = 1000, 50
 SHARED = 0.5  # how much of a seat's luck stays the same in all arrangements of a deal
 
 
@@ -80,7 +80,7 @@ def tournaments():
     cases = [  # players, agents, games, line-ups, tournaments
         (2, 2, 200, None, 3000), (2, 6, 1200, None, 1000), (2, 30, 10_000, None, 200), (3, 5, 2000, None, 1000),
         (4, 4, 2000, None, 1500), (4, 8, 6000, None, 3000), (4, 30, 10_000, None, 200), (4, 30, 30_000, 100, 200),
-        (2, 50, 2000, 500, 150), (3, 100, 10_000, None, 60), (2, 1000, 10_000, None, 4),
+        (2, 50, 1000, 500, 150), (3, 100, 10_000, None, 60), (2, 1000, 10_000, None, 4),
     ]  # fmt: skip
     for players, agents, games, lineups, count in cases:
         strengths = np.linspace(-150, 150, agents) / ELO

@@ -5,6 +5,7 @@ import dataclasses
 import numbers
 import os
 import secrets
+import warnings
 from collections.abc import Callable
 from concurrent.futures import Executor
 from typing import Any, Literal
@@ -16,6 +17,7 @@ from sorry_env.rules import as_rules
 
 from ..loading import load
 from ..nets import ValueAgent
+from ..players.search import Expectimax, Rollouts
 from .entrants import Entrant, Entrants, admit, meet
 from .games_csv import GamesWriter, games_file
 from .journal import Journal, seed_in
@@ -27,6 +29,7 @@ from .result import Result
 from .schedule import Schedule
 from .stats import SequentialTest
 from .stopping import stopping_on_sigterm, uninterrupted
+from .text import printable
 
 MAX_GAMES = 10**9
 ON_FAILURE = ("stop", "forfeit")
@@ -92,6 +95,9 @@ def run(
     if csv:
         check_writable(as_path(csv))
     entrants = admit(agents, rules, deterministic, time_limit)
+    for entrant in entrants if time_limit else ():
+        if isinstance(entrant.agent, Expectimax | Rollouts):
+            warnings.warn(f"the time limit does not bind {printable(entrant.name)}, but its nodes do", stacklevel=2)
     seed = seed_in(as_path(journal)) if journal and seed is None else seed
     seed = secrets.randbits(53) if seed is None else seed  # Every reader of JSON keeps so many bits.
     plan = Plan(rules, len(entrants), as_int(games, "games", 1, MAX_GAMES), int(as_seed(seed)), lineups)
@@ -160,7 +166,7 @@ def _paced(plan: Plan, entrants: list[Entrant]) -> Plan:
     """Larger batches pay for the trips to other processes, but a chunk must not need too many of those at once."""
     if sum(entrant.isolated for entrant in entrants) > MAX_KEPT:
         plan = dataclasses.replace(plan, max_chunk_blocks=MAX_KEPT // plan.rules.sides)
-    return plan if any(entrant.takes_views for entrant in entrants) else dataclasses.replace(plan, min_chunks=16)
+    return plan if any(entrant.takes_views for entrant in entrants) else dataclasses.replace(plan, min_chunks=8)
 
 
 def _identity(schedule: Schedule, time_limit: float | None) -> dict[str, Any]:

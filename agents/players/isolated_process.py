@@ -70,6 +70,11 @@ class _Child:
         except (OSError, ValueError) as error:
             self.log.close()
             raise Fault("start", f"cannot run {command[0]}: {getattr(error, 'strerror', error)}") from None
+        if sys.platform == "linux" and self.popen.stdin:
+            import fcntl
+
+            with contextlib.suppress(OSError):  # A whole batch then goes over in one step.
+                fcntl.fcntl(self.popen.stdin, fcntl.F_SETPIPE_SZ, 2**20)
         self._tell_guard()
         threading.Thread(target=self._watch, daemon=True).start()
 

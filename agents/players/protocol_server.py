@@ -12,7 +12,7 @@ from sorry_env._inputs import as_choice, decode_text, shown
 from sorry_env._view import Event, view_of
 from sorry_env.rules import make_rules
 
-from ..loading import load
+from ..loading import is_search, load, names_code
 from .base import BaseAgent
 from .isolated_host import Told
 from .protocol import FORMAT, VERSION, plain_move
@@ -72,7 +72,19 @@ class Server:
         if request.version != VERSION:
             raise SorryError(f"this engine speaks version {VERSION}, not {shown(request.version)}")
         self._agent = load(self._name, make_rules(**request.rules), deterministic=self._deterministic)
+        self._warm_up(self._agent)
         return {"format": FORMAT, "version": VERSION, "name": self._agent.name}
+
+    def _warm_up(self, agent: BaseAgent) -> None:
+        """Kernels load, or compile, when they are first called, which must not count against a choice's time."""
+        game = Game(agent.rules)
+        while len(legal := game.legal_actions()) == 1:
+            game.step(legal[0])
+        if legal:
+            view_of(Game.from_observation(agent.rules, game.observation(), seat=game.turn), 0, None)
+            game.legal_moves()
+            if not (names_code(self._name) or is_search(self._name)):  # Those may remember, or take long.
+                agent.move(game)
 
     def _choose(self, request: _Request) -> dict[str, Any]:
         if not self._agent:

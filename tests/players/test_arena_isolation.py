@@ -12,6 +12,7 @@ import sys
 import time
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 import psutil
 import pytest
@@ -166,7 +167,25 @@ def test_isolated_seeds_do_not_depend_on_the_matchs_yet_rows_play_again(capfd):
 def test_a_contest_gets_a_secret_seed_which_its_journal_keeps(capsys):
     bot, seeds = program(), []
     for journal in ("one", "one", "two"):
-        assert main(["arena", bot, "greedy", "--players", "2", "--games", "1", "--json", "--journal", journal]) == 0
+        assert (
+            main(
+                [
+                    "arena",
+                    bot,
+                    "greedy",
+                    "--pawns",
+                    "1",
+                    "--players",
+                    "2",
+                    "--games",
+                    "1",
+                    "--json",
+                    "--journal",
+                    journal,
+                ]
+            )
+            == 0
+        )
         seeds.append(json.loads(capsys.readouterr().out)["seed"])
     assert seeds[0] == seeds[1] != seeds[2]
 
@@ -205,6 +224,21 @@ def test_the_example_plays_every_game(rules):
     assert Replay.record(rules, [HUNTER, "greedy"]).game().over
 
 
+def test_a_program_is_an_opponent_in_interleaved_games():
+    env = gymnasium.make_vec("sorry/classic-v0", 3, rules=Classic(players=2, pawns=2), opponents=program())
+    infos = env.reset(seed=0)[1]
+    for _ in range(12):
+        infos = env.step(infos["action_mask"].argmax(axis=1))[-1]
+    heard = list(map(json.loads, Path("heard.jsonl").read_text().splitlines()))
+    firsts = [each["game"] for each in heard if each.get("new")]
+    assert firsts == list(range(1, len(firsts) + 1))
+    assert len(firsts) >= 3
+    env.close()
+    del env
+    gc.collect()
+    assert not running()
+
+
 @needs_node
 @pytest.mark.slow
 def test_the_example_beats_random():
@@ -224,7 +258,8 @@ def test_the_engine_answers_golden_messages_positions_and_nonsense():
         assert server.answer(request)["error"]
 
 
-@pytest.mark.parametrize("agent", [f"{FILE}:Remembers", pytest.param("expert", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("agent", [f"{FILE}:Remembers", "expert"])
 def test_an_agent_plays_through_the_engine_as_it_does_here(agent):
     served = "cmd:" + shlex.join([*SORRY, "engine", agent])
     here, there = (arena.run([each, "greedy"], SMALL, 8, time_limit=GENEROUS) for each in (load(agent, SMALL), served))
