@@ -88,9 +88,9 @@ def _margins(sums: Sums, members: Array, beats: Array, strengths: Array, linked:
     # If all samples went alike, that does not prove that the next would: each counts as a single game.
     alike = measured <= 1e-9 * independent
     variances = np.where(alike, independent * counts / np.maximum(freedom + 1, 1), measured)
-    # The fewer its wins or its losses, the less is known of their spread.
-    rarer = np.minimum(beats[inside].sum(axis=0), beats[inside].sum(axis=1))
-    variances += independent * UNSEEN_GAMES * (slots - 1) / (2 * np.maximum(rarer, 1))
+    if not sums.sampled:  # The fewer its wins or its losses, the less the deals show of their spread.
+        rarer = np.minimum(beats[inside].sum(axis=0), beats[inside].sum(axis=1))
+        variances += independent * UNSEEN_GAMES * (slots - 1) / (2 * np.maximum(rarer, 1))
     return np.where(freedom < 1, np.inf, stdtrit(np.maximum(freedom, 1), 0.975) * np.sqrt(variances))
 
 
