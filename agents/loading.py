@@ -101,7 +101,7 @@ def _built_in(name: str, rules: Rules, seed: int | None, deterministic: bool) ->
 
 
 def _from_checkpoint(name: str, rules: Rules, seed: int | None, deterministic: bool) -> BaseAgent:
-    return _playing(Checkpoint.read(_find(name)), name, rules, seed, deterministic)
+    return _playing(Checkpoint.read(find_checkpoint(name)), name, rules, seed, deterministic)
 
 
 def _playing(checkpoint: Checkpoint, name: str, rules: Rules, seed: int | None, deterministic: bool) -> BaseAgent:
@@ -118,7 +118,7 @@ def _from_object(thing: Any, rules: Rules, seed: int | None, deterministic: bool
     if _is_bot(thing):
         name = getattr(thing, "name", None) or (thing if isinstance(thing, type) else type(thing)).__name__
         return BotAgent(_bot_maker(thing, rules), rules, str(name), seed)
-    if _is_model(thing):
+    if is_model(thing):
         from .saving import checkpoint_of  # It loads torch.
 
         return _playing(checkpoint_of(thing, rules), type(thing).__name__, rules, seed, deterministic)
@@ -134,7 +134,7 @@ def _is_bot(thing: object) -> bool:
     return isinstance(thing, Bot) or (isinstance(thing, type) and issubclass(thing, Bot))
 
 
-def _is_model(thing: object) -> bool:
+def is_model(thing: object) -> bool:
     """Without loading torch: whoever has a model has loaded it."""
     torch = sys.modules.get("torch")
     return bool(torch and any(isinstance(each, torch.nn.Module) for each in (thing, getattr(thing, "policy", None))))
@@ -169,7 +169,7 @@ class _FromCode(Wrapper):
     def __init__(self, code: CodeName, rules: Rules, seed: int | None, deterministic: bool, name: str = "") -> None:
         thing, self.source_digest = import_named(code)
         try:
-            is_factory = callable(thing) and not (can_act(thing) or _is_bot(thing) or _is_model(thing))
+            is_factory = callable(thing) and not (can_act(thing) or _is_bot(thing) or is_model(thing))
             inner = load(_made_by(thing, rules) if is_factory else thing, rules, seed, deterministic=deterministic)
         except (Exception, SystemExit) as error:
             raise AgentError(f"cannot make the agent {code}: {explained(error)}") from error
@@ -182,7 +182,7 @@ class _FromCode(Wrapper):
 
 def names_code(name: str) -> bool:
     """Whether loading this name would run code or a program."""
-    inner = _searched(name)
+    inner = without_search(name)
     return bool(_PROGRAM.fullmatch(inner) or code_name(inner))
 
 
@@ -197,20 +197,20 @@ def checkpoints_in(folder: Path) -> list[Path]:
 
 def trained_rules(name: str) -> Rules | None:
     """The rules of the checkpoint that a name leads to, if it leads to one."""
-    path = _path_in(name)
-    return Checkpoint.read(_find(path)).rules if path else None
+    path = path_in(name)
+    return Checkpoint.read(find_checkpoint(path)).rules if path else None
 
 
 def absolute_name(name: str) -> str:
     """The same agent, from any working folder."""
-    inner = _searched(name)
-    if _path_in(name):
+    inner = without_search(name)
+    if path_in(name):
         return name.removesuffix(inner) + os.path.abspath(as_path(inner))
     code = None if _PROGRAM.fullmatch(inner) else code_name(inner)
     return name.removesuffix(inner) + str(code.absolute()) if code else name
 
 
-def _searched(name: str) -> str:
+def without_search(name: str) -> str:
     """The name without any "search:"."""
     while search := _SEARCH.fullmatch(name):
         name = search[2]
@@ -224,8 +224,8 @@ def _exists(name: str) -> bool:
         return False
 
 
-def _path_in(name: str) -> str | None:
-    path = _searched(name)
+def path_in(name: str) -> str | None:
+    path = without_search(name)
     return path if tidy(path) not in BUILT_IN and _exists(path) else None
 
 
@@ -238,7 +238,7 @@ def _holds_checkpoint(path: Path) -> bool:
     return bool(_checkpoints_of(path)) if path.is_dir() else path.is_file()
 
 
-def _find(name: str) -> Path:
+def find_checkpoint(name: str) -> Path:
     if not _exists(name):
         raise AgentError(f"{shown(name)} is neither a file nor a built-in agent; {suggest(name, BUILT_IN)}")
     path = as_path(name)

@@ -10,6 +10,7 @@ from ._buffers import action_buffer, new_states, upgraded
 from ._inputs import MAX_GAMES, as_actions, as_array, as_int, as_seeds
 from ._seeds import derived, spread_seed
 from ._starts import begun_records, one_each
+from ._threads import MIN_QUICK_ROWS, as_threads, in_parts, one_at_a_time
 from .core.records import NO_ROW, NOBODY, RUNNING, Array
 from .core.streams import NEXT_GAME
 from .engine import many
@@ -29,7 +30,10 @@ class Batch:
 
     With `autoreset`, a game that ends is replaced at once; without, it stays as it ended and ignores its action.
     With `skip_forced`, a seat that has only one legal action plays it unasked.
+    `threads` share each step's games out, which changes no result.
     """
+
+    threads = 1  # A pickle of the first release has none.
 
     def __init__(
         self,
@@ -38,10 +42,12 @@ class Batch:
         seed: int | None = 0,
         autoreset: bool = True,
         skip_forced: bool = False,
+        threads: int = 1,
     ) -> None:
         self.rules = as_rules(rules)
         self.size = as_int(size, "size", 1, MAX_GAMES)
         self.autoreset, self.skip_forced = bool(autoreset), bool(skip_forced)
+        self.threads = as_threads(threads)
         self._games = new_states(rules, self.size)
         self._observations = np.zeros((self.size, rules.layout.observation_size), np.float32)
         self._masks = np.zeros((self.size, rules.layout.action_count), np.int8)
@@ -79,6 +85,7 @@ class Batch:
         many.write_move_seeds(self._games, seeds)
         return seeds
 
+    @one_at_a_time
     def reset(
         self, seeds: ArrayLike | None = None, first: ArrayLike | None = None, where: ArrayLike | None = None,
         games: Game | Sequence[Game | None] | None = None,
@@ -106,6 +113,7 @@ class Batch:
             rows = rows[~given]
         many.reset(self._arrays, rows, seeds[rows], firsts[rows], self.skip_forced)
 
+    @one_at_a_time
     def step(self, actions: ArrayLike) -> tuple[Array, Array, Array]:
         """Play one action in each game. Returns new arrays: rewards[size, seats], terminated and truncated.
 
@@ -117,9 +125,14 @@ class Batch:
             raise IllegalActionError(f"in game {row}, {self.game(row)._refusal(actions[row])}")
         rewards = np.zeros((self.size, self.rules.players), np.float32)
         terminated, truncated = np.zeros(self.size, np.bool_), np.zeros(self.size, np.bool_)
-        many.step(
-            self._arrays, actions, self.autoreset, self.skip_forced, many.StepResults(rewards, terminated, truncated)
-        )
+
+        def step(rows: slice) -> None:
+            shown = self._observations[rows], self._masks[rows], self._players[rows]
+            part = many.BatchArrays(self._games[rows], self.rules._record, np.empty_like(self._legal), *shown)
+            results = many.StepResults(rewards[rows], terminated[rows], truncated[rows])
+            many.step(part, actions[rows], self.autoreset, self.skip_forced, results)
+
+        in_parts(step, self.size, self.threads, MIN_QUICK_ROWS)
         return rewards, terminated, truncated
 
     def observe(self, seats: ArrayLike) -> Array:

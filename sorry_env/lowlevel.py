@@ -20,6 +20,7 @@ from ._episodes import choices_in as choices_in
 from ._episodes import has_memory as has_memory
 from ._seeds import derived as derived
 from ._seeds import spread_seed as spread_seed
+from ._threads import in_parts as in_parts
 from .core import bits as bits
 from .core import streams
 from .core.common import clear_base, count_turn

@@ -37,7 +37,7 @@ class SorryVecEnv(VectorView, SeededAtReset, VecEnv):
         seed: Two envs with one seed play the same games. None asks the system.
         render_mode: "ansi", "human" or "rgb_array".
         **options: `on_illegal`, `shaping`, `gamma`, `miss_penalty` and `start_positions`, as the Gymnasium env takes
-            them, and `max_episode_steps`. `set_attr` changes all but the last, and `opponents`.
+            them, `max_episode_steps` and `threads`. `set_attr` changes all but the last two, and `opponents`.
     """
 
     _renderer = Renderer()  # for a pickle of the first release, which never renders

@@ -1,7 +1,7 @@
 """Games whose seats belong to agents. The learner's views and the arena both stand on this."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from ._agents import Agent, failure
 from ._buffers import action_buffer, new_states, upgraded
 from ._episodes import EpisodeLog, has_memory
 from ._inputs import as_actions
+from ._threads import MIN_QUICK_ROWS, in_parts
 from .core.records import NO_ROW, NOBODY, Array
 from .engine import many, seated
 from .errors import AgentError, IllegalActionError
@@ -24,6 +25,8 @@ class SeatedGames:
 
     Forced moves are played unasked.
     """
+
+    threads = 1
 
     def __init__(self, rules: Rules, size: int) -> None:
         self.rules = rules
@@ -44,6 +47,18 @@ class SeatedGames:
     def arrays(self) -> seated.SeatedArrays:
         """As compiled code takes the table."""
         return seated.SeatedArrays(self.games, self.rules._record, self.owners, self.due, self.masks, self._legal)
+
+    def in_parts(self, work: Callable[[seated.SeatedArrays], object]) -> None:
+        """Share the games out among the table's threads."""
+
+        def work_on(rows: slice) -> None:
+            games, rules, owners, due, masks, legal = self.arrays
+            work(seated.SeatedArrays(games[rows], rules, owners[rows], due[rows], masks[rows], np.empty_like(legal)))
+
+        if self.threads == 1:
+            work(self.arrays)
+        else:
+            in_parts(work_on, len(self.games), self.threads)
 
     def start(self, rows: Array, seeds: Array, firsts: Array) -> None:
         self._log.begin(rows, seeds, firsts)
@@ -66,10 +81,19 @@ class SeatedGames:
     def play(self, rows: Array, actions: Array, on_illegal: int = seated.RAISE) -> Array:
         """Returns which actions were illegal."""
         illegal = np.empty(len(rows), np.bool_)
-        index = seated.play(self.arrays, rows, actions, on_illegal, illegal)
-        if index != NO_ROW:
+        index = seated.find_illegal(self.masks, rows, actions, illegal)
+        if index != NO_ROW and on_illegal == seated.RAISE:
             game = self.game(rows[index])
             raise IllegalActionError(f"{game._refusal(actions[index])}\n{_where(game)}")
+
+        def play(part: slice) -> None:
+            arrays = self.arrays._replace(legal=np.empty_like(self._legal))
+            seated.play(arrays, rows[part], actions[part], on_illegal, illegal[part])
+
+        if self.threads == 1:  # the usual case, in which a call costs more than its few games
+            seated.play(self.arrays, rows, actions, on_illegal, illegal)
+        else:
+            in_parts(play, len(rows), self.threads, MIN_QUICK_ROWS)
         if self._log.active:
             self._log.note(rows, actions)
         return illegal
@@ -114,7 +138,11 @@ class SeatedGames:
 
     def observe(self, rows: Array, seats: Array) -> Array:
         out = np.empty((len(rows), self.rules.layout.observation_size), np.float32)
-        many.observe(self.games, self.rules._record, rows, seats, out)
+
+        def observe(part: slice) -> None:
+            many.observe(self.games, self.rules._record, rows[part], seats[part], out[part])
+
+        in_parts(observe, len(rows), self.threads, MIN_QUICK_ROWS)
         return out
 
     def results(self, rows: Array) -> tuple[Array, Array]:

@@ -63,7 +63,7 @@ class SorryTorchEnv(LearnerView, SeededAtReset, EnvBase):  # type: ignore[misc]
         opponents: An agent, a name, a path, or a list of them.
         seed: Two envs with one seed play the same games. None asks the system.
         **options: `on_illegal`, `shaping`, `gamma`, `miss_penalty` and `start_positions`, as the Gymnasium env takes
-            them, and `max_episode_steps`.
+            them, `max_episode_steps` and `threads`.
     """
 
     _legal: Array | None = None  # as in a pickle of the first release

@@ -17,7 +17,7 @@ def under(package, names):
 
 
 LAYERS = [
-    under("sorry_env", "errors _files _extras _inputs _past moves"),
+    under("sorry_env", "errors _files _extras _inputs _threads _past moves"),
     under("sorry_env", "core"),
     under("sorry_env", "board revenge"),
     under("sorry_env", "engine _seeds"),

@@ -30,8 +30,7 @@ STEP = record_dtype(seat="i8", luck="4f8", best="4f8", chosen="4f8", target="4f4
 
 
 class Settings(NamedTuple):
-    seed: np.uint64
-    moves: int  # to be noted, at least
+    seed: np.uint64  # of the game
     trace: float
     explore: float
     without_luck: bool
@@ -49,39 +48,36 @@ class Buffer(NamedTuple):
 def play(
     rules: Array, net: Net, work: Workspace, chance: luck.ChanceBuffers, settings: Settings, buffer: Buffer
 ) -> tuple[int, int]:
-    """Play whole games until enough moves are noted, or the buffer is full. Returns the moves and the games."""
+    """Play one game, or as much of it as the buffer holds. Returns the moves and the features that were noted."""
     game, spare, steps, inputs = chance.games[0], chance.games[1], buffer.steps, buffer.inputs
-    count = used = games = 0
-    while count < settings.moves:
-        kernel.set_up(game, rules[0], streams.derive(settings.seed, games), NOBODY)
-        games += 1
-        first = count
-        while count < len(steps):
-            step = steps[count]
-            fill(step.luck, 0)
-            while settings.without_luck and game.status == RUNNING and kernel.awaits_chance(game, rules[0]):
-                luck.draw(rules[0], net, work, chance, step.luck)
-            choices = flow.run_on(game, rules[0], False, work.legal)
-            if choices == 0:
-                break
-            step.seat = game.player
-            action = work.legal[rank(game, rules[0], choices, net, work)]
-            random_word = streams.scramble(streams.move_seed(game))
-            exploring = streams.fraction(random_word) < settings.explore
-            if exploring:
-                action = work.legal[streams.below(streams.scramble(random_word), choices)]
-            kernel.act(game, rules[0], action)
-            if exploring:
-                chance.games[1] = game
-                judge(spare, rules[0], step.seat, net, work)
-            for side in range(MAX_SEATS):
-                step.best[side] = work.best_chances[side]
-                step.chosen[side] = work.chances[side] if exploring else step.best[side]
+    count = used = 0
+    kernel.set_up(game, rules[0], settings.seed, NOBODY)
+    while count < len(steps):
+        step = steps[count]
+        fill(step.luck, 0)
+        while settings.without_luck and game.status == RUNNING and kernel.awaits_chance(game, rules[0]):
+            luck.draw(rules[0], net, work, chance, step.luck)
+        choices = flow.run_on(game, rules[0], False, work.legal)
+        if choices == 0:
+            break
+        step.seat = game.player
+        action = work.legal[rank(game, rules[0], choices, net, work)]
+        random_word = streams.scramble(streams.move_seed(game))
+        exploring = streams.fraction(random_word) < settings.explore
+        if exploring:
+            action = work.legal[streams.below(streams.scramble(random_word), choices)]
+        kernel.act(game, rules[0], action)
+        if exploring:
             chance.games[1] = game
-            used = note_features(spare, rules[0], step.seat, inputs.features, used, inputs.spans[count])
-            count += 1
-        _write_targets(game, rules[0], settings.trace, steps[first:count], buffer.returns)
-    return count, games
+            judge(spare, rules[0], step.seat, net, work)
+        for side in range(MAX_SEATS):
+            step.best[side] = work.best_chances[side]
+            step.chosen[side] = work.chances[side] if exploring else step.best[side]
+        chance.games[1] = game
+        used = note_features(spare, rules[0], step.seat, inputs.features, used, inputs.spans[count])
+        count += 1
+    _write_targets(game, rules[0], settings.trace, steps[:count], buffer.returns)
+    return count, used
 
 
 @jit

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from sorry_env.lowlevel import Array, jit, jit_math, record_dtype
 
 FEATURE = record_dtype(number="i4", strength="f4")
@@ -43,15 +45,21 @@ def embed(table: Array, features: Array, out: Array) -> None:
 
 @jit
 def embed_rows(table: Array, features: Array, spans: Array, out: Array) -> None:
+    """`embed` for each span, with negative sums set to 0."""
     for row in range(len(out)):
-        embed(table, features[spans[row, 0] : spans[row, 1]], out[row])
+        own = out[row]
+        embed(table, features[spans[row, 0] : spans[row, 1]], own)
+        for unit in range(len(own)):
+            own[unit] = max(own[unit], np.float32(0))
 
 
 @jit_math
-def add_gradient(slopes: Array, features: Array, spans: Array, out: Array) -> None:
-    """Add to `out` the gradient of `embed_rows` by its table."""
+def add_gradient(slopes: Array, embedded: Array, features: Array, spans: Array, out: Array) -> None:
+    """Add to `out` the gradient of `embed_rows` by its table, given what that made. `slopes` is overwritten."""
     for row in range(len(slopes)):
-        slope = slopes[row]
+        slope, own = slopes[row], embedded[row]
+        for unit in range(len(slope)):
+            slope[unit] = slope[unit] if own[unit] > 0 else np.float32(0)
         for index in range(spans[row, 0], spans[row, 1]):
             target, strength = out[features[index].number], features[index].strength
             for unit in range(len(slope)):

@@ -4,16 +4,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sorry_env import AgentError
-from sorry_env.lowlevel import MAX_SEATS, Array, answer_count, check_row
+from sorry_env.lowlevel import MAX_SEATS, Array, SeatedGames, answer_count, check_row
 
 from ..checkpoints import Checkpoint
-from ..compiled import net
+from ..compiled import net, play_on
 from ..compiled.choices import Choices
 from ..players.base import choices_from
 from .base import NetAgent, register_architecture
 
 
 class _AfterstateAgent(NetAgent):
+    def _player(self, own: net.Net) -> play_on.Player:
+        return play_on.player_for(own, self._temperature, self.rules)
+
     def _read_net(self, checkpoint: Checkpoint, outputs: int) -> net.Net:
         embedding = self._tensor(checkpoint, "embedding", net.feature_shape(self.rules)[0], None)
         hidden = self._tensor(checkpoint, "hidden.weight", None, embedding.shape[1])
@@ -40,6 +43,9 @@ class PolicyAgent(_AfterstateAgent):
     def _score(self, choices: Choices, scores: Array) -> int:
         return net.score_by_policy(choices, self._net, net.workspace_for(self._net, self.rules), self._answers, scores)
 
+    def _play_on(self, table: SeatedGames, number: int) -> None:
+        table.in_parts(lambda part: play_on.by_policy(part, number, self._player(self._net), self._answers))
+
     def values(self, observations: ArrayLike, masks: ArrayLike) -> Array:
         choices, work = choices_from(self.rules, observations, masks), net.workspace_for(self._net, self.rules)
         values = np.empty(len(choices.masks))
@@ -61,6 +67,9 @@ class ValueAgent(_AfterstateAgent):
 
     def _score(self, choices: Choices, scores: Array) -> int:
         return net.score_by_value(choices, self.net, net.workspace_for(self.net, self.rules), scores)
+
+    def _play_on(self, table: SeatedGames, number: int) -> None:
+        table.in_parts(lambda part: play_on.by_value(part, number, self._player(self.net)))
 
     def values(self, observations: ArrayLike, masks: ArrayLike) -> Array:
         return self.legal_scores(choices_from(self.rules, observations, masks)).max(axis=1)

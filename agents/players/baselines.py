@@ -31,7 +31,7 @@ class Greedy(BaseAgent):
 
     def _play_on(self, table: SeatedGames, number: int) -> None:
         """Its choices are so quick that a trip through Python for each round would cost more than they do."""
-        play_on_greedily(table.arrays, number, new_states(self.rules, 2), self._two_lists())
+        table.in_parts(lambda part: play_on_greedily(part, number, new_states(self.rules, 2), self._two_lists()))
 
     def _two_lists(self) -> Array:
         one = action_buffer(self.rules)

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import gymnasium
 import numpy as np
@@ -32,7 +32,11 @@ from .trained import Trained
 
 Seen: TypeAlias = Tensor | dict[str, Tensor]
 Transform: TypeAlias = Callable[[Tensor], Seen] | Callable[[Tensor, Tensor], Seen]
-Normalizer: TypeAlias = VecNormalize | NormalizeObservation[Any, Any]
+if TYPE_CHECKING:
+    GymNormalizer: TypeAlias = NormalizeObservation[Any, Any]
+else:  # How many parameters it takes depends on Gymnasium's version.
+    GymNormalizer = NormalizeObservation
+Normalizer: TypeAlias = VecNormalize | GymNormalizer
 
 MAX_FRAMES = 256
 _HARMLESS = (VecCheckNan, VecMonitor, VecVideoRecorder)
@@ -114,7 +118,7 @@ def _gym_envs(env: VecEnv | None) -> list[gymnasium.Env[Any, Any]]:
     return env.unwrapped.envs if env and isinstance(env.unwrapped, DummyVecEnv) else []
 
 
-def _lone_gym_normalizer(env: VecEnv | None) -> NormalizeObservation[Any, Any] | None:
+def _lone_gym_normalizer(env: VecEnv | None) -> GymNormalizer | None:
     """Several envs have several sets of statistics, and none is the model's."""
     envs, changing = _gym_envs(env), []
     layer = envs[0] if len(envs) == 1 else None

@@ -11,7 +11,7 @@ from sorry_env import Agent, Rules, SorryError
 from sorry_env._inputs import as_path, tidy
 
 from ..checkpoints import SUFFIX, Checkpoint, digest
-from ..loading import _find, _is_model, _path_in, _searched, checkpoints_in, is_search, load, names_code
+from ..loading import checkpoints_in, find_checkpoint, is_model, is_search, load, names_code, path_in, without_search
 from ..nets import agent_from
 from ..shipped import expert_path
 from .algorithms import ALGORITHMS
@@ -135,7 +135,7 @@ class _Loader:
         """The checkpoint behind the name, and its file."""
         rules = self.recipe.rules
         if not file and stands_for_object(name):
-            if not _is_model(thing := self._object(role, name)) or hasattr(thing, "act"):
+            if not is_model(thing := self._object(role, name)) or hasattr(thing, "act"):
                 return None
             from ..saving import checkpoint_of  # It is built on this package.
 
@@ -149,7 +149,7 @@ class _Loader:
         self.given.check_trusted(name)
         if found and stands_for_object(name):
             self.agents[role] = agent_from(found[1], name[1:-1], rules, deterministic=deterministic)
-        elif found and (self.folder or _path_in(name)):
+        elif found and (self.folder or path_in(name)):
             with warnings.catch_warnings():  # By its file, for a run that is still training gains checkpoints.
                 warnings.filterwarnings("ignore" if quietly else "default", ".* was trained on")
                 agent = self.agents[role] = load(f"{_prefix(name)}{found[0]}", rules, deterministic=deterministic)
@@ -177,7 +177,7 @@ class _Loader:
         """A file with these weights: where the name leads, or at the same place in a project that has moved."""
         if not (weights and self.folder) or names_code(name) or stands_for_object(name):
             return None
-        inner = _searched(name)
+        inner = without_search(name)
         place = expert_path(self.recipe.rules) if tidy(inner) == "expert" else as_path(inner).absolute()
         bases = [*self.folder.path.resolve().parents, Path.cwd()]
         moved = (base.joinpath(*place.parts[first:]) for first in range(1, len(place.parts)) for base in bases)
@@ -185,9 +185,9 @@ class _Loader:
 
 
 def _file_behind(name: str, rules: Rules) -> Path | None:
-    if tidy(_searched(name)) == "expert":
+    if tidy(without_search(name)) == "expert":
         return expert_path(rules)
-    return _find(path).absolute() if (path := _path_in(name)) else None
+    return find_checkpoint(path).absolute() if (path := path_in(name)) else None
 
 
 def _files_at(place: Path) -> Iterator[Path]:
@@ -208,13 +208,13 @@ def _holds(file: Path, weights: str) -> bool:
 
 def _prefix(name: str) -> str:
     """Any "search:" and its nodes."""
-    return name.removesuffix(_searched(name))
+    return name.removesuffix(without_search(name))
 
 
 def _same_code(name: str, before: str) -> bool:
     """The same class or function, in a file that may have moved."""
     ends = {(_prefix(each), each.replace("\\", "/").rpartition("/")[2]) for each in (name, before)}
-    return names_code(name) and names_code(before) and len({(one, _searched(other)) for one, other in ends}) == 1
+    return names_code(name) and names_code(before) and len({(one, without_search(other)) for one, other in ends}) == 1
 
 
 def _texts(games: Any) -> list[str | None]:

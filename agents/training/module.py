@@ -1,8 +1,8 @@
 """The afterstate net in torch, for training. `compiled/net.py` runs the same net for play."""
 
-from typing import Any
+import contextlib
+from collections.abc import Iterator
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -10,32 +10,18 @@ from sorry_env import Rules
 from sorry_env.lowlevel import Array, board
 
 from ..checkpoints import Tensors
-from ..compiled import sparse
 from ..compiled.net import feature_shape
+from ..compiled.sparse import FeatureRows
+from .passes import Embed, Layers
 
 PLACES = board.geometry.PLACES
 _STRIDE_SCALE = 0.1  # A place sums up to 67 strides, which would otherwise learn that much faster than the rest.
 
 
-class _Embed(torch.autograd.Function):
-    """A weighted embedding bag. torch's own sorts all indices for the gradient, which on a CPU costs the most."""
-
-    @staticmethod
-    def forward(context: Any, table: Tensor, features: Array, spans: Array) -> Tensor:
-        context.inputs = table.shape, features, spans
-        out = np.empty((len(spans), table.shape[1]), np.float32)
-        sparse.embed_rows(table.detach().cpu().numpy(), features, spans, out)
-        return torch.from_numpy(out).to(table.device)
-
-    @staticmethod
-    def backward(context: Any, slopes: Tensor) -> tuple[Tensor, None, None]:
-        shape, features, spans = context.inputs
-        gradient = np.zeros(shape, np.float32)
-        sparse.add_gradient(slopes.contiguous().cpu().numpy(), features, spans, gradient)
-        return torch.from_numpy(gradient).to(slopes.device), None, None
-
-
 class AfterstateNet(nn.Module):
+    threads = 1
+    _fixed_embedding: Tensor | None = None
+
     def __init__(self, rules: Rules, hidden: tuple[int, ...], outputs: int) -> None:
         super().__init__()
         (features, ways), (first, second) = feature_shape(rules), hidden
@@ -54,8 +40,27 @@ class AfterstateNet(nn.Module):
         return torch.cat([self.rows[: len(shared)].add(shared, alpha=_STRIDE_SCALE), self.rows[len(shared) :]])
 
     def forward(self, features: Array, spans: Array) -> Tensor:
-        first = _Embed.apply(self.embedding(), features, spans).relu()  # type: ignore[no-untyped-call]
-        return self.output(self.hidden(first).relu())
+        inputs, table = (
+            FeatureRows(features, spans),
+            self.embedding() if self._fixed_embedding is None else self._fixed_embedding,
+        )
+        if not table.is_cpu:
+            return self.by_layers(inputs, table)
+        weights = table, self.hidden.weight, self.hidden.bias, self.output.weight, self.output.bias
+        return Layers.apply(inputs, self.threads, *weights)  # type: ignore[no-untyped-call]
+
+    def by_layers(self, inputs: FeatureRows, table: Tensor) -> Tensor:
+        """The same on any device."""
+        return self.output(self.hidden(Embed.apply(inputs, table)).relu())  # type: ignore[no-untyped-call]
+
+    @contextlib.contextmanager
+    def not_learning(self) -> Iterator[None]:
+        """While the weights stay as they are, the embedding need not be summed for each call."""
+        self._fixed_embedding = self.embedding().detach()
+        try:
+            yield
+        finally:
+            self._fixed_embedding = None
 
     def tensors(self) -> Tensors:
         """As a checkpoint holds the net."""

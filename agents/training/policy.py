@@ -1,5 +1,6 @@
 """A MaskablePPO policy that scores the afterstate of each legal move."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from sorry_env.lowlevel import Array, answer_count
 
 from ..checkpoints import Tensors
 from ..compiled.net import ROLLS
+from .listing import Listing, listing_of
 from .module import AfterstateNet
 from .scorer import ILLEGAL, checkpoint_tensors, score_moves
 
@@ -25,6 +27,8 @@ _Masks = Array | Tensor | None
 
 class AfterstatePolicy(MaskableActorCriticPolicy):
     """Use it as `MaskablePPO(AfterstatePolicy, env, policy_kwargs={"rules": rules})`."""
+
+    _on_listing: Callable[[Listing], None] | None = None  # told what `forward` has seen
 
     def __init__(
         self, observation_space: spaces.Space[Any], action_space: spaces.Space[Any], lr_schedule: Schedule,
@@ -44,13 +48,17 @@ class AfterstatePolicy(MaskableActorCriticPolicy):
     def tensors(self) -> Tensors:
         return checkpoint_tensors(self.net, self.answers)
 
-    def _score(self, obs: Any, action_masks: _Masks) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """The observations' values; and for each legal action its row, its number and its log-probability."""
+    def _listing(self, obs: Tensor, action_masks: _Masks) -> Listing:
         if action_masks is None:
             raise SorryError("the afterstate policy needs action masks")
         masks = action_masks.cpu() if isinstance(action_masks, Tensor) else action_masks
-        size, masks = len(obs), np.asarray(masks).reshape(len(obs), -1)
-        values, rows, actions, scores = score_moves(self.rules, self.net, self.answers, obs, masks)
+        return listing_of(self.rules, obs.cpu(), np.asarray(masks).reshape(len(obs), -1), self.net.threads)
+
+    def _score(self, obs: Any, action_masks: _Masks) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """The observations' values; and for each legal action its row, its number and its log-probability."""
+        listing = obs if isinstance(obs, Listing) else self._listing(obs, action_masks)
+        size = listing.size
+        values, rows, actions, scores = score_moves(self.rules, self.net, self.answers, listing)
         scores = scores - _row_max(scores.detach(), rows, size)[rows]
         log_probs = scores - _row_sum(scores.exp(), rows, size).log().index_select(0, rows)
         return values[:, None], rows, actions, log_probs
@@ -58,7 +66,10 @@ class AfterstatePolicy(MaskableActorCriticPolicy):
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: _Masks = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        values, rows, actions, log_probs = self._score(obs, action_masks)
+        listing = self._listing(obs, action_masks)
+        if self._on_listing:
+            self._on_listing(listing)
+        values, rows, actions, log_probs = self._score(listing, None)
         keys = log_probs if deterministic else log_probs - torch.empty_like(log_probs).exponential_().log()  # Gumbel
         leaders = torch.arange(len(rows), device=self.device).masked_fill(
             keys < _row_max(keys, rows, len(obs))[rows], len(rows)
@@ -70,8 +81,8 @@ class AfterstatePolicy(MaskableActorCriticPolicy):
         self, obs: Tensor, actions: Tensor, action_masks: _Masks = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         values, rows, legal, log_probs = self._score(obs, action_masks)
-        taken = _row_sum(log_probs * (legal == actions[rows]), rows, len(obs))
-        return values, taken, -_row_sum(log_probs.exp() * log_probs, rows, len(obs))
+        taken = _row_sum(log_probs * (legal == actions[rows]), rows, len(values))
+        return values, taken, -_row_sum(log_probs.exp() * log_probs, rows, len(values))
 
     def get_distribution(self, obs: PyTorchObs, action_masks: _Masks = None) -> MaskableDistribution:
         _, rows, actions, log_probs = self._score(obs, action_masks)

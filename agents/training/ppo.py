@@ -24,6 +24,7 @@ from .league import League
 from .learner import Learner, UpdateAbandoned
 from .policy import AfterstatePolicy
 from .recipe import Recipe
+from .rollouts import AfterstatePPO
 from .settings import PPO
 from .starts import StartPositions
 from .weights import load_policy
@@ -45,17 +46,19 @@ class PPOLearner(Learner):
         self.league = League(named, recipe.league, rules.sides)
         self.env = SorryVecEnv(
             rules, ppo.games, named, on_illegal="raise", shaping=ppo.shaping, gamma=ppo.gamma,
-            miss_penalty=ppo.miss_penalty,
+            miss_penalty=ppo.miss_penalty, threads=recipe.threads,
         )  # fmt: skip
         stock = recipe.net.policy == "mlp"
         options = {"net_arch": list(recipe.net.hidden)} if stock else {"rules": rules, "hidden": recipe.net.hidden}
-        self.model = MaskablePPO(
+        self.model = (MaskablePPO if stock else AfterstatePPO)(
             "MlpPolicy" if stock else AfterstatePolicy,
             self.env,
             policy_kwargs={**options, "optimizer_kwargs": {"eps": 1e-5, "fused": True}},
             device=recipe.device,
             **sb3_options(ppo),
         )
+        if isinstance(self.model.policy, AfterstatePolicy):
+            self.model.policy.net.threads = recipe.threads
         self._relay = Relay([], recipe.steps)
         self.model.set_logger(Logger(None, []))
         self.module, self.optimizer = self.model.policy, self.model.policy.optimizer
@@ -92,6 +95,8 @@ class PPOLearner(Learner):
 
     @contextlib.contextmanager
     def calling(self, callbacks: Sequence[BaseCallback]) -> Iterator[None]:
+        if callbacks and isinstance(self.model, AfterstatePPO):  # They may read the buffer.
+            self.model.keep_observations()
         self._relay = Relay(callbacks, self.recipe.steps)
         self.model.set_logger(Logger(None, [self._relay]))
         yield

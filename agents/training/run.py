@@ -221,7 +221,8 @@ def _own_torch(recipe: Recipe) -> Iterator[None]:
     """SB3 draws on the global generators. The caller gets its own back, or a random search would repeat itself."""
     threads, validates = torch.get_num_threads(), torch.distributions.Distribution._validate_args
     numpy_state: Any = np.random.get_state()
-    torch.set_num_threads(recipe.threads)
+    # The afterstate net shares its rows out itself, and torch's idle threads would spin on the same cores.
+    torch.set_num_threads(recipe.threads if recipe.net.policy == "mlp" else 1)
     torch.distributions.Distribution.set_default_validate_args(False)  # It costs more than a small net.
     try:
         with torch.random.fork_rng(devices=[]):

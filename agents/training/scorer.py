@@ -9,13 +9,12 @@ from torch import Tensor, nn
 
 from sorry_env import Rules, SorryError
 from sorry_env._inputs import as_int, shown
-from sorry_env.lowlevel import Array, action_buffer, answer_count, check_row
+from sorry_env.lowlevel import Array, answer_count
 from sorry_env.rules import as_rules
 
 from ..checkpoints import Tensors
-from ..compiled.net import ROLLS, list_choices
-from ..compiled.sparse import FEATURE, MAX_ACTIVE, FeatureRows
-from ..players.base import choices_from
+from ..compiled.net import ROLLS
+from .listing import Listing, listing_of
 from .module import AfterstateNet, as_numpy
 
 ILLEGAL = -1e8  # a logit; with minus infinity, entropies would be NaN
@@ -33,21 +32,16 @@ class Scores(NamedTuple):
     logits: Tensor
 
 
-def score_moves(rules: Rules, net: AfterstateNet, answers: Tensor, observations: Tensor, masks: Array) -> Scores:
-    choices = choices_from(rules, observations.detach().cpu(), masks)
-    size, masks = len(choices.masks), choices.masks
-    states = size + np.count_nonzero(masks[:, : masks.shape[1] - answers.shape[1]])
-    # Untouched memory costs nothing, and the gradient needs these features after the next call.
-    inputs = FeatureRows(np.empty(states * MAX_ACTIVE, FEATURE), np.empty((states, 2), np.int64))
-    listed = np.empty((np.count_nonzero(masks), 3), np.int64)
-    check_row(rules, list_choices(choices, action_buffer(rules), inputs, listed))
-    outputs = net(*inputs)
-    rows, actions, sources = torch.from_numpy(listed.T.copy()).to(outputs.device)
+def score_moves(rules: Rules, net: AfterstateNet, answers: Tensor, listing: Listing) -> Scores:
+    outputs = net(listing.features, listing.spans)
+    rows, actions, sources = (
+        torch.from_numpy(each).to(outputs.device) for each in (listing.rows, listing.actions, listing.sources)
+    )
     logits = outputs[:, _SCORE].index_select(0, sources.clamp(min=0)) * _SCORE_SCALE
     if answers.numel():
-        cells = ((-sources * answers.shape[1]) + actions - masks.shape[1]).clamp(min=0)
+        cells = ((-sources * answers.shape[1]) + actions - rules.layout.action_count).clamp(min=0)
         logits = torch.where(sources < 0, answers.flatten().index_select(0, cells) * _ANSWER_SCALE, logits)
-    return Scores(outputs[:size, _VALUE], rows, actions, logits)
+    return Scores(outputs[: listing.size, _VALUE], rows, actions, logits)
 
 
 def checkpoint_tensors(net: AfterstateNet, answers: Tensor) -> Tensors:
@@ -91,7 +85,9 @@ class MoveScorer(nn.Module):
         # A lone action needs no score. It may also stand for an ended game or a waiting seat, with no move to make.
         lone = allowed.sum(axis=1, keepdims=True) == 1
         flat = observations.reshape(-1, observations.shape[-1])
-        scores = score_moves(self.rules, self.net, self.answers, flat, allowed & ~lone)
+        scores = score_moves(
+            self.rules, self.net, self.answers, listing_of(self.rules, flat.detach().cpu(), allowed & ~lone)
+        )
         logits = torch.from_numpy(np.where(allowed, np.float32(0), np.float32(ILLEGAL))).to(scores.logits.device)
         return logits.index_put((scores.rows, scores.actions), scores.logits).reshape(shape), scores.values.reshape(
             shape[:-1]

@@ -26,7 +26,7 @@ _USERS_GENERATOR = -1  # Gymnasium's `np_random_seed` once `np_random` has been 
 
 
 def _learner_games(rules: Rules | None, size: int, game: str | None, fields: dict[str, Any]) -> LearnerGames:
-    settings = {name: fields.pop(name) for name in SETTINGS if name in fields}
+    settings = {name: fields.pop(name) for name in (*SETTINGS, "threads") if name in fields}
     return LearnerGames(rules_from(rules, game, fields), size, **settings)
 
 
@@ -125,7 +125,7 @@ class SorryVectorEnv(VectorView, VectorEnv[Array, Array, Array]):
         render_mode: "ansi", "human" or "rgb_array".
         autoreset_mode: "next_step", "same_step" or "disabled".
         game: The game's name. The registered ids supply it.
-        **fields: As `SorryGymEnv` takes them, and `max_episode_steps`.
+        **fields: As `SorryGymEnv` takes them, `max_episode_steps` and `threads`.
     """
 
     metadata = _METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}

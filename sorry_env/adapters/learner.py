@@ -11,6 +11,7 @@ from .._buffers import new_states
 from .._inputs import MAX_GAMES, as_actions, as_array, as_choice, as_int
 from .._seeds import derived
 from .._starts import MAX_EMPTY_GAMES, Curriculum, StartPositions, redealt, reseeded
+from .._threads import as_threads, one_at_a_time
 from ..core.records import FORFEITED, NOBODY, RUNNING, TRUNCATED, Array
 from ..core.streams import NEXT_GAME, SEATING
 from ..engine import seated
@@ -40,7 +41,7 @@ class LearnerGames:
     def __init__(
         self, rules: Rules, size: int, opponents: AgentLike | Sequence[AgentLike] = "greedy",
         on_illegal: str = "random", shaping: float = 0.0, gamma: float = 1.0, miss_penalty: float = 0.0,
-        start_positions: StartPositions | None = None, max_episode_steps: int | None = None,
+        start_positions: StartPositions | None = None, max_episode_steps: int | None = None, threads: int = 1,
     ) -> None:  # fmt: skip
         self.rules, self.size = rules, as_int(size, "num_envs", 1, MAX_GAMES)
         self.shaping, self.gamma = as_number(shaping, "shaping"), as_number(gamma, "gamma")
@@ -49,6 +50,7 @@ class LearnerGames:
         self.change("on_illegal", on_illegal)
         self.change("start_positions", start_positions)
         self.table = SeatedGames(rules, self.size)
+        self.table.threads = as_threads(threads)
         self._agents: list[Agent] = []  # the listed opponents, then those that only finish their games
         self._weights = np.empty(0)
         self._started = self._warned = False
@@ -116,6 +118,7 @@ class LearnerGames:
         terminated = (status != RUNNING) & ~truncated
         return terminated, truncated | (self.lengths >= self.max_episode_steps) if self.max_episode_steps else truncated
 
+    @one_at_a_time
     def reset(self, rows: Array, seeds: Array | None = None, openings: Openings | None = None) -> None:
         """Begin new games. One that ends before the learner's first choice gives way to the next."""
         if not self._started and len(rows) < self.size:
@@ -131,6 +134,7 @@ class LearnerGames:
         origin = " from its start position" if self._curriculum or (openings and openings.given.any()) else ""
         raise SorryError(f"the learner had no choice in {MAX_EMPTY_GAMES} games running{origin} under {self.rules}")
 
+    @one_at_a_time
     def step(self, actions: Any, chosen: Array | None = None) -> tuple[Array, Array, Array]:
         """Rewards, terminated and truncated. Games that had already ended, or are not chosen, ignore their actions."""
         self._check_started()
@@ -253,5 +257,5 @@ class LearnerGames:
             warnings.warn(
                 "an illegal action was replaced by a random legal one; give the algorithm action_masks(), "
                 'or pass on_illegal="raise"',
-                stacklevel=4,
+                stacklevel=5,
             )

@@ -15,6 +15,7 @@ from .common import Renderer
 from .learner import LearnerGames
 
 SETTINGS = ("opponents", "on_illegal", "shaping", "gamma", "miss_penalty", "start_positions", "max_episode_steps")
+_FIXED = ("rules", "game", "num_envs", "render_mode", "observation_space", "action_space", "threads", SETTINGS[-1])
 RENDER_FPS = 2
 
 _Value = TypeVar("_Value")
@@ -81,7 +82,7 @@ class VectorView(LearnerView):
         return getattr(self, f"single_{name}") if hasattr(self, f"single_{name}") else getattr(self, name)
 
     def _set_row_attributes(self, name: str, value: Any, rows: list[int]) -> None:
-        if name in ("rules", "game", "num_envs", "render_mode", "observation_space", "action_space", SETTINGS[-1]):
+        if name in _FIXED:
             raise SorryError(f"{name} cannot be changed; make a new env")
         if hasattr(self, name):
             self._check_all(rows, f"{name} can be set")

@@ -10,6 +10,7 @@ from ..core.common import fill, hot, total, whole
 from ..core.jit import jit
 from ..core.layout import Fields, Layout
 from ..core.records import NOBODY, WON, Array
+from ..core.vectors import writer
 from .actions import (
     ANSWER_ACTIONS,
     ENTER_ACTION,
@@ -28,6 +29,7 @@ from .turns import clear
 _MAX_CARDS = 22
 _MAX_EXTRA_TURNS = 100
 _TRAITS = 5
+_write_traits, _write_cards = writer(_TRAITS), writer(CARDS)
 
 _FIELDS = Fields()
 PLACE = _FIELDS.add("places", PAWNS, "Each pawn's place / 66, by colour, rearmost first")
@@ -116,10 +118,9 @@ def observe(game: State, rules: Rules, seat: int, out: Array) -> None:
     for pawn in range(PAWNS):
         place = game.places[named_by(view, pawn)]
         out[PLACE + pawn] = _SCALED_PLACE[place]
-        for trait in range(_TRAITS):
-            out[_TRAIT + _TRAITS * pawn + trait] = _PAWN_TRAITS[color_of(pawn), place, trait]
+        _write_traits(out, _TRAIT + _TRAITS * pawn, _PAWN_TRAITS[color_of(pawn), place], 1.0)
+    _write_cards(out, _HAND, game.hands[view], 1.0)
     for card in range(CARDS):
-        out[_HAND + card] = game.hands[view, card]
         out[_UNSEEN + card] = np.float32(unseen(game, rules, view, card)) * np.float32(0.2)
     for clockwise in range(4):
         color = color_after(view, clockwise)

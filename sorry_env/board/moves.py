@@ -7,6 +7,7 @@ Hence `&` and `|` in place of `and` and `or`, and sets of bits.
 from ..core.bits import pop_lowest
 from ..core.jit import jit, jit_inline
 from ..core.records import Array
+from ..core.vectors import set_maker
 from .actions import (
     ENTER,
     ENTER_ACTION,
@@ -29,6 +30,9 @@ from .geometry import CIRCLE, DESTINATION, ENTRY, HOME, LAST_SAFE, NOWHERE, REST
 from .pawns import color_of, named_by, pawn_of
 from .state import CARDS, ELEVEN, PAWNS, SEVEN, SORRY, TWO, Rules, State
 
+_Places = tuple[int, int, int, int]  # of one colour's pawns
+
+_kinds_in = set_maker(CARDS)
 _OWN, _ALL = 0b1111, (1 << PAWNS) - 1
 _PARTNER = 8  # the mover's name for its partner's rearmost pawn
 
@@ -61,33 +65,27 @@ def occupant(game: State, color: int, place: int) -> int:
 
 
 @jit
-def _may_land(game: State, color: int, place: int) -> bool:
-    taken = False
-    for rank in range(4):
-        taken |= game.places[pawn_of(color, rank)] == place
-    return (place == HOME) | ((place != NOWHERE) & (not taken))
+def _places_of(game: State, color: int) -> _Places:
+    """As plain numbers, which unlike the record need not be read again after each action that is listed."""
+    first, places = pawn_of(color, 0), game.places
+    return places[first], places[first + 1], places[first + 2], places[first + 3]
 
 
-@jit_inline
-def _may_follow(game: State, first: int, landing: int, second: int, steps: int) -> bool:
-    """Whether `second` can go `steps` once `first` has landed, slid and bumped."""
-    first_color, color = color_of(first), color_of(second)
-    to = DESTINATION[steps, game.places[second]]
-    if to == NOWHERE or sweeps(first_color, landing, color, game.places[second]):
-        return False
-    if color == first_color and to == REST[landing] and to != HOME:
-        return False
-    blocker = occupant(game, color, to)
-    return blocker in (NO_PAWN, first) or sweeps(first_color, landing, color, to)
+@jit
+def _is_free(own: _Places, place: int) -> bool:
+    """Whether a colour with its pawns on `own` may put one on `place`."""
+    return (place == HOME) | ((place != own[0]) & (place != own[1]) & (place != own[2]) & (place != own[3]))
+
+
+@jit
+def _may_land(own: _Places, place: int) -> bool:
+    return (place != NOWHERE) & _is_free(own, place)
 
 
 @jit
 def _held(game: State) -> int:
     """The set of the mover's cards."""
-    cards = 0
-    for card in range(CARDS):
-        cards |= (game.hands[game.turn, card] > 0) << card
-    return cards
+    return _kinds_in(game.hands[game.turn])
 
 
 @jit
@@ -108,20 +106,35 @@ def _list_if(legal: bool, action: int, out: Array, count: int) -> int:
 @jit
 def _list_starts(game: State, rules: Rules, card: int, out: Array, count: int) -> int:
     for rearmost in range(0, _our_end(rules), _PARTNER):
-        pawn = absolute(game, rearmost)
-        legal = (game.places[pawn] == START) & _may_land(game, color_of(pawn), CIRCLE)
+        own = _places_of(game, color_of(absolute(game, rearmost)))
+        legal = (own[0] == START) & _is_free(own, CIRCLE)
         count = _list_if(legal, ENTER_ACTION[int(rules.teams), card, rearmost], out, count)
     return count
 
 
 @jit_inline
 def _list_steps(game: State, rules: Rules, way: int, out: Array, count: int) -> int:
-    steps = WAYS[way, 1]
+    destinations = DESTINATION[WAYS[way, 1]]
     for rearmost in range(0, _our_end(rules), _PARTNER):
-        color = color_of(absolute(game, rearmost))
+        own = _places_of(game, color_of(absolute(game, rearmost)))
+        first_action = MOVE_ACTION[int(rules.teams), way, rearmost]
         for rank in range(4):
-            legal = _may_land(game, color, DESTINATION[steps, game.places[pawn_of(color, rank)]])
-            count = _list_if(legal, MOVE_ACTION[int(rules.teams), way, rearmost + rank], out, count)
+            count = _list_if(_may_land(own, destinations[own[rank]]), first_action + rank, out, count)
+    return count
+
+
+@jit
+def _list_legs(game: State, first: int, second: int, first_action: int, out: Array, count: int) -> int:
+    """The splits of a 7 in which `second` moves once `first` has landed, slid and bumped."""
+    first_color, color = color_of(first), color_of(second)
+    origin, place, fellows = game.places[first], game.places[second], first_color == color
+    first_own, own = _places_of(game, first_color), _places_of(game, color)
+    for steps in range(1, 7):
+        landing, to = DESTINATION[steps, origin], DESTINATION[7 - steps, place]
+        both_move = _may_land(first_own, landing) & (to != NOWHERE) & (not sweeps(first_color, landing, color, place))
+        cleared = _is_free(own, to) | (fellows & (to == origin)) | sweeps(first_color, landing, color, to)
+        on_first = fellows & (to == REST[landing]) & (to != HOME)
+        count = _list_if(both_move & cleared & (not on_first), first_action + steps - 1, out, count)
     return count
 
 
@@ -130,15 +143,11 @@ def _list_splits(game: State, rules: Rules, out: Array, count: int) -> int:
     firsts = movers = _between(game, START + 1, LAST_SAFE) & _ours(rules)
     while firsts:
         pawn, firsts = pop_lowest(firsts)
-        first, seconds = absolute(game, pawn), movers & ~(1 << pawn)
-        color = color_of(first)
+        seconds = movers & ~(1 << pawn)
         while seconds:
             other, seconds = pop_lowest(seconds)
-            second = absolute(game, other)
-            for steps in range(1, 7):
-                landing = DESTINATION[steps, game.places[first]]
-                legal = _may_land(game, color, landing) and _may_follow(game, first, landing, second, 7 - steps)
-                count = _list_if(legal, PAIR_ACTION[int(rules.teams), SPLIT, pawn, other] + steps - 1, out, count)
+            first_action = PAIR_ACTION[int(rules.teams), SPLIT, pawn, other]
+            count = _list_legs(game, absolute(game, pawn), absolute(game, other), first_action, out, count)
     return count
 
 

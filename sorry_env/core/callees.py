@@ -20,6 +20,7 @@ _NEEDED = (
     "codegen.JITCodeLibrary._finalize_final_module",
     "codegen.JITCodeLibrary._optimize_final_module",
     "codegen.JITCPUCodegen._pass_builder",
+    "compiler.Compiler",
     "compiler.Flags",
     "compiler.compile_extra",
     "dispatcher.Dispatcher.get_call_template",
@@ -41,6 +42,23 @@ class _CalleeLibrary(_Library):  # type: ignore[misc]
 
     def _finalize_final_module(self) -> None:
         self._finalized = True
+
+
+class _EntryLibrary(_Library):  # type: ignore[misc]
+    """A function that Python calls. Nobody else sees its callees, so LLVM may change how they take their arguments."""
+
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage == llvm.Linkage.linkonce_odr:
+                function.linkage = llvm.Linkage.internal
+        super()._optimize_final_module()
+
+
+class EntryCompiler(internal("compiler.Compiler") if AVAILABLE else object):  # type: ignore[misc]
+    def __init__(self, typing: Any, target: Any, library: Any, *rest: Any) -> None:
+        library = _EntryLibrary(target.codegen(), "entry")
+        library.enable_object_caching()
+        super().__init__(typing, target, library, *rest)
 
 
 class _RecursionFoundError(Exception):

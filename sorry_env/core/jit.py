@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from .cache import cache_of, cached_njit
 from .cache import source_hash as source_hash
-from .callees import Callee
+from .callees import AVAILABLE, Callee, EntryCompiler
 from .internals import lacks
 from .interpreted import INTERPRETED, interpreted
 
@@ -44,7 +44,7 @@ def jit_math(function: _Function) -> _Function:
 def _compile_lazily(function: _Function, **options: Any) -> _Function:
     if INTERPRETED:
         return interpreted(function)
-    dispatcher = cached_njit(function, OPTIONS | options)
+    dispatcher = cached_njit(function, OPTIONS | options | ({"pipeline_class": EntryCompiler} if AVAILABLE else {}))
     if hasattr(dispatcher, "get_call_template"):
         callee = Callee(dispatcher, cache_of(dispatcher))
         dispatcher.get_call_template, dispatcher.get_overload = callee.get_call_template, callee.get_overload

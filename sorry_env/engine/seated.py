@@ -47,23 +47,28 @@ def show(games: Array, rules: Array, rows: Array, observations: Array, seeds: Ar
 
 
 @jit
-def play(table: SeatedArrays, rows: Array, actions: Array, on_illegal: int, illegal: Array) -> int:
-    """Flags illegal actions in `illegal`. With RAISE, returns the index of the first and changes no game."""
-    games, rules, masks, legal = table.games, table.rules, table.masks, table.legal
-    for index, row in enumerate(rows):
-        illegal[index] = not (0 <= actions[index] < masks.shape[1] and masks[row, actions[index]])
-        if illegal[index] and on_illegal == RAISE:
-            return index
+def find_illegal(masks: Array, rows: Array, actions: Array, illegal: Array) -> int:
+    """Flag the illegal actions. Returns the index of the first, or NO_ROW."""
+    first = NO_ROW
+    for index in range(len(rows) - 1, -1, -1):
+        illegal[index] = not (0 <= actions[index] < masks.shape[1] and masks[rows[index], actions[index]])
+        first = index if illegal[index] else first
+    return first
+
+
+@jit
+def play(table: SeatedArrays, rows: Array, actions: Array, on_illegal: int, illegal: Array) -> None:
+    games, rules, legal = table.games, table.rules, table.legal
     for index, row in enumerate(rows):
         game = games[row]
-        if not illegal[index]:
-            kernel.act(game, rules[0], actions[index])
-        elif on_illegal == FORFEIT:
+        if illegal[index] and on_illegal == FORFEIT:
             flow.forfeit(game, rules[0])
         else:
-            kernel.act(game, rules[0], flow.random_action(game, legal, kernel.list_actions(game, rules[0], legal)))
+            action = actions[index]
+            if illegal[index]:
+                action = flow.random_action(game, legal, flow.list_legal(game, rules[0], legal))
+            kernel.act(game, rules[0], action)
         run_on(table, row)
-    return NO_ROW
 
 
 @jit

@@ -5,7 +5,8 @@ import numpy as np
 from ..core.common import fill, hot, total, whole
 from ..core.jit import jit
 from ..core.layout import Fields, Layout
-from ..core.records import NOBODY, WON, Array
+from ..core.records import MAX_SEATS, NOBODY, WON, Array
+from ..core.vectors import adder, writer
 from .cards import clockwise, draw, random_card
 from .plays import holds_color
 from .state import (
@@ -27,6 +28,7 @@ from .state import (
 from .turns import clear
 
 _PHASES = len(PHASE_NAMES)
+_write_cards, _add_cards = writer(CARDS), adder(CARDS)
 
 _FIELDS = Fields()
 _HAND = _FIELDS.add("hand", CARDS, "The observer's cards: a count per kind, ordered as the actions", MAX_COPIES)
@@ -51,26 +53,22 @@ CARD_REVENGE = Layout("card_revenge", _FIELDS, ACTIONS)
 
 @jit
 def observe(game: State, rules: Rules, seat: int, out: Array) -> None:
-    fill(out[_GIVEN:], 0)
-    for card in range(CARDS):
-        out[_HAND + card] = game.hands[seat, card]
-        out[_UNSEEN + card] = rules.deck[card] - game.discards[card] - game.hands[seat, card]
-    if seat == game.player and game.own_tap:
-        for card in range(CARDS):
-            out[_GIVEN + card] = game.given[card]
-    for steps in range(1, rules.seats):
-        known, field = game.known[seat, clockwise(rules, seat, steps)], out[_KNOWN + CARDS * (steps - 1) :]
-        for card in range(CARDS):
-            field[card] = known[card]
-        for card in range(CARDS):
-            out[_UNSEEN + card] -= np.float32(known[card])
+    _write_cards(out, _HAND, game.hands[seat], 1.0)
+    _write_cards(out, _GIVEN, game.given, seat == game.player and game.own_tap)
+    _write_cards(out, _UNSEEN, rules.deck, 0.5)
+    _add_cards(out, _UNSEEN, game.discards, -0.5)
+    _add_cards(out, _UNSEEN, game.hands[seat], -0.5)
+    for steps in range(1, MAX_SEATS):
+        playing = steps < rules.seats
+        known = game.known[seat, clockwise(rules, seat, steps * playing)]
+        _write_cards(out, _KNOWN + CARDS * (steps - 1), known, playing)
+        _add_cards(out, _UNSEEN, known, -0.5 * playing)
+    fill(out[_TOP_COLOR:], 0)
     if game.top != NO_CARD:
-        out[_UNSEEN + game.top] -= 1
+        out[_UNSEEN + game.top] -= 0.5
         out[_TOP_FACE + face(game.top)] = 1
         if game.top < SAFETY_ZONE:
             out[_TOP_COLOR + COLOR[game.top]] = 1
-    for card in range(CARDS):
-        out[_UNSEEN + card] *= np.float32(0.5)
     for steps in range(rules.seats):
         other = clockwise(rules, seat, steps)
         out[_PLAYED + steps] = 1

@@ -1,8 +1,12 @@
 """Which cards may be played."""
 
+from ..core.bits import pop_lowest
 from ..core.jit import jit
 from ..core.records import Array
+from ..core.vectors import set_maker
 from .state import CARDS, COLOR, FIRST_PLAY, FIRST_SLIDE, NUMBER, SAFETY_ZONE, State
+
+_kinds_in = set_maker(CARDS)
 
 
 @jit
@@ -23,34 +27,34 @@ def must_answer_slide(game: State) -> bool:
 def follows(top: int, card: int) -> bool:
     """Whether `card` is a number card one above `top`, or any number card where `top` is wild."""
     number, below = NUMBER[card], NUMBER[top]
-    return bool(number != 0 and (below == 0 or number == below % 12 + 1))
+    return bool((number != 0) & ((below == 0) | (number == below % 12 + 1)))
 
 
 @jit
 def _may_lead(game: State, card: int) -> bool:
     if card < FIRST_SLIDE:
-        return COLOR[card] == COLOR[game.top] or follows(game.top, card)
+        return (COLOR[card] == COLOR[game.top]) | follows(game.top, card)
     return card >= SAFETY_ZONE or game.hand_sizes[game.player] == 1 or holds_color(game, COLOR[card])
 
 
 @jit
 def list_leads(game: State, cards: Array, out: Array) -> int:
     """The actions that begin a play with one of `cards`."""
-    count = 0
-    for card in range(CARDS):
-        if cards[card] and _may_lead(game, card):
-            out[count] = FIRST_PLAY + card
-            count += 1
+    count, held = 0, _kinds_in(cards)
+    while held:
+        card, held = pop_lowest(held)
+        out[count] = FIRST_PLAY + card
+        count += _may_lead(game, card)
     return count
 
 
 @jit
 def list_run(game: State, out: Array) -> int:
-    count = 0
-    for card in range(FIRST_SLIDE):
-        if game.hands[game.player, card] and follows(game.top, card):
-            out[count] = FIRST_PLAY + card
-            count += 1
+    count, held = 0, _kinds_in(game.hands[game.player])
+    while held:
+        card, held = pop_lowest(held)
+        out[count] = FIRST_PLAY + card
+        count += follows(game.top, card)
     return count
 
 

@@ -52,8 +52,9 @@ def list_actions(game: State, rules: Rules, out: Array) -> int:
     if phase in (GIVE, PLAY_ANY):
         return list_held(game, range(CARDS), FIRST_GIFT if phase == GIVE else FIRST_PLAY, out)
     if phase == TURN:
-        out[0] = TAP  # unless a play is written over it
-        return max(list_leads(game, hand, out), 1)
+        count = list_leads(game, hand, out)
+        out[count] = TAP  # It counts only if there is no play.
+        return max(count, 1)
     if phase == GIVEN:
         count = list_leads(game, hand, out) if rules.any_play_after_tap else list_leads(game, game.given, out)
     elif phase == RUN:
