@@ -50,6 +50,7 @@ lint: $(VENV)/.installed-dev
 bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/scaling.py
+	$(BIN)/python benchmarks/release.py
 	$(BIN)/python benchmarks/start_up.py
 	$(BIN)/python benchmarks/arena_speed.py
 	$(BIN)/python benchmarks/play_speed.py

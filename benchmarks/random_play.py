@@ -3,6 +3,7 @@
 import itertools
 import random
 
+import gymnasium
 import numba
 import numpy as np
 import pyspiel
@@ -11,6 +12,7 @@ from apologies.game import GameMode
 from apologies.source import RandomInputSource
 
 from sorry_env import Batch, Game
+from sorry_env.lowlevel import in_parts
 
 BATCH = 4096
 PLAYOUTS = 200
@@ -75,12 +77,27 @@ def pick_actions(masks, out):
         out[row] = legal[int(np.random.random() * count)]
 
 
-def batch_steps(rules, size=BATCH, seed=0):
-    batch, actions = Batch(rules, size, seed), np.empty(size, np.int64)
+def picked(masks, threads):
+    actions = np.empty(len(masks), np.int64)
+    in_parts(lambda rows: pick_actions(masks[rows], actions[rows]), len(masks), threads)
+    return actions
+
+
+def batch_steps(rules, size=BATCH, seed=0, threads=1):
+    batch = Batch(rules, size, seed, threads=threads)
     for step in itertools.count():
-        pick_actions(batch.masks, actions)
-        batch.step(actions)
+        batch.step(picked(batch.masks, threads))
         if step >= OPENING:
+            yield size
+
+
+def vector_steps(size, threads):
+    """Against three `greedy`."""
+    env = gymnasium.make_vec("sorry/classic-v0", size, threads=threads)
+    info = env.reset(seed=0)[1]
+    for step in itertools.count():
+        info = env.step(picked(info["action_mask"], threads))[-1]
+        if step >= OPENING // 8:
             yield size
 
 

@@ -3,25 +3,15 @@
 python benchmarks/scaling.py          (needs the extra "bench")
 """
 
-import itertools
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-from random_play import BATCH, batch_steps
+from random_play import BATCH, batch_steps, vector_steps
 from timing import print_ratios, rates
 
 from sorry_env import Batch, Classic
 
-STEPS = 50  # that a thread takes at a time
-
-
-def threaded_steps(threads):
-    """Each thread has a batch of its own."""
-    runs = [batch_steps(Classic(), seed=seed) for seed in range(threads)]
-    with ThreadPoolExecutor(threads) as pool:
-        while True:
-            yield sum(pool.map(lambda run: sum(itertools.islice(run, STEPS)), runs))
+MANY = 16_384  # games, where threads share them
 
 
 def writes():
@@ -36,12 +26,18 @@ def writes():
 
 def main():
     # The best rounds, for on a shared host one of two cores is often slowed by a neighbour.
-    threads = {"one thread": threaded_steps(1), "two threads": threaded_steps(2)}
-    measured = rates(threads, time.perf_counter, rounds=25, summary=max)
+    threads = {
+        "`threads=2`": batch_steps(Classic(), MANY, threads=2),
+        "one thread": batch_steps(Classic(), MANY),
+        "vector env, `threads=2`": vector_steps(MANY, 2),
+        "vector env, one thread": vector_steps(MANY, 1),
+    }
+    measured = rates(threads, time.perf_counter, rounds=15, summary=max)
     sizes = {f"{size:,} games": batch_steps(Classic(), size) for size in (1_000, BATCH, 10_000, 100_000)}
     measured |= rates(sizes | {"writing the outputs alone": writes()})
     peers = {
-        "two threads": "one thread",
+        "`threads=2`": "one thread",
+        "vector env, `threads=2`": "vector env, one thread",
         "10,000 games": "1,000 games",
         "100,000 games": "1,000 games",
         f"{BATCH:,} games": "writing the outputs alone",

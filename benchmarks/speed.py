@@ -27,12 +27,12 @@ def main():
         "whole games": (playout_games(Classic()), "apologies"),
         "training steps": (recipe_steps(), "stock MaskablePPO on connect four"),
         "Batch steps, five-card hand": (batch_steps(Classic(hand_size=5)), "maedn"),
-        "Batch steps, Times Table": (batch_steps(TimesTable()), "Batch steps, five-card hand"),
-        "Batch steps, Card Revenge": (batch_steps(CardRevenge()), "Batch steps, five-card hand"),
+        "Batch steps, Times Table": (batch_steps(TimesTable()), "maedn"),
+        "Batch steps, Card Revenge": (batch_steps(CardRevenge()), "maedn"),
     }
     measured = rates(peers | {name: run for name, (run, _) in ours.items()})
     print_ratios("one core", measured, {name: peer for name, (_, peer) in ours.items()})
-    print(f"The env's share of training: {env_share():.1%}\n")
+    print(f"The env's share of training: {env_share():.1%}, and of self-play: {env_share(self_play=True):.1%}\n")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Training by our default recipe and by stock MaskablePPO, as runs for `timing`."""
+"""Training by our recipe `long` and by stock MaskablePPO, as runs for `timing`."""
 
 import time
 
@@ -14,7 +14,7 @@ import sorry_agents
 from sorry_agents.training.ppo import PPOLearner
 from sorry_agents.training.recipe import read_recipe
 
-RECIPE = read_recipe("quick")
+RECIPE = read_recipe("long")
 
 # As `sorry train` sets them; the peer gains as much.
 torch.set_num_threads(RECIPE.threads)
@@ -53,8 +53,11 @@ def stock_steps():
         yield ppo.games * ppo.horizon
 
 
-def new_learner():
-    learner = PPOLearner(RECIPE, [sorry_agents.load(name, RECIPE.rules) for name in RECIPE.opponents])
+def new_learner(self_play=False):
+    recipe = RECIPE.changed({"league.self_play": 1.0}) if self_play else RECIPE
+    learner = PPOLearner(recipe, [sorry_agents.load(name, recipe.rules) for name in recipe.opponents])
+    if self_play:
+        learner.admit(learner.checkpoint())
     learner.reseed()
     return learner
 
@@ -67,9 +70,9 @@ def recipe_steps():
         yield learner.steps - before
 
 
-def env_share(updates=20):
+def env_share(self_play=False, updates=10):
     """The part of training that is spent in the VecEnv, the opponents' choices included."""
-    learner, spent = new_learner(), []
+    learner, spent = new_learner(self_play), []
 
     def timed(method):
         def call(*arguments):

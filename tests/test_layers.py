@@ -34,6 +34,7 @@ LAYERS = [
     under("sorry_agents", "players nets solver loading baselines search"),
     under("sorry_agents", "arena coach plots"),
     under("sorry_agents", "training saving"),
+    under("sorry_agents", "warm_up"),
     ["sorry_agents"],
     under("sorry_agents", "cli web __main__"),
 ]

@@ -12,7 +12,7 @@ from sorry_env import Agent, AgentError, Rules
 from sorry_env._agents import AgentLike, as_agent, can_act, explained, name_of
 from sorry_env._inputs import as_path, shown, tidy
 
-from ..loading import _PROGRAM, BUILT_IN, _is_model, _searched, checkpoints_in, load, names_code
+from ..loading import _PROGRAM, BUILT_IN, checkpoints_in, is_model, load, names_code, without_search
 from ..nets import NetAgent
 from ..players.baselines import Greedy, Random
 from ..players.isolated import Isolated, details_of
@@ -90,7 +90,7 @@ def _is_built_in(entrant: object) -> bool:
 
 
 def is_program(thing: object) -> bool:
-    return isinstance(thing, Program) or (isinstance(thing, str) and bool(_PROGRAM.fullmatch(_searched(thing))))
+    return isinstance(thing, Program) or (isinstance(thing, str) and bool(_PROGRAM.fullmatch(without_search(thing))))
 
 
 def _is_ours(thing: object) -> bool:
@@ -100,7 +100,7 @@ def _is_ours(thing: object) -> bool:
     if type(thing) is Rollouts:
         return _is_ours(thing._player)
     is_net = isinstance(thing, NetAgent) and type(thing).__module__.startswith("sorry_agents.")
-    return is_net or type(thing) in (Random, Greedy, Perfect, Expectimax) or (_is_model(thing) and not can_act(thing))
+    return is_net or type(thing) in (Random, Greedy, Perfect, Expectimax) or (is_model(thing) and not can_act(thing))
 
 
 def _here(thing: AgentLike, rules: Rules, deterministic: bool) -> Entrant:
@@ -122,7 +122,7 @@ def _apart(thing: AgentLike, rules: Rules, deterministic: bool, time_limit: floa
         words = tuple(words_of(command[1]))
         isolated = Isolated(words, rules, deterministic, time_limit)
         return Entrant(f"cmd:{command[1].strip()}", isolated, {"fingerprint": digest_of(words)})
-    code = None if is_program(thing) else code_name(_searched(thing))
+    code = None if is_program(thing) else code_name(without_search(thing))
     if code and code.in_file and not as_path(code.source).is_file():
         raise AgentError(f"cannot load {code}: there is no file {code.source}")
     return Entrant(thing.strip(), Isolated(thing, rules, deterministic, time_limit))

@@ -19,6 +19,7 @@ _COMMANDS = {
     "engine": "serve an agent to another program, in JSON lines",
     "solve": "solve a small game exactly",
     "convert": "make a checkpoint from a Stable-Baselines3 zip",
+    "compile": "compile everything now, as for a container image",
 }
 _EXAMPLES = """examples:
   sorry train quick --out runs/first

@@ -15,7 +15,7 @@ from sorry_env._inputs import as_path, shown, tidy
 
 from ..checkpoints import Checkpoint
 from ..compiled.mlp import ACTIVATIONS
-from ..loading import BUILT_IN, _find, _path_in
+from ..loading import BUILT_IN, find_checkpoint, path_in
 from ..nets import MlpAgent, PolicyAgent
 from .folder import RunFolder
 from .policy import AfterstatePolicy
@@ -40,9 +40,9 @@ def to_sb3(path: str | os.PathLike[str], env: VecEnv | gymnasium.Env[Any, Any], 
     Raises:
         AgentError: The checkpoint is of another kind, or does not fit the env.
     """
-    if isinstance(path, str) and not _path_in(path) and (":" in path[2:] or tidy(path) in BUILT_IN):
+    if isinstance(path, str) and not path_in(path) and (":" in path[2:] or tidy(path) in BUILT_IN):
         raise AgentError(f"{shown(path)} is no PPO checkpoint; {_IMITATE}")
-    file = _find(os.fspath(as_path(path)))
+    file = find_checkpoint(os.fspath(as_path(path)))
     checkpoint = Checkpoint.read(file)
     architecture = checkpoint.architecture.get("name")
     if architecture not in (PolicyAgent.architecture, MlpAgent.architecture):

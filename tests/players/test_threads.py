@@ -1,6 +1,7 @@
 """Threads and compiled short cuts change no result."""
 
 import threading
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -9,6 +10,7 @@ import torch
 from sb3_contrib import MaskablePPO
 
 import sorry_agents
+from sorry_agents.checkpoints import Checkpoint
 from sorry_agents.compiled import self_play
 from sorry_agents.compiled.sparse import FeatureRows
 from sorry_agents.training.listing import listing_of
@@ -19,7 +21,12 @@ from sorry_agents.training.self_play import SelfPlay
 from sorry_env import Batch, CardRevenge, Classic, SorryError, TimesTable
 from sorry_env.sb3 import SorryVecEnv
 
-from .support import GOLDEN
+GOLDEN = Path(__file__).parent.parent / "golden"
+
+
+def golden_net(name, **options):
+    path = GOLDEN / f"{name}.safetensors"
+    return sorry_agents.load(path, Checkpoint.read(path).rules, **options)
 
 
 def last_legal(masks):
@@ -56,13 +63,13 @@ def test_a_batch_plays_the_same_games_on_three_threads(rules):
     assert ended
 
 
-@pytest.mark.parametrize("opponents", ["greedy", ["random", "greedy", str(GOLDEN / "value-classic.safetensors")]])
+@pytest.mark.parametrize("opponents", ["greedy", ["random", "greedy", "expert"]])
 def test_a_vector_env_plays_the_same_games_on_two_threads(opponents):
     assert_same(*(played(SorryVecEnv(Classic(), 1030, opponents, threads=threads), 8) for threads in (1, 2)))
 
 
 def test_make_vec_takes_threads():
-    env = gymnasium.make_vec("sorry_env/Classic-v0", 8, threads=2)
+    env = gymnasium.make_vec("sorry/classic-v0", 8, threads=2)
     assert env._games.table.threads == 2
 
 
@@ -97,14 +104,14 @@ def test_stepping_a_batch_from_a_second_thread_is_refused():
 @pytest.mark.parametrize("deterministic", [True, False])
 @pytest.mark.parametrize("file", ["value-classic", "value-teams", "value-card_revenge", "policy-times_table_answers"])
 def test_a_net_plays_on_as_it_acts(file, deterministic):
-    agent = sorry_agents.load(GOLDEN / f"{file}.safetensors", deterministic=deterministic)
+    agent = golden_net(file, deterministic=deterministic)
     assert "_play_on" in vars(type(agent))
     assert_same(*(played(SorryVecEnv(agent.rules, 16, each), 100) for each in (agent, Asked(agent))))
 
 
 @pytest.mark.parametrize("without_luck", [False, True])
 def test_self_play_keeps_the_same_moves_on_three_threads(without_luck):
-    agent = sorry_agents.load(GOLDEN / "value-classic.safetensors")
+    agent = golden_net("value-classic")
     settings = self_play.Settings(np.uint64(1), 0.7, 0.1, without_luck)
     one, three = (SelfPlay(agent.rules, 3000, threads).play(agent.net, settings) for threads in (1, 3))
     assert one.games == three.games > 3
@@ -134,7 +141,7 @@ def test_the_blocked_passes_give_the_gradient_of_the_plain_net():
         torch.testing.assert_close(each, plain, rtol=1e-3, atol=1e-2)
 
 
-@pytest.mark.parametrize("rules", [Classic(), TimesTable(answers=True)], ids=str)
+@pytest.mark.parametrize("rules", [Classic(), TimesTable(answers="agent")], ids=str)
 def test_keeping_features_gives_the_weights_of_stock_maskable_ppo(rules):
     def weights(algorithm):
         options = {"n_steps": 8, "batch_size": 48, "n_epochs": 2, "seed": 0, "policy_kwargs": {"rules": rules}}

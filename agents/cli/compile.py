@@ -1,0 +1,45 @@
+"""Compile now what would be compiled at first use, on all cores.
+
+The result is kept in SORRY_CACHE_DIR, or in your user cache folder. It fits one kind of processor: for an image that
+runs on others, set NUMBA_CPU_NAME=generic both here and there.
+
+examples:
+  sorry compile
+  sorry compile env training --game classic
+"""
+
+import argparse
+import os
+import time
+
+from sorry_env import SorryError
+from sorry_env._files import cache_folder
+from sorry_env._inputs import suggest
+
+from .. import warm_up
+from ..workers import executor_for
+from . import common
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(warm_up.PARTS)}; by default all")
+    parser.add_argument("--game", choices=warm_up.GAMES, action="append", help="may be repeated; by default all")
+    parser.add_argument("--workers", type=common.count, metavar="N", help="processes; by default one for each core")
+
+
+def run(args: argparse.Namespace) -> None:
+    for part in args.parts:
+        if part not in warm_up.PARTS:
+            raise SorryError(f"there is no part {part!r}; {suggest(part, warm_up.PARTS)}")
+    folder = cache_folder()
+    folder.mkdir(parents=True, exist_ok=True)
+    if not os.access(folder, os.W_OK):
+        raise SorryError(f"{folder} cannot be written; set SORRY_CACHE_DIR to a folder that can")
+    jobs = [(part, game) for part in args.parts or warm_up.PARTS for game in args.game or warm_up.GAMES]
+    workers = min(os.cpu_count() or 1, len(jobs)) if args.workers is None else args.workers
+    began = time.monotonic()
+    with executor_for(workers) as executor:
+        done = (executor.map if executor else map)(warm_up.run, jobs)
+        for (part, game), _ in zip(jobs, done, strict=True):
+            print(f"{game}: {part}", flush=True)
+    print(f"Ready after {time.monotonic() - began:.0f} s, in {folder}")

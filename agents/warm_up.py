@@ -1,0 +1,53 @@
+"""Small uses of each part of the package, whose one effect is that its code is compiled."""
+
+import tempfile
+from pathlib import Path
+
+import gymnasium
+
+import sorry_env
+from sorry_env import Batch, CardRevenge, Classic, Game, Replay, Rules, TimesTable
+
+from . import arena, coach
+
+GAMES: dict[str, Rules] = {"classic": Classic(), "card_revenge": CardRevenge(), "times_table": TimesTable()}
+
+
+def _env(rules: Rules) -> None:
+    env = sorry_env.env(rules)
+    env.reset(seed=0)
+    env.step(env.last()[0]["action_mask"].argmax())
+    game = Game(rules)
+    game.legal_moves()
+    game.playouts(1)
+    for batch in Batch(rules, 2), Batch(rules, 2, skip_forced=True):
+        batch.step(batch.masks.argmax(axis=1))
+        batch.reset(games=game)
+    games = gymnasium.make_vec(f"sorry/{rules.name}-v0", 2, opponents=["greedy", "random"], shaping=1.0)
+    games.step(games.reset(seed=0)[1]["action_mask"].argmax(axis=1))
+
+
+def _agents(rules: Rules) -> None:
+    for agents in ["expert", "greedy"], ["search:16:expert", "random"], ["search:16:greedy", "random"]:
+        arena.run(agents, rules, games=4, luck=agents[0] == "expert")
+    coach.Coach(rules).hint(Game(rules))
+    coach.review(Replay.record(rules, ["greedy"] * rules.players, seed=0))
+
+
+def _training(rules: Rules) -> None:
+    from .training.api import train  # Only this part needs torch.
+
+    evaluation = {"games": 4, "final_games": 4}
+    ppo = {"ppo": {"games": 8, "horizon": 8, "minibatch": 64, "shaping": 1.0}}
+    for recipe in ppo, {"algorithm": "td", "td": {"moves": 256, "minibatch": 64}}:
+        with tempfile.TemporaryDirectory() as folder:
+            whole = {"version": 1, "steps": 64, "rules": rules.to_dict(), "evaluation": evaluation, **recipe}
+            train(whole, Path(folder, "run"))
+
+
+PARTS = {"training": _training, "agents": _agents, "env": _env}  # the slowest first
+
+
+def run(job: tuple[str, str]) -> None:
+    part, game = job
+    PARTS[part](GAMES[game])
