@@ -22,7 +22,7 @@ from sorry_agents.arena.stats import Sums, win_rates
 from sorry_env import Classic
 
 SOLVED = Classic(players=2, pawns=2, replace=True)
-MATCHES, BLOCKS = 1000, 50
+MATCHES, BLOCKS = 500, 20
 SHARED = 0.5  # how much of a seat's luck stays the same in all arrangements of a deal
 
 
