@@ -46,7 +46,8 @@ def coverage():
     for name, sample in zip(("raw", "adjusted"), deals(MATCHES * BLOCKS, load("expert", SOLVED)), strict=True):
         sums = Sums(MATCHES, 1, sampled=False)
         sums.add(matches, sample.reshape(MATCHES, -1, 1))
-        covered = np.mean([low <= true <= high for _, low, high in win_rates(sums, matches[:, None], 2, MATCHES)])
+        rates = win_rates(sums, matches[:, None], 2, MATCHES, whole=name == "raw")
+        covered = np.mean([low <= true <= high for _, low, high in rates])
         print(f"{name}: {covered:.1%} of {MATCHES} intervals over {4 * BLOCKS} games cover the true {true:.2%}")
 
 

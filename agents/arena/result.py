@@ -165,7 +165,7 @@ class Result:
         """In the order in which they were given."""
         members, agents, in_deal = self._plan.members, len(self.names), self._held.sum(axis=(0, 1))
         raw = win_rates(self._raw, members, in_deal, agents)
-        adjusted = win_rates(self._adjusted, members, in_deal, agents) if self.referee else None
+        adjusted = win_rates(self._adjusted, members, in_deal, agents, whole=False) if self.referee else None
         seats = by_agent(members, self._raw.deals[:, None] * in_deal, agents)
         return [
             self._standing(agent, int(seats[agent]), raw[agent], Estimate(*adjusted[agent]) if adjusted else None)

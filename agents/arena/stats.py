@@ -50,8 +50,13 @@ def by_agent(members: Array, values: Array, agents: int) -> Array:
     return np.bincount(members.ravel(), np.broadcast_to(values, members.shape).ravel(), agents)
 
 
-def win_rates(wins: Sums, members: Array, seats_in_deal: Array, agents: int) -> list[tuple[float, float, float]]:
-    """By agent, its wins per seat held and their 95% interval. The figures in `wins` are the slots' wins."""
+def win_rates(
+    wins: Sums, members: Array, seats_in_deal: Array, agents: int, whole: bool = True
+) -> list[tuple[float, float, float]]:
+    """By agent, its wins per seat held and their 95% interval. The figures in `wins` are the slots' wins.
+
+    Wins with luck taken out are not `whole`: every deal shows their spread, so none is added for unseen games.
+    """
     held = wins.deals[:, None] * seats_in_deal
     seats, freedom = by_agent(members, held, agents), wins.freedom(members, agents)
     rates = by_agent(members, wins.totals, agents) / np.maximum(seats, 1)
@@ -61,10 +66,10 @@ def win_rates(wins: Sums, members: Array, seats_in_deal: Array, agents: int) -> 
     else:
         variances = by_agent(members, np.einsum("lss->ls", wins.covariances()), agents)
     columns = np.stack([rates, seats, variances, freedom], axis=1).tolist()
-    return [(row[0], *_interval(*row)) for row in columns]
+    return [(row[0], *_interval(row[0], row[1], row[2], row[3], UNSEEN_GAMES * whole)) for row in columns]
 
 
-def _interval(rate: float, seats: float, variance: float, freedom: float) -> tuple[float, float]:
+def _interval(rate: float, seats: float, variance: float, freedom: float, unseen: int) -> tuple[float, float]:
     """Agresti and Coull's, for as many independent games as would give the wins this variance."""
     if freedom < 1:
         return 0.0, 1.0
@@ -76,7 +81,7 @@ def _interval(rate: float, seats: float, variance: float, freedom: float) -> tup
     else:
         one_game = rate * (1 - rate)
         # Close agents differ in few deals, and those few may be fewer than usual.
-        games = one_game * seats**2 / (variance + UNSEEN_GAMES * one_game) + quantile**2
+        games = one_game * seats**2 / (variance + unseen * one_game) + quantile**2
         middle = rate + (0.5 - rate) * quantile**2 / games
         margin = quantile * math.sqrt(middle * (1 - middle) / games)
     return max(middle - margin, 0.0), min(middle + margin, 1.0)
