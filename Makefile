@@ -3,16 +3,23 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: train test test-slow test-integrations test-libraries test-jax test-rllib test-versions test-lowest soak lint bench
+.PHONY: train test test-fast test-slow test-integrations test-libraries test-jax test-rllib test-versions test-lowest soak lint bench
 
 train: $(VENV)/.installed
 	$(BIN)/python train.py configs/quick.toml
 
 test: lint
-	$(BIN)/pytest --numprocesses 2 -m "not slow"
+	$(BIN)/pytest --numprocesses 2 -m "not slow" --durations 15
+
+# The rules against their plain second version, the golden files, and the layers.
+FAST_TESTS = $(foreach name,actions aec card_revenge classic golden learner moves reference times_table,tests/env/test_$(name).py) \
+	$(foreach name,baselines checkpoints,tests/players/test_$(name).py) $(foreach name,formats layers public_api,tests/test_$(name).py)
+
+test-fast: $(VENV)/.installed-dev
+	$(BIN)/pytest --quiet --numprocesses 2 -m "not slow" $(FAST_TESTS)
 
 test-slow: $(VENV)/.installed-dev
-	NUMBA_BOUNDSCHECK=0 $(BIN)/pytest -m slow
+	NUMBA_BOUNDSCHECK=0 $(BIN)/pytest -m slow --durations 10
 
 test-integrations: test-libraries test-jax test-rllib
 

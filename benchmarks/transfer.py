@@ -19,7 +19,7 @@ GOAL = 0.45
 def curve(folder, seed, **settings):
     """Win rates by steps."""
     settings |= {"seed": seed, "steps": STEPS, "checkpoints": CHECKPOINTS}
-    run = sorry_agents.train("quick", folder, settings | {"evaluation": {"games": GAMES, "final_games": 0}})
+    run = sorry_agents.train("long", folder, settings | {"evaluation": {"games": GAMES, "final_games": 0}})
     return {row["steps"]: row["win_rate"] for row in run.progress if row["win_rate"] >= 0}
 
 
@@ -33,7 +33,7 @@ def main():
         with tempfile.TemporaryDirectory() as scratch:
             two = {"seed": seed, "steps": SOURCE_STEPS, "rules.players": 2}
             source = sorry_agents.train(
-                "quick", Path(scratch, "two"), two | {"evaluation": {"games": 0, "final_games": 0}}
+                "long", Path(scratch, "two"), two | {"evaluation": {"games": 0, "final_games": 0}}
             )
             curves["fresh"].append(curve(Path(scratch, "fresh"), seed))
             curves["from two players"].append(curve(Path(scratch, "warm"), seed, init=source))

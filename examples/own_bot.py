@@ -19,7 +19,7 @@ class Hunter(sorry_agents.Bot):
         return max(moves, key=worth)
 
 
-def main(games=2000):
+def main(games=1000):
     for opponent in ("random", "greedy"):
         own = arena.run([Hunter, opponent], RULES, games).agents[0]
         print(f"against {opponent}: {own.win_rate:.1%} ({own.low:.1%} to {own.high:.1%})")

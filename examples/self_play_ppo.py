@@ -48,7 +48,7 @@ def credit(values, seats, rewards, ended):
     return returns
 
 
-def main(steps=600_000, games=10_000, path="runs/self_play_ppo.safetensors"):
+def main(steps=900_000, games=10_000, path="runs/self_play_ppo.safetensors"):
     torch.manual_seed(0)
     net, batch = sorry_agents.MoveScorer(RULES), sorry_env.Batch(RULES, SIZE, seed=0, skip_forced=True)
     optimizer = torch.optim.Adam(net.parameters(), LEARNING_RATE)

@@ -30,7 +30,7 @@ class Critic(torch.nn.Module):
         return self.scorer(observations)[1].unsqueeze(-1)
 
 
-def main(steps=40 * SIZE * HORIZON, games=10_000, path="runs/torchrl_ppo.safetensors"):
+def main(steps=48 * SIZE * HORIZON, games=10_000, path="runs/torchrl_ppo.safetensors"):
     torch.manual_seed(0)
     env = SorryTorchEnv(RULES, SIZE, opponents="greedy", shaping=1.0, on_illegal="raise")
     scorer = sorry_agents.MoveScorer(RULES)

@@ -12,9 +12,11 @@ from sorry_env.lowlevel import NO_ROW, Array, SeatedGames, answer_count, check_r
 from ..compiled import search
 from ..compiled.choices import Choices, first_unsound
 from ..nets import ValueAgent
+from ..workers import interruptibly
 from .base import BaseAgent, rows_of, told
 
 MAX_NODES = 10**9
+_LONG_SEARCH = 10**6  # nodes, which Ctrl-C should not have to wait for
 
 
 class _Budgeted(BaseAgent):
@@ -33,7 +35,10 @@ class Expectimax(_Budgeted):
 
     def _choose(self, choices: Choices, out: Array) -> int:
         tree = search.tree_for(self._net, self.rules)
-        return search.choose_by_search(choices, lowlevel.has_hidden_cards(self.rules), self.nodes, tree, out)
+        arguments = choices, lowlevel.has_hidden_cards(self.rules), self.nodes, tree, out
+        if self.nodes * len(out) > _LONG_SEARCH:
+            return interruptibly(search.choose_by_search, *arguments)
+        return search.choose_by_search(*arguments)
 
 
 def roll_out(

@@ -60,19 +60,20 @@ def test_the_wrapped_reward_adds_up_to_the_games_own(example):
 
 @pytest.fixture
 def no_extras(monkeypatch):
-    libraries = ("open_spiel", "pyspiel", "ray", "tensordict", "tianshou", "torchrl")
+    libraries = ("jax", "mctx", "open_spiel", "optax", "pyspiel", "ray", "tensordict", "tianshou", "torchrl")
     for name in [*libraries, *(name for name in sys.modules if name.partition(".")[0] in libraries)]:
         monkeypatch.setitem(sys.modules, name, None)
+    for name in [name for name in sys.modules if re.match(r"sorry_env\.(jax|openspiel|rllib|torchrl)", name)]:
+        monkeypatch.delitem(sys.modules, name)
 
 
-@pytest.mark.parametrize("name", ["openspiel_mcts", "rllib_ppo", "tianshou_ppo", "torchrl_ppo"])
+@pytest.mark.parametrize("name", ["jax_mctx", "jax_ppo", "openspiel_mcts", "rllib_ppo", "tianshou_ppo", "torchrl_ppo"])
 def test_an_example_without_its_extra_exits_with_the_pip_command(name, example, no_extras):
     with pytest.raises(SystemExit, match=re.escape(f'pip install ".[{name.partition("_")[0]}]"')):
         example(name)
 
 
-@pytest.mark.parametrize("extra", ["openspiel", "rllib", "torchrl"])
+@pytest.mark.parametrize("extra", ["jax", "openspiel", "rllib", "torchrl"])
 def test_a_module_without_its_extra_names_the_pip_command(extra, no_extras, monkeypatch):
-    monkeypatch.delitem(sys.modules, f"sorry_env.{extra}", raising=False)
     with pytest.raises(ModuleNotFoundError, match=re.escape(f'pip install ".[{extra}]"')):
         importlib.import_module(f"sorry_env.{extra}")
