@@ -18,7 +18,7 @@ from sorry_env.core.records import NOBODY
 from sorry_env.seated import SeatedGames
 
 GAMES = 20_000
-RECIPES = {"classic": "quick", "times_table": "times_table", "card_revenge": "card_revenge"}
+RECIPES = {"classic": "long", "times_table": "times_table", "card_revenge": "card_revenge"}
 
 
 def against_greedy(agent, rules):
@@ -38,7 +38,7 @@ def ladder(folder):
     rungs = {
         "`random`": lambda game: "random",
         "stock PPO": lambda game: trained(folder, "mlp", game),
-        "quick recipe": lambda game: trained(folder, RECIPES[game], game),
+        "afterstate PPO": lambda game: trained(folder, RECIPES[game], game),
         "`expert`": lambda game: "expert",
     }
     for name, agent_for in rungs.items():

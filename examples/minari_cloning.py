@@ -69,7 +69,7 @@ def main(episodes=500, steps=262_144, games=10_000, folder="runs/minari"):
     sorry_agents.save(clone(list(minari.load_dataset(DATA_SET, download=False))), cloned, RULES)
 
     settings = {"rules": RULES, "init": cloned, "steps": steps, "learning_rate": 1e-3, "evaluation.final_games": 0}
-    run = sorry_agents.train("quick", settings=settings)
+    run = sorry_agents.train("long", settings=settings)
     for name, agent in (("the clone", cloned), ("after PPO", run)):
         own = arena.run([agent, "greedy"], RULES, games).agents[0]
         print(f"{name}, against greedy: {own.win_rate:.1%} ({own.low:.1%} to {own.high:.1%})")

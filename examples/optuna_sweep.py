@@ -30,7 +30,7 @@ def objective(trial, folder, steps, games):
         "gae_lambda": trial.suggest_float("gae_lambda", 0.3, 1.0),
         "evaluation": {"games": games, "final_games": games},
     }
-    run = sorry_agents.train("quick", folder / f"trial-{trial.number}", settings, callback=report)
+    run = sorry_agents.train("long", folder / f"trial-{trial.number}", settings, callback=report)
     return run.result.agents[0].win_rate
 
 

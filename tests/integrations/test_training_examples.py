@@ -33,7 +33,7 @@ def test_a_clone_of_the_data_set_beats_greedy_and_ppo_starts_from_it(example, ca
     assert data.total_episodes == 100
     assert (data.recover_environment().reset(seed=7)[0] == data[7].observations[0]).all()
     cloned = Checkpoint.read(Path("runs/minari/cloned.safetensors"))
-    first = Checkpoint.read(min(Path("runs/quick/checkpoints").iterdir()))
+    first = Checkpoint.read(min(Path("runs/long/checkpoints").iterdir()))
     assert (first.tensors["embedding"] == cloned.tensors["embedding"]).all()
 
 

@@ -117,6 +117,7 @@ def test_the_seed_decides_the_weights(settings, tmp_path):
     assert weights[0] == weights[1] != weights[2]
 
 
+@pytest.mark.slow
 @each_algorithm
 def test_a_run_killed_at_random_moments_ends_as_one_never_stopped(settings, tmp_path):
     recipe, folder = tiny_recipe(steps=256 * 24, checkpoints=24, **settings), tmp_path / "killed"
