@@ -19,7 +19,7 @@ HERE = Path(__file__).parent
 RELEASE = "70250b5"
 ROUNDS = 3
 SEEDS = (0, 1, 2)
-BUDGETS = (750_000, 1_000_000, 1_500_000, 2_000_000, 3_000_000)  # of steps
+BUDGETS = (1_000_000, 1_500_000, 2_000_000, 3_000_000)  # of steps
 GOAL = 0.45
 
 
