@@ -24,6 +24,6 @@ def test_the_commands_compile_nothing_afterwards(tmp_path):
     assert "compiling" in sorry("compile --game classic")
     for words in (
         "train quick --players 2 steps=1 evaluation.games=10 evaluation.final_games=10 --out run",
-        "arena run expert search:32:expert --teams --games 6",
+        "arena run expert search:32:expert --players 2 --games 12",
     ):
         assert "compiling" not in sorry(words)

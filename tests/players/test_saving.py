@@ -1,6 +1,7 @@
 """A checkpoint plays as its model did, or is not written."""
 
 import copy
+import csv
 import gc
 import json
 import pickle
@@ -94,7 +95,9 @@ class Live:
 def test_nets_with_memory_play_whole_games_alike_on_two_workers(tmp_path):
     def games(name, entrants, executor=None):
         arena.run(dict(zip("ab", entrants, strict=True)), RULES, 48, csv=tmp_path / name, executor=executor)
-        return (tmp_path / name).read_text()
+        rows = csv.DictReader((tmp_path / name).read_text().splitlines())
+        # Only checkpoints have digests.
+        return [{column: value for column, value in row.items() if "digest" not in column} for row in rows]
 
     recurrent, stacked = KINDS["RecurrentPPO"]()[0], KINDS["VecFrameStack"]()[0]
     paths = [tmp_path / "recurrent", tmp_path / "stacked"]
