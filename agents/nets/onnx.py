@@ -73,9 +73,12 @@ class OnnxAgent(NetAgent):
         check_row(
             self.rules, select(scores.astype(float), choices.masks, choices.seeds, self._temperature, legal, actions)
         )
+        has_teams = self.rules.sides < self.rules.players
         for episode, seat, memory in zip(episodes.ids.tolist(), episodes.seats.tolist(), memories, strict=True):
             seats = self._memories.setdefault(episode, {})
-            seats.update(dict.fromkeys([seat, *self._teammates(seats, seat)], memory.copy()))
+            seats[seat] = memory.copy()
+            if has_teams:
+                seats.update(dict.fromkeys(self._teammates(seats, seat), seats[seat]))
         return actions
 
     def _teammates(self, seats: dict[int, Array], seat: int) -> list[int]:
@@ -84,11 +87,12 @@ class OnnxAgent(NetAgent):
 
     def _recall(self, episodes: Episodes) -> Array:
         memories = np.zeros((len(episodes.ids), self._memory_size), np.float32)
-        for row, (episode, seat) in enumerate(zip(episodes.ids.tolist(), episodes.seats.tolist(), strict=True)):
+        rows = zip(episodes.ids.tolist(), episodes.seats.tolist(), episodes.new.tolist(), strict=True)
+        for row, (episode, seat, new) in enumerate(rows):
             seats = self._memories.get(episode, {})
-            if not episodes.new[row] and seat not in seats:
+            if not new and seat not in seats:
                 raise AgentError(f"{self.name} was asked in the middle of a game whose beginning it has not seen")
-            if not episodes.new[row]:
+            if not new:
                 memories[row] = seats[seat]
             elif seat not in seats and (teammates := self._teammates(seats, seat)):
                 memories[row] = seats[teammates[0]]

@@ -6,6 +6,7 @@ import logging
 import os
 import warnings
 from collections.abc import Iterator
+from unittest import mock
 
 import torch
 from torch import Tensor, nn
@@ -17,7 +18,8 @@ _OPSET = 20
 def by_tracing(module: nn.Module, inputs: dict[str, Tensor], outputs: list[str]) -> bytes:
     """It takes a moment where `by_capture` takes seconds, but torch may drop it, and it knows fewer operators."""
     file = io.BytesIO()
-    with _quietly():
+    # When it fails, it prints the whole graph from C++, whatever it is told.
+    with _quietly(), mock.patch.object(torch._C, "_jit_onnx_log", create=True):
         # It would freeze a Python branch on the data, with only this warning. Constants are what they should be.
         warnings.filterwarnings("error", category=TracerWarning, module=r"(?!torch\.)")
         warnings.filterwarnings("ignore", ".*registered as constants")

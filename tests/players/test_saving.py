@@ -24,6 +24,7 @@ from sorry_agents import Episodes, MoveScorer, arena, load, save
 from sorry_agents.checkpoints import Checkpoint
 from sorry_agents.cli import main
 from sorry_agents.saving import checkpointing
+from sorry_agents.saving.exporting import by_tracing
 from sorry_env import AgentError, Classic, Game
 from sorry_env.sb3 import SorryVecEnv
 
@@ -392,3 +393,13 @@ def test_a_model_is_an_opponent():
     env = gymnasium.make("sorry/classic-v0", rules=RULES, opponents=[KINDS["DQN"]()[0], KINDS["torch module"]()[0]])
     _, info = env.reset(seed=0)
     assert env.step(info["action_mask"].argmax())[4]["illegal_actions"] == 0
+
+
+def test_an_operator_that_tracing_lacks_prints_nothing(capfd):
+    class Exotic(torch.nn.Module):
+        def forward(self, observations):
+            return observations.lgamma()
+
+    with pytest.raises(RuntimeError, match="lgamma"):
+        by_tracing(Exotic(), {"observations": torch.ones(2, 3)}, ["scores"])
+    assert capfd.readouterr() == ("", "")
