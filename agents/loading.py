@@ -36,7 +36,7 @@ BUILT_IN = {
     "perfect": "exact play in Classic(players=2, pawns=1 or 2, replace=True)",
 }
 _SEARCH = re.compile(r"\s*search:(?:(\d[\d.,_]{0,20}(?:e\+?\d{1,2})?):)?(.*)", re.IGNORECASE | re.DOTALL)
-_PROGRAM = re.compile(r"\s*cmd:(.*)", re.IGNORECASE | re.DOTALL)
+PROGRAM_NAME = re.compile(r"\s*cmd:(.*)", re.IGNORECASE | re.DOTALL)
 
 
 def load(
@@ -78,7 +78,7 @@ def load(
             if isinstance(net, ValueAgent)
             else Rollouts(inner, rules, seed, *budget)
         )
-    if program := _PROGRAM.fullmatch(name):
+    if program := PROGRAM_NAME.fullmatch(name):
         return Program(program[1], rules, seed)
     if tidy(name) in BUILT_IN:
         return _built_in(name, rules, seed, deterministic)
@@ -183,7 +183,7 @@ class _FromCode(Wrapper):
 def names_code(name: str) -> bool:
     """Whether loading this name would run code or a program."""
     inner = without_search(name)
-    return bool(_PROGRAM.fullmatch(inner) or code_name(inner))
+    return bool(PROGRAM_NAME.fullmatch(inner) or code_name(inner))
 
 
 def is_search(name: str) -> bool:
@@ -206,7 +206,7 @@ def absolute_name(name: str) -> str:
     inner = without_search(name)
     if path_in(name):
         return name.removesuffix(inner) + os.path.abspath(as_path(inner))
-    code = None if _PROGRAM.fullmatch(inner) else code_name(inner)
+    code = None if PROGRAM_NAME.fullmatch(inner) else code_name(inner)
     return name.removesuffix(inner) + str(code.absolute()) if code else name
 
 

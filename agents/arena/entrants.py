@@ -12,7 +12,7 @@ from sorry_env import Agent, AgentError, Rules
 from sorry_env._agents import AgentLike, as_agent, can_act, explained, name_of
 from sorry_env._inputs import as_path, shown, tidy
 
-from ..loading import _PROGRAM, BUILT_IN, checkpoints_in, is_model, load, names_code, without_search
+from ..loading import BUILT_IN, PROGRAM_NAME, checkpoints_in, is_model, load, names_code, without_search
 from ..nets import NetAgent
 from ..players.baselines import Greedy, Random
 from ..players.isolated import Isolated, details_of
@@ -90,7 +90,9 @@ def _is_built_in(entrant: object) -> bool:
 
 
 def is_program(thing: object) -> bool:
-    return isinstance(thing, Program) or (isinstance(thing, str) and bool(_PROGRAM.fullmatch(without_search(thing))))
+    return isinstance(thing, Program) or (
+        isinstance(thing, str) and bool(PROGRAM_NAME.fullmatch(without_search(thing)))
+    )
 
 
 def _is_ours(thing: object) -> bool:
@@ -118,7 +120,7 @@ def _apart(thing: AgentLike, rules: Rules, deterministic: bool, time_limit: floa
         name = getattr(thing, "name", None) or (thing if isinstance(thing, type) else type(thing)).__name__
         source = _pickled(as_agent(thing, rules) if can_act(thing) else thing)
         return Entrant(str(name), Isolated(source, rules, deterministic, time_limit))
-    if command := _PROGRAM.fullmatch(thing):
+    if command := PROGRAM_NAME.fullmatch(thing):
         words = tuple(words_of(command[1]))
         isolated = Isolated(words, rules, deterministic, time_limit)
         return Entrant(f"cmd:{command[1].strip()}", isolated, {"fingerprint": digest_of(words)})
