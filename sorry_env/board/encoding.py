@@ -6,7 +6,7 @@ Colours are counted clockwise from the observer's. Nothing here tells which colo
 import numpy as np
 
 from ..core.bits import contains
-from ..core.common import fill, hot, total, whole
+from ..core.common import fill, hot, nearest_count, total
 from ..core.jit import jit
 from ..core.layout import Fields, Layout
 from ..core.records import NOBODY, WON, Array
@@ -197,9 +197,9 @@ def rebuild(game: State, rules: Rules, seat: int, observation: Array, seed: np.u
     clear(game, rules, seed)
     view = rules.color_of_seat[seat]
     for pawn in range(PAWNS):
-        game.places[named_by(view, pawn)] = whole(observation[PLACE + pawn] * HOME)
+        game.places[named_by(view, pawn)] = nearest_count(observation[PLACE + pawn] * HOME)
     for clockwise in range(4):
-        game.owed[color_after(view, clockwise)] = whole(observation[_OWED + clockwise])
+        game.owed[color_after(view, clockwise)] = nearest_count(observation[_OWED + clockwise])
         game.opened[color_after(view, clockwise)] = not observation[_EASY + clockwise]
     game.turn = color_after(view, hot(observation, _TURN, 4))
     game.player = rules.seat_of_color[game.turn]
@@ -214,12 +214,12 @@ def rebuild(game: State, rules: Rules, seat: int, observation: Array, seed: np.u
 @jit
 def _rebuild_cards(game: State, rules: Rules, view: int, observation: Array) -> None:
     for card in range(CARDS):
-        held = game.hands[view, card] = whole(observation[_HAND + card])
+        held = game.hands[view, card] = nearest_count(observation[_HAND + card])
         if _runs_team(rules):
-            game.hands[opposite(view), card] = whole(observation[_PARTNER_HAND + card])
+            game.hands[opposite(view), card] = nearest_count(observation[_PARTNER_HAND + card])
             held += game.hands[opposite(view), card]
         if not rules.replace:
-            game.pile[card] = whole(observation[_UNSEEN + card] * 5)
+            game.pile[card] = nearest_count(observation[_UNSEEN + card] * 5)
             game.discards[card] = DECK[card] - game.pile[card] - held - (game.card == card)
     game.pile_size = total(game.pile)
     for clockwise in range(1, 4):
@@ -236,11 +236,11 @@ def _rebuild_stickers(game: State, rules: Rules, view: int, observation: Array) 
         for square in range(5):
             if observation[_WAITING + 5 * clockwise + square]:
                 game.waiting[color_after(view, clockwise)] |= 1 << square
-    game.extra_turns = whole(observation[_EXTRA])
-    game.trades = whole(observation[_TRADES])
+    game.extra_turns = nearest_count(observation[_EXTRA])
+    game.trades = nearest_count(observation[_TRADES])
     game.card = hot(observation, _CARD, CARDS)
     for pawn in range(PAWNS):
-        game.before[named_by(view, pawn)] = whole(observation[_BEFORE + pawn] * HOME)
+        game.before[named_by(view, pawn)] = nearest_count(observation[_BEFORE + pawn] * HOME)
     for leg in range(2):
         game.questions[leg] = 1 + hot(observation, _QUESTIONS + WAITING * leg, WAITING)
         for face in range(rules.dice_sides):

@@ -5,7 +5,7 @@ from ..core.records import Array
 from ..core.streams import below, dice_word, fraction
 from .actions import FIRST_ANSWER, KEEP, TOO_LATE
 from .cards import draw, draw_is_due, random_card
-from .moves import list_discards, list_plays
+from .legal import list_discards, list_plays
 from .play import answer, play_card, right_answer, trade
 from .state import ANSWER, CARDS, FACES, FIRST_ROLL, NO_CARD, PLAY, RIGHT, ROLL, TRADE, WRONG, Rules, State
 

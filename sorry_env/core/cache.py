@@ -56,7 +56,7 @@ def cached_njit(function: Callable[..., Any], options: dict[str, Any]) -> Any:
         return dispatcher
     if not _in_numbas_cache:
         _warn(f"lacks {(_LACKING or ['Dispatcher._cache'])[0]}, so numba's own cache is used")
-        _number_symbols_anew()
+        _randomize_symbol_names()
     with _numbas_folder(folder) as writable:
         dispatcher = numba.njit(cache=writable, **options)(function)
     _in_numbas_cache.append((dispatcher, folder))
@@ -69,7 +69,7 @@ def cache_of(dispatcher: Any) -> "FunctionCache | None":
 
 
 def _compile_once(compile: Callable[[Any], Any], cache: "FunctionCache", context: Any, signature: Any) -> Any:
-    with at_work(cache.name, cache.entry(signature, context.codegen())):
+    with compile_lock(cache.name, cache.entry(signature, context.codegen())):
         return compile(signature)
 
 
@@ -126,7 +126,7 @@ def _warn(trouble: str) -> None:
 
 
 @functools.cache
-def _number_symbols_anew() -> None:
+def _randomize_symbol_names() -> None:
     # numba names symbols by counters that restart in every process. Cached code from two processes could
     # then share a name, and one game would run the other's function.
     if not lacks("bytecode.FunctionIdentity._unique_ids"):
@@ -141,7 +141,7 @@ def _types_within(kind: Any) -> list[Any]:
 
 
 @contextlib.contextmanager
-def _at_worst_compiling() -> Iterator[None]:
+def _ignoring_cache_errors() -> Iterator[None]:
     """An unusable cache only costs time, whether the disk is at fault or numba's internals have changed."""
     try:
         yield
@@ -152,9 +152,9 @@ def _at_worst_compiling() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def at_work(name: str, entry: Entry | None) -> Iterator[None]:
+def compile_lock(name: str, entry: Entry | None) -> Iterator[None]:
     """Put around getting a function's code. Of processes that lack it, one compiles and the rest wait for that."""
-    _number_symbols_anew()
+    _randomize_symbol_names()
     if entry and entry.exists():
         yield
         return
@@ -180,13 +180,13 @@ class FunctionCache(_NoCache):  # type: ignore[misc]
         return Entry(self._sources, f"{self.name}-{key.hexdigest()[:16]}")
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        with _at_worst_compiling():
+        with _ignoring_cache_errors():
             context.refresh()
             if parts := self.entry(signature, context.codegen()).read():
                 return internal("compiler.CompileResult._rebuild")(context, *parts)
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        with _at_worst_compiling():
+        with _ignoring_cache_errors():
             if not result.library.has_dynamic_globals:
                 self.entry(signature, result.codegen).write(result._reduce())

@@ -12,7 +12,7 @@ from typing import Any
 import llvmlite.binding as llvm  # type: ignore[import-untyped]
 import numba
 
-from .cache import FunctionCache, at_work
+from .cache import FunctionCache, compile_lock
 from .internals import internal, lacks
 
 _NEEDED = (
@@ -97,7 +97,7 @@ class Callee:
         self._is_compiling = True
         try:
             entry = self._cache and self._cache.entry(("callee", *arguments), context.codegen())
-            with at_work(self._dispatcher.py_func.__name__, entry):
+            with compile_lock(self._dispatcher.py_func.__name__, entry):
                 if not (compiled := entry and entry.read()) and (compiled := self._compile(arguments)) and entry:
                     entry.write(compiled)
         except Exception:

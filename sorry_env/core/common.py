@@ -9,6 +9,12 @@ from .streams import below, seed_streams
 
 @jit
 def clear_base(game: BaseState, seed: np.uint64) -> None:
+    """Set the fields of `BaseState` for a new game, all but `player`. A kernel's `set_up` begins with this.
+
+    Args:
+        game: The game's record, which is changed.
+        seed: Seeds its random streams.
+    """
     seed_streams(game, seed)
     game.turns = game.moves = 0
     game.status = RUNNING
@@ -19,6 +25,12 @@ def clear_base(game: BaseState, seed: np.uint64) -> None:
 
 @jit
 def count_turn(game: BaseState, rules: BaseRules) -> None:
+    """Count a finished turn, and truncate the game at `max_turns`. Do not call it for a turn that wins.
+
+    Args:
+        game: The game's record, which is changed.
+        rules: The rules' record.
+    """
     game.turns += 1
     if game.turns >= rules.max_turns:
         game.status = TRUNCATED
@@ -58,7 +70,7 @@ def all_between(values: Array, low: int, high: int) -> bool:
 
 
 @jit
-def whole(value: float) -> int:
+def nearest_count(value: float) -> int:
     """The count nearest to an observed number; -1, which no state allows, for NaN and wild values."""
     return int(value + 0.5) if 0 <= value < 1000 else -1
 

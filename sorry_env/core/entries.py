@@ -17,7 +17,7 @@ from .._files import cache_folder, write_atomically
 from .internals import internal
 
 _DIGEST_SIZE = hashlib.sha256().digest_size
-_PATIENCE = 120  # seconds to wait for another process, which may have been suspended
+_LOCK_TIMEOUT = 120  # seconds to wait for another process, which may have been suspended
 _KEPT_DAYS, _KEPT_FOLDERS = 30, 40
 
 
@@ -53,7 +53,7 @@ class Entry:
         with contextlib.ExitStack() as stack:
             with contextlib.suppress(OSError, NotImplementedError):  # A timeout is an OSError too.
                 path.parent.mkdir(parents=True, exist_ok=True)
-                stack.enter_context(filelock.FileLock(path).acquire(timeout=_PATIENCE, poll_interval=0.02))
+                stack.enter_context(filelock.FileLock(path).acquire(timeout=_LOCK_TIMEOUT, poll_interval=0.02))
             yield
 
 

@@ -22,11 +22,14 @@ _INLINE = {"forceinline": True} if "forceinline" in OPTIONS else {}
 
 
 def jit(function: _Function) -> _Function:
-    """Compile a function with numba at its first call, and keep the result on disk.
+    """A decorator that compiles a function with numba at its first call, and keeps the result on disk.
 
     Args:
-        function: It must allocate no arrays. The cache notices changes to the kernels and to the Python files in
-            the function's own folder, so keep its callees and constants there.
+        function: It must allocate no arrays. The cache notices changes to the kernels and to the Python files in the
+            function's own folder, so keep its callees and constants there.
+
+    Returns:
+        A function for Python and compiled code alike. It releases the GIL.
     """
     return _compile_lazily(function)
 

@@ -24,22 +24,43 @@ RUNNING, WON, TRUNCATED, FORFEITED = range(4)
 
 
 class BaseState(Protocol):
-    """What every game keeps."""
+    """The fields that every game's record has. Subclass it, add your own, and give the class to `dtype_of`.
+
+    Attributes:
+        seed: The game's seed.
+        deck_stream: The state of the random stream for cards.
+        dice_stream: The state of the random stream for all other chance.
+        turns: Turns finished so far.
+        moves: Actions played so far.
+        asked: By seat, the questions put to it, in games that have them.
+        right: By seat, those that it answered rightly.
+        status: RUNNING, WON, or a higher number for a game that was truncated or forfeited.
+        decider: The side that won or forfeited; otherwise NOBODY.
+        player: The seat to act.
+    """
 
     seed: Word
     deck_stream: Word
     dice_stream: Word
-    turns: Int32  # finished so far
-    moves: Int32  # actions so far
-    asked: Annotated[Array, "4i4"]  # by seat: questions put, in games that have them
-    right: Annotated[Array, "4i4"]  # by seat: questions answered rightly
+    turns: Int32
+    moves: Int32
+    asked: Annotated[Array, "4i4"]
+    right: Annotated[Array, "4i4"]
     status: Int8
-    decider: Int8  # the side that won or forfeited
-    player: Int8  # the seat to act
+    decider: Int8
+    player: Int8
 
 
 class BaseRules(Protocol):
-    """What all rules state. A side is a team, or a seat that plays for itself."""
+    """The fields that every rules' record has. Subclass it, add your own, and give the class to `dtype_of`.
+
+    Attributes:
+        max_turns: Turns after which a game is truncated.
+        seats: How many seats there are.
+        sides: How many sides there are. A side is a team, or a seat that plays for itself.
+        side_of_seat: Each seat's side.
+        points: Whether rewards follow `kernel.score`, and not the win.
+    """
 
     max_turns: Int32
     seats: Int8
@@ -49,10 +70,11 @@ class BaseRules(Protocol):
 
 
 def dtype_of(record: type) -> np.dtype[np.void]:
-    """The dtype of a record's class.
+    """The NumPy dtype of a record's class.
 
     Args:
-        record: Each of its fields is annotated with its NumPy format, as in `Annotated[Array, "4i1"]`.
+        record: A subclass of `BaseState` or `BaseRules`. Each of its fields is annotated with its NumPy format, as in
+            `Annotated[Array, "4i1"]`.
     """
     hints = typing.get_type_hints(record, include_extras=True)
     return record_dtype(**{name: hint.__metadata__[0] for name, hint in hints.items()})

@@ -24,10 +24,14 @@ _versions: dict[Callable[..., Any], dict[_State | None, Callable[..., Any]]] = {
 
 
 def per_game(signature: _Function) -> _Function:
-    """Declare a function whose versions are added with `implements`.
+    """A decorator that declares a function whose versions are added with `implements`.
 
     Args:
-        signature: Gives the name, parameters and docstring. Its body is never run.
+        signature: Gives the name, parameters and docstring. Its body is never run. Its first parameter is a game's
+            record, which picks the version.
+
+    Returns:
+        A function for Python and compiled code alike. For a game that has no version, it raises SorryError.
     """
     versions: dict[_State | None, Callable[..., Any]] = {}
 
@@ -64,6 +68,9 @@ def implements(declared: Callable[..., Any], state: _State | None = None) -> Cal
     Args:
         declared: A function made by `per_game`.
         state: The dtype of the game's record. None makes it the version for all games that have no other.
+
+    Raises:
+        SorryError: That record has a version already.
     """
 
     def register(version: _Function) -> _Function:

@@ -48,7 +48,8 @@ def write_move_seeds(games: Array, out: Array) -> None:
 
 
 @jit
-def _begin(game: BaseState, rules: BaseRules, seed: np.uint64, first: int, skip_forced: bool, legal: Array) -> int:
+def begin(game: BaseState, rules: BaseRules, seed: np.uint64, first: int, skip_forced: bool, legal: Array) -> int:
+    """Set a game up and go on to its first decision. Lists and counts the actions there."""
     kernel.set_up(game, rules, seed, first)
     count = flow.run_on(game, rules, skip_forced, legal)
     if count == 0:  # Nobody ever had a choice. A new game must be running, so its first move is shown.
@@ -58,7 +59,8 @@ def _begin(game: BaseState, rules: BaseRules, seed: np.uint64, first: int, skip_
 
 
 @jit
-def _show(game: BaseState, rules: BaseRules, legal: Array, count: int, observation: Array, mask: Array) -> None:
+def show(game: BaseState, rules: BaseRules, legal: Array, count: int, observation: Array, mask: Array) -> None:
+    """Write the observation and the mask of the seat to act."""
     kernel.observe(game, rules, game.player, observation)
     flow.write_mask(legal, count, mask)
 
@@ -67,8 +69,8 @@ def _show(game: BaseState, rules: BaseRules, legal: Array, count: int, observati
 def reset(batch: BatchArrays, rows: Array, seeds: Array, firsts: Array, skip_forced: bool) -> None:
     games, rules, legal, observations, masks, players = batch
     for index, row in enumerate(rows):
-        count = _begin(games[row], rules[0], seeds[index], firsts[index], skip_forced, legal)
-        _show(games[row], rules[0], legal, count, observations[row], masks[row])
+        count = begin(games[row], rules[0], seeds[index], firsts[index], skip_forced, legal)
+        show(games[row], rules[0], legal, count, observations[row], masks[row])
         players[row] = games[row].player
 
 
@@ -79,10 +81,10 @@ def resume(batch: BatchArrays, rows: Array, positions: Array, skip_forced: bool)
     for index, row in enumerate(rows):
         games[row] = positions[index]
         count = flow.run_on(games[row], rules[0], skip_forced, legal)
-        if count == 0:  # as in `_begin`
+        if count == 0:  # as in `begin`
             games[row] = positions[index]
             count = flow.run_on(games[row], rules[0], False, legal)
-        _show(games[row], rules[0], legal, count, observations[row], masks[row])
+        show(games[row], rules[0], legal, count, observations[row], masks[row])
         players[row] = games[row].player
 
 
@@ -134,8 +136,8 @@ def step(batch: BatchArrays, actions: Array, autoreset: bool, skip_forced: bool,
             for seat in range(rewards.shape[1]):
                 rewards[row, seat] = flow.reward(game, rules[0], seat)
             if autoreset:
-                count = _begin(game, rules[0], derive(game.seed, NEXT_GAME), NOBODY, skip_forced, legal)
-        _show(game, rules[0], legal, count, observations[row], masks[row])
+                count = begin(game, rules[0], derive(game.seed, NEXT_GAME), NOBODY, skip_forced, legal)
+        show(game, rules[0], legal, count, observations[row], masks[row])
         players[row] = game.player
 
 

@@ -62,8 +62,8 @@ class Host:
         batch, results = self._arrays(out)
         self._check(batch.games)
         seeds = np.empty(0, np.uint64) if key is None else seeds_of(key)
-        orders = _loops.Orders(action.astype(np.int64).ravel(), seeds, frozen.flatten())
-        _loops.step(batch, orders, self.auto_reset, self.skip_forced, results)
+        inputs = _loops.StepInputs(action.astype(np.int64).ravel(), seeds, frozen.flatten())
+        _loops.step(batch, inputs, self.auto_reset, self.skip_forced, results)
         _finish(out, batch)
 
     def observe(self, out: Array, record: Array, seat: Array) -> None:

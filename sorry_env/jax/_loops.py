@@ -8,7 +8,7 @@ from ..core.streams import NEXT_GAME, derive, seed_streams
 from ..engine import flow, kernel, many
 
 
-class Orders(NamedTuple):
+class StepInputs(NamedTuple):
     """What a step is given for each game."""
 
     actions: Array
@@ -33,20 +33,20 @@ def first_unsound(games: Array, rules: Array) -> int:
 
 @jit
 def step(
-    batch: many.BatchArrays, orders: Orders, auto_reset: bool, skip_forced: bool, results: many.StepResults
+    batch: many.BatchArrays, inputs: StepInputs, auto_reset: bool, skip_forced: bool, results: many.StepResults
 ) -> None:
     """As `many.step`, but the games come without masks, and an illegal action forfeits."""
     games, rules, legal, observations, masks, players = batch
     rewards, terminated, truncated = results
     for row in range(len(games)):
         game = games[row]
-        playing = game.status == RUNNING and not orders.frozen[row]
+        playing = game.status == RUNNING and not inputs.frozen[row]
         count = flow.list_legal(game, rules[0], legal)
         if playing:
-            if len(orders.seeds):
-                seed_streams(game, orders.seeds[row])
-            if flow.is_listed(legal, count, orders.actions[row]):
-                kernel.act(game, rules[0], orders.actions[row])
+            if len(inputs.seeds):
+                seed_streams(game, inputs.seeds[row])
+            if flow.is_listed(legal, count, inputs.actions[row]):
+                kernel.act(game, rules[0], inputs.actions[row])
             else:
                 flow.forfeit(game, rules[0])
             count = flow.run_on(game, rules[0], skip_forced, legal)
@@ -56,6 +56,6 @@ def step(
             for seat in range(rewards.shape[1] if playing else 0):
                 rewards[row, seat] = flow.reward(game, rules[0], seat)
             if auto_reset:
-                count = many._begin(game, rules[0], derive(game.seed, NEXT_GAME), NOBODY, skip_forced, legal)
-        many._show(game, rules[0], legal, count, observations[row], masks[row])
+                count = many.begin(game, rules[0], derive(game.seed, NEXT_GAME), NOBODY, skip_forced, legal)
+        many.show(game, rules[0], legal, count, observations[row], masks[row])
         players[row] = game.player

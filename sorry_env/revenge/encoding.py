@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..core.common import fill, hot, total, whole
+from ..core.common import fill, hot, nearest_count, total
 from ..core.jit import jit
 from ..core.layout import Fields, Layout
 from ..core.records import MAX_SEATS, NOBODY, WON, Array
@@ -107,11 +107,11 @@ def rebuild(game: State, rules: Rules, seat: int, observation: Array, seed: np.u
     game.phase = hot(observation, _PHASE, _PHASES)
     game.reversed, game.bound = observation[_FLAGS] > 0, observation[_FLAGS + 1] > 0
     game.own_tap = observation[_FLAGS + 2] > 0
-    game.count = whole(observation[_COUNTS] * 10)
+    game.count = nearest_count(observation[_COUNTS] * 10)
     game.player = clockwise(rules, seat, max(hot(observation, _PLAYER, rules.seats), 0))
     for steps in range(rules.seats):
         other = clockwise(rules, seat, steps)
-        game.home[other] = whole(observation[_HOME + steps] * PAWNS)
+        game.home[other] = nearest_count(observation[_HOME + steps] * PAWNS)
         game.victims[other] = observation[_VICTIMS + steps] > 0
         game.emptied[other] = observation[_EMPTIED + steps] > 0
         if observation[_TARGET + steps]:
@@ -125,14 +125,14 @@ def rebuild(game: State, rules: Rules, seat: int, observation: Array, seed: np.u
 @jit
 def _rebuild_seen_cards(game: State, rules: Rules, seat: int, observation: Array) -> None:
     for card in range(CARDS):
-        game.hands[seat, card] = whole(observation[_HAND + card])
-        game.given[card] = whole(observation[_GIVEN + card])
-        game.pile[card] = whole(observation[_UNSEEN + card] * 2)
+        game.hands[seat, card] = nearest_count(observation[_HAND + card])
+        game.given[card] = nearest_count(observation[_GIVEN + card])
+        game.pile[card] = nearest_count(observation[_UNSEEN + card] * 2)
         game.discards[card] = rules.deck[card] - game.pile[card] - game.hands[seat, card] - (game.top == card)
     for steps in range(1, rules.seats):
         other = clockwise(rules, seat, steps)
         for card in range(CARDS):
-            known = whole(observation[_KNOWN + CARDS * (steps - 1) + card])
+            known = nearest_count(observation[_KNOWN + CARDS * (steps - 1) + card])
             game.known[seat, other, card] = game.hands[other, card] = known
             game.discards[card] -= known
     game.pile_size = total(game.pile)
@@ -154,7 +154,7 @@ def _deal_hidden_cards(game: State, rules: Rules, seat: int, observation: Array)
         _deal_one(game, player, 12 * COLOR[game.top], 12 * COLOR[game.top] + 12)  # or it could not have slid
     for steps in range(1, rules.seats):
         other = clockwise(rules, seat, steps)
-        for _ in range(whole(observation[_SIZES + steps] * 10) - game.hand_sizes[other]):
+        for _ in range(nearest_count(observation[_SIZES + steps] * 10) - game.hand_sizes[other]):
             _deal_one(game, other, 0, CARDS)
     if player == seat:
         return
@@ -162,6 +162,6 @@ def _deal_hidden_cards(game: State, rules: Rules, seat: int, observation: Array)
     left = int(game.hand_sizes[player])
     for card in range(CARDS):
         game.given[card] = game.hands[player, card]
-    while left > max(whole(observation[_COUNTS + 1] * 10), 0):
+    while left > max(nearest_count(observation[_COUNTS + 1] * 10), 0):
         game.given[min(random_card(game, game.given), CARDS - 1)] -= 1
         left -= 1
