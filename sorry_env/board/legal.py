@@ -8,16 +8,7 @@ from ..core.bits import pop_lowest
 from ..core.jit import jit, jit_inline
 from ..core.records import Array
 from ..core.vectors import set_maker
-from .actions import (
-    ENTER_ACTION,
-    FIRST_WAY,
-    MOVE_ACTION,
-    PAIR_ACTION,
-    REPLACE,
-    SPLIT,
-    SWITCH,
-    WAYS,
-)
+from .actions import ENTER_ACTION, FIRST_WAY, MOVE_ACTION, PAIR_ACTION, REPLACE, SPLIT, SWITCH, WAYS
 from .geometry import CIRCLE, DESTINATION, ENTRY, HOME, LAST_SAFE, NOWHERE, REST, START, sweeps
 from .moves import absolute
 from .pawns import color_of, pawn_of

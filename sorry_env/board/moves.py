@@ -1,19 +1,7 @@
 """What a move does to the pawns."""
 
 from ..core.jit import jit, jit_inline
-from .actions import (
-    ENTER,
-    KIND,
-    MEANING,
-    MOVE,
-    NO_PAWN,
-    OTHER,
-    PAWN,
-    REPLACE,
-    SPLIT,
-    STEPS,
-    SWITCH,
-)
+from .actions import ENTER, KIND, MEANING, MOVE, NO_PAWN, OTHER, PAWN, REPLACE, SPLIT, STEPS, SWITCH
 from .geometry import CIRCLE, DESTINATION, HOME, NOWHERE, REST, START, same_square, sweeps
 from .pawns import color_of, named_by, pawn_of
 from .state import PAWNS, Rules, State

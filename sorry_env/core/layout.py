@@ -85,7 +85,7 @@ class Layout:
 
     @property
     def high(self) -> Array:
-        """The upper bounds of an observation: float32, shape (observation_size,). The lower bounds are 0."""
+        """The upper bounds of an observation, as float32 of shape (observation_size,). The lower bounds are 0."""
         fields = self.observation.fields
         return np.repeat([field.high for field in fields], [field.size for field in fields]).astype(np.float32)
 

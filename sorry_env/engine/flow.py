@@ -31,7 +31,7 @@ def list_legal(game: BaseState, rules: BaseRules, legal: Array) -> int:
         legal: From `action_buffer`. The actions are written at its beginning.
 
     Returns:
-        How many there are: 0 at the end, and while chance is due.
+        How many there are. It is 0 at the end, and while chance is due.
     """
     if game.status != RUNNING or kernel.awaits_chance(game, rules):
         return 0
@@ -49,7 +49,7 @@ def run_on(game: BaseState, rules: BaseRules, skip_forced: bool, legal: Array) -
         legal: From `action_buffer`. The actions are written at its beginning.
 
     Returns:
-        How many there are: 0 at the end.
+        How many there are, or 0 at the end.
     """
     while True:
         settle(game, rules)

@@ -37,7 +37,7 @@ def list_actions(game: BaseState, rules: BaseRules, out: Array) -> int:
         out: From `action_buffer`. The actions are written at its beginning.
 
     Returns:
-        How many there are: 1 or more.
+        How many there are, which is 1 or more.
     """
 
 

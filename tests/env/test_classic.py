@@ -1,4 +1,4 @@
-"""The rules of Classic Sorry!, each from a set position. docs/rules.md states them."""
+"""The rules of Classic Sorry!, each from a set position. docs/classic.md states them."""
 
 import json
 from collections import Counter
