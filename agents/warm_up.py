@@ -6,14 +6,42 @@ from pathlib import Path
 import gymnasium
 
 import sorry_env
-from sorry_env import Batch, CardRevenge, Classic, Game, Replay, Rules, TimesTable
+from sorry_env import Batch, CardRevenge, Classic, Game, Replay, Rules, TimesTable, lowlevel
+from sorry_env import _story as story
 
 from . import arena, coach
 
 GAMES: dict[str, Rules] = {"classic": Classic(), "card_revenge": CardRevenge(), "times_table": TimesTable()}
 
+# Between them, these positions call every kernel function that the page's server does in its own process.
+_BOARD_POSITIONS = (
+    f"{TimesTable.name} players=2; red 5 21 cards 1 3 4 7 10 11 sorry; yellow 26",
+    f"{TimesTable.name} players=2 answers=agent; turn red; yellow 26; playing sorry; onto 26; asked start",
+)
+_CARD_POSITIONS = (
+    f"{CardRevenge.name} players=2; red cards r1; top r2; phase sorry",
+    f"{CardRevenge.name} players=2; red cards r1; top r2; phase take; victims yellow",
+    f"{CardRevenge.name} players=2; red cards r1; top r2; phase turn",
+)
+
+
+def use_positions(has_board: bool) -> None:
+    """Read, tell and step set positions, of the games on the board or of the card game."""
+    for text in _BOARD_POSITIONS if has_board else _CARD_POSITIONS:
+        game = Game.from_text(text, resolve_chance=False)
+        for _ in range(3):
+            if outcomes := game.chance_outcomes():
+                story.tell(game, outcomes[0][0], story.after(game, outcomes[0][0]), game.rules.seat_names, hearer=0)
+            game.resolve_chance()
+            _ = game.scores, game.move_seed, game.observation(), game.action_mask(), game.to_text()
+            if game.question:
+                story.answer_event(game, 10**6)
+                story.solution(game)
+            game.step(game.legal_moves()[-1], resolve_chance=False)
+
 
 def _env(rules: Rules) -> None:
+    use_positions(lowlevel.spec_of(rules).has_board)
     env = sorry_env.env(rules)
     env.reset(seed=0)
     env.step(env.last()[0]["action_mask"].argmax())

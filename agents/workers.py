@@ -23,11 +23,11 @@ from sorry_env import SorryError
 from sorry_env._inputs import as_int
 
 _MAX_WINDOWS_WORKERS = 61
-_LOOK_SECONDS = 2.0
+_POLL_SECONDS = 2.0
 _Value = TypeVar("_Value")
 
 
-def _begin_work() -> None:
+def _set_up_worker() -> None:
     """Ctrl-C is the parent's business, and a worker must not outlive a parent that was killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
@@ -40,7 +40,7 @@ def _begin_work() -> None:
     threading.Thread(target=follow_parent, daemon=True).start()
 
 
-class _PatientFuture(Future[Any]):
+class _CancellableFuture(Future[Any]):
     """When its workers are ended, a pool fails all futures, and Python 3.11 trips over those that were cancelled."""
 
     def set_exception(self, exception: BaseException | None) -> None:
@@ -51,17 +51,26 @@ class _PatientFuture(Future[Any]):
 class _Pool(ProcessPoolExecutor):
     def submit(self, function: Callable[..., _Value], /, *arguments: Any, **options: Any) -> Future[_Value]:
         future = super().submit(function, *arguments, **options)
-        future.__class__ = _PatientFuture
+        future.__class__ = _CancellableFuture
         return future
 
 
 @contextlib.contextmanager
 def executor_for(workers: int = 1, scheduler: str | None = None) -> Iterator[Executor | None]:
-    """A Dask cluster's executor, a pool of local processes, or None to work in this process.
+    """A context manager that gives workers for `executor=`, and stops its own at the end.
+
+    Local workers are spawned, so a script must use them under `if __name__ == "__main__":`.
 
     Args:
-        workers: How many processes, 1,024 at most. Windows allows 61, so more are cut to that.
+        workers: How many processes on this machine, from 1 to 1,024. Windows allows 61, so more are cut to that.
         scheduler: A Dask scheduler's address, such as "tcp://127.0.0.1:8786". Then `workers` is not used.
+
+    Yields:
+        The Dask cluster's executor, a pool of processes, or None for one worker, which means this process.
+
+    Raises:
+        SorryError: `workers` is out of range, Dask is not installed, the scheduler cannot be reached, or a worker or
+            the scheduler is lost.
     """
     if not scheduler and as_int(workers, "workers", 1, 1024) == 1:
         yield None
@@ -87,7 +96,7 @@ def _pool(workers: int) -> Iterator[Executor]:
         workers = _MAX_WINDOWS_WORKERS
     others = set(multiprocessing.active_children())
     # Spawned, because a forked copy of torch's or a BLAS's threads can hang.
-    with _Pool(workers, multiprocessing.get_context("spawn"), _begin_work) as pool:
+    with _Pool(workers, multiprocessing.get_context("spawn"), _set_up_worker) as pool:
         try:
             yield pool
         except BaseException:
@@ -116,7 +125,7 @@ def _cluster(address: str) -> Iterator[Executor]:
 
     def watch(had_some: bool) -> None:
         with contextlib.suppress(Exception):  # A lost scheduler is reported by the work itself.
-            while not done.wait(_LOOK_SECONDS):
+            while not done.wait(_POLL_SECONDS):
                 had_some = look_for_workers(had_some)
 
     with client:

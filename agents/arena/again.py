@@ -28,16 +28,21 @@ _Value = TypeVar("_Value")
 def play_again(
     row: Mapping[str, Any], agents: Mapping[str, AgentLike] | None = None, *, deterministic: bool = True
 ) -> list[Game]:
-    """The positions of the game in a row of the CSV, from the deal to the end or the forfeit.
+    """Play the game in a row of the arena's CSV again, and check that it ends as the row says.
 
     Args:
-        row: As `csv.DictReader` or a data frame gives it.
-        agents: Your own, by their names in the row, since a file never names code. They run in this process.
+        row: Its columns by name, as `csv.DictReader` gives them, or `DataFrame.to_dict("records")`.
+        agents: Your own, by their names in the row, since a file never gets to name code. They run in this process.
             Built-in agents and checkpoints are loaded by their names.
-        deterministic: How policies are tried first, if the row does not say whether they sampled.
+        deterministic: Whether nets are first tried with their best actions, if the row does not say whether they
+            sampled. The other way is tried next.
+
+    Returns:
+        The first position and the one after each action, up to the end or the forfeit.
 
     Raises:
-        SorryError: The row is damaged, or these agents do not play its game.
+        AgentError: An agent cannot be loaded, is code that `agents` lacks, or fails.
+        SorryError: The row is damaged, a net has other weights now, or these agents do not play the row's game.
     """
     cells = _Cells(row)
     if (version := cells.read("version", _whole)) != VERSION:
@@ -128,17 +133,17 @@ def _player(cells: _Cells, side: int, game: Game, given: Mapping[str, AgentLike]
         )
     agent: Any = entrant.agent
     if cells.has(f"isolated_{side}") and cells.read(f"isolated_{side}", _whole):
-        return _Blindfolded(agent, cells.read("game", _whole), game)
+        return _WithBlindSeeds(agent, cells.read("game", _whole), game)
     return agent
 
 
-class _Blindfolded:
+class _WithBlindSeeds:
     """Gives an agent the seeds that it had in a process of its own."""
 
     def __init__(self, agent: Any, number: int, game: Game) -> None:
         self.name, self.has_memory = name_of(agent), has_memory(agent)
         self._agent, self._number, self._game = (
-            agent.conversation() if isinstance(agent, Program) else agent,
+            agent.connection() if isinstance(agent, Program) else agent,
             number,
             game,
         )

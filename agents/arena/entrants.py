@@ -2,9 +2,7 @@
 
 import os
 import re
-import warnings
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,11 +16,9 @@ from ..players.baselines import Greedy, Random
 from ..players.isolated import Isolated, details_of
 from ..players.isolated_process import Fault
 from ..players.named import code_name
-from ..players.program import Conversation, Program, digest_of, words_of
+from ..players.program import Program, digest_of, words_of
 from ..players.search import Expectimax, Rollouts
 from ..solver import Perfect
-from .processes import KEPT
-from .text import printable
 
 MAX_AGENTS = 1000
 
@@ -61,8 +57,10 @@ def admit(
         raise AgentError(f"the arena takes {MAX_AGENTS:,} agents at most, not {len(named):,}")
     admitted: dict[str, Entrant] = {}
     for name, thing in named:
-        apart = isolate and (is_program(thing) or (time_limit and not _is_ours(thing)))
-        entrant = _apart(thing, rules, deterministic, time_limit) if apart else _here(thing, rules, deterministic)
+        if isolate and (is_program(thing) or (time_limit and not _is_ours(thing))):
+            entrant = _in_own_process(thing, rules, deterministic, time_limit)
+        else:
+            entrant = _in_this_process(thing, rules, deterministic)
         entrant.name = stem = name or entrant.name
         copies = 1
         while entrant.name in admitted:
@@ -105,12 +103,12 @@ def _is_ours(thing: object) -> bool:
     return is_net or type(thing) in (Random, Greedy, Perfect, Expectimax) or (is_model(thing) and not can_act(thing))
 
 
-def _here(thing: AgentLike, rules: Rules, deterministic: bool) -> Entrant:
+def _in_this_process(thing: AgentLike, rules: Rules, deterministic: bool) -> Entrant:
     agent = as_agent(thing, rules) if can_act(thing) else load(thing, rules, deterministic=deterministic)
     return Entrant(name_of(agent), agent, details_of(agent))
 
 
-def _apart(thing: AgentLike, rules: Rules, deterministic: bool, time_limit: float | None) -> Entrant:
+def _in_own_process(thing: AgentLike, rules: Rules, deterministic: bool, time_limit: float | None) -> Entrant:
     """Without running any of it."""
     if isinstance(thing, Program):
         as_agent(thing, rules)
@@ -140,36 +138,3 @@ def _pickled(thing: object) -> bytes:
             f'cannot send {shown(thing)} to a process of its own; name its code instead, as "file.py:Name": '
             f"{explained(error)}"
         ) from error
-
-
-def meet(entrants: list[Entrant], match: str, forfeit: bool) -> None:
-    """Start each isolated entrant, and learn what it is. One that cannot start stops the match, or is withdrawn."""
-    talks: list[Conversation] = []
-
-    def greet(number: int) -> None:
-        entrant = entrants[number]
-        assert isinstance(entrant.agent, Isolated)
-        try:
-            talks.append(talk := entrant.agent.start())
-            about = talk.greet()
-        except Fault as fault:
-            entrant.fault = Fault("start", fault.message, fault.traceback)
-            if not forfeit:
-                raise AgentError(printable(f"{entrant.name} cannot start: {fault}\n{fault.traceback}", True)) from None
-            return
-        entrant.has_memory, entrant.takes_views = bool(about.get("has_memory")), bool(about.get("takes_views"))
-        entrant.details |= about.get("details", {})
-        KEPT.keep(match, number, talk)
-
-    numbers = [number for number, entrant in enumerate(entrants) if entrant.isolated]
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as threads:
-        try:
-            list(threads.map(greet, numbers))
-        except BaseException:
-            threads.shutdown(wait=False, cancel_futures=True)
-            for talk in talks:
-                talk.process.abort()
-            raise
-    for entrant in entrants:
-        if entrant.fault:
-            warnings.warn(printable(f"{entrant.name} cannot start, and is withdrawn: {entrant.fault}"), stacklevel=3)

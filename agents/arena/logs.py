@@ -26,10 +26,10 @@ class Logs:
 
     def write(self, output: dict[int, str]) -> None:
         for agent, text in output.items():
-            if (room := MAX_LOG_LETTERS - self._letters[agent]) > 0:
+            if (left := MAX_LOG_LETTERS - self._letters[agent]) > 0:
                 self._letters[agent] += len(text)
                 with self._path(agent, ".log").open("a", encoding="utf-8") as file:
-                    file.write(printable(text[:room], lines=True) + "\n" + "[the log is full]\n" * (len(text) >= room))
+                    file.write(printable(text[:left], lines=True) + "\n" + "[the log is full]\n" * (len(text) >= left))
         for agent in self._result._first_failures.keys() - self._saved:
             self._saved.add(agent)
             failure = self._result._first_failures[agent]

@@ -18,12 +18,12 @@ from sorry_env.rules import as_rules
 from ..loading import load
 from ..nets import ValueAgent
 from ..players.search import Expectimax, Rollouts
-from .entrants import Entrant, Entrants, admit, meet
+from .entrants import Entrant, Entrants, admit
 from .games_csv import GamesWriter, games_file
 from .journal import Journal, seed_in
 from .logs import Logs
 from .plan import Plan
-from .processes import KEPT, MAX_KEPT
+from .processes import IDLE_PROCESSES, MAX_IDLE_PROCESSES, start_isolated
 from .replays import MAX_REPLAYS, ReplayWriter
 from .result import Result
 from .schedule import Schedule
@@ -33,7 +33,7 @@ from .text import printable
 
 MAX_GAMES = 10**9
 ON_FAILURE = ("stop", "forfeit")
-_USUAL_TIME_LIMIT = 60.0  # where failures forfeit, since a hang is one
+_DEFAULT_TIME_LIMIT = 60.0  # where failures forfeit, since a hang is one
 _MAX_TIME_LIMIT = 86_400
 
 _Path = str | os.PathLike[str]
@@ -62,34 +62,56 @@ def run(
 ) -> Result:
     """Play a match or a tournament, with every line-up in every seating.
 
+    Games come in blocks: one line-up of agents in every seating, on shared deals, with each seat beginning once.
+
     Args:
-        agents: Up to 1,000 of anything that `load` takes; a dict gives them names. With fewer agents than sides, the
-            last fills the rest.
+        agents: A list of up to 1,000 of anything that `sorry_agents.load` takes, or a dict that gives them names.
+            In a list, a run's `checkpoints` folder stands for all that it holds, and a folder of seeds for its runs.
+            With fewer agents than sides the last fills the rest; with more, they play in line-ups.
         rules: The game.
-        games: At least so many are played, in whole blocks.
-        seed: Decides all deals. None draws one that no entrant can guess, or takes the journal's.
-        luck: Also give win rates with luck taken out, judged by `expert` or by the value net that this names.
-        sprt: Stop as soon as it is known whether the first of two agents is the better.
-        deterministic: Whether policies that are given by name play their best action, or sample.
-        executor: Where to play. The result does not depend on it.
-        journal: A folder that keeps finished blocks, from which a later call goes on.
-        csv: A file that gets a row for each game. After Ctrl-C it has those that were counted.
-        replays: A folder that gets the first games.
-        replay_count: How many of them.
+        games: From 1 to 10**9. It is rounded up to whole blocks of all line-ups, and to two blocks at least.
+        seed: Decides all deals. None takes the journal's, or else draws one that no agent can guess.
+        luck: Whether to give win rates with luck taken out too. True has `expert` judge each draw; or name the value
+            net that is to, such as "master" or a checkpoint. A better net gives narrower intervals, and none adds
+            bias.
+        sprt: Stop as soon as it is known whether the first of exactly two agents is the better: True, or a
+            `SequentialTest` with settings of your own. `games` is then the limit.
+        deterministic: Whether the nets and models that are loaded here play their best action, or sample.
+        executor: Where to play, such as one from `executor_for`; by default in this process. The result does not
+            depend on it, as long as the agents take their randomness from the seeds that they are given.
+        journal: A folder that keeps finished blocks, from which the same call goes on later.
+        csv: A file that gets a row for each game, which `play_again` can replay. After Ctrl-C it has the games that
+            were counted; after an error they are in NAME.partial.csv.
+        replays: A folder that gets the first games as replay files.
+        replay_count: How many of them, 100,000 at most.
         on_progress: Called with the result so far, after each piece of work.
-        lineups: Play a balanced sample of so many line-ups. By default all play, if there are 10,000 at most.
-        time_limit: Seconds for a choice. Users' code then runs in processes of its own, which are no sandbox.
-        on_failure: Whether a crash, exit, timeout or illegal move stops the match, or forfeits that game. "forfeit"
+        lineups: Play a balanced sample of so many line-ups, 100,000 at most. By default all play if there are 10,000
+            at most, and a sample otherwise.
+        time_limit: Seconds for a choice, a day at most; by default there is no limit. With one, each agent that is a
+            user's code runs in a process of its own, which is no sandbox. Built-in agents, checkpoints and searches
+            over them are not limited.
+        on_failure: What a crash, exit, timeout or illegal move does. "stop" raises; "forfeit" loses that game, and
             implies a time limit, of 60 seconds by default.
-        max_failures: An entrant that has failed so often is withdrawn, and forfeits the rest.
-        logs: A folder for isolated entrants' output and first failures; by default a temporary one.
+        max_failures: With "forfeit", an agent that has failed so often is withdrawn, and forfeits the rest.
+        logs: A folder for the output and first failures of agents in their own processes; by default a temporary one.
+
+    Returns:
+        Each agent's win rate and rating, with 95% confidence intervals.
 
     Raises:
-        AgentError: An agent cannot be loaded, or has failed and `on_failure` is "stop".
+        AgentError: An agent cannot be loaded, or has failed and `on_failure` is "stop"; or `luck` names no value net.
+        SorryError: An argument is out of range, an output cannot be written, the journal holds another match, or a
+            worker was lost.
+        OSError: A folder cannot be made, or the disk is full.
+
+    Example:
+        >>> result = run(["expert", "greedy"], sorry_env.Classic(players=2), games=400)
+        >>> result.agents[0].win_rate > result.par
+        True
     """
     rules = as_rules(rules)
     forfeit = bool(as_choice(on_failure, "on_failure", ON_FAILURE))
-    time_limit = _USUAL_TIME_LIMIT if forfeit and time_limit is None else _as_time_limit(time_limit)
+    time_limit = _DEFAULT_TIME_LIMIT if forfeit and time_limit is None else _as_time_limit(time_limit)
     allowed = as_int(max_failures, "max_failures", 1, MAX_GAMES) if forfeit else None
     as_int(replay_count, "replay_count", 0, MAX_REPLAYS)
     if csv:
@@ -107,11 +129,11 @@ def run(
         raise SorryError(f"the sequential test compares two agents, not {len(entrants)}")
     schedule = Schedule(plan, entrants, referee, None, replay_count if replays else 0, allowed, secrets.token_hex())
     with stopping_on_sigterm(), contextlib.ExitStack() as stack:
-        stack.callback(KEPT.close, schedule.match)
+        stack.callback(IDLE_PROCESSES.close, schedule.match)
         if any(entrant.isolated for entrant in entrants):
-            meet(entrants, schedule.match, forfeit)
-            schedule.plan = plan = _paced(plan, entrants)
-            KEPT.close_when_idle(schedule.match)
+            start_isolated(entrants, schedule.match, forfeit)
+            schedule.plan = plan = _sized_for_isolation(plan, entrants)
+            IDLE_PROCESSES.close_when_idle(schedule.match)
         result = Result(plan, entrants, referee.name if referee else None, test, time_limit, allowed)
         schedule.withdrawn = result._withdrawn
         if journal:
@@ -162,10 +184,10 @@ def _referee(luck: bool | _Path, rules: Rules) -> ValueAgent | None:
     return referee
 
 
-def _paced(plan: Plan, entrants: list[Entrant]) -> Plan:
+def _sized_for_isolation(plan: Plan, entrants: list[Entrant]) -> Plan:
     """Larger batches pay for the trips to other processes, but a chunk must not need too many of those at once."""
-    if sum(entrant.isolated for entrant in entrants) > MAX_KEPT:
-        plan = dataclasses.replace(plan, max_chunk_blocks=MAX_KEPT // plan.rules.sides)
+    if sum(entrant.isolated for entrant in entrants) > MAX_IDLE_PROCESSES:
+        plan = dataclasses.replace(plan, max_chunk_blocks=MAX_IDLE_PROCESSES // plan.rules.sides)
     return plan if any(entrant.takes_views for entrant in entrants) else dataclasses.replace(plan, min_chunks=8)
 
 

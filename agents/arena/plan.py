@@ -15,8 +15,8 @@ from sorry_env.lowlevel import Array, derived, spread_seed
 MAX_FULL_LINEUPS = 10_000  # Beyond that they are sampled.
 MAX_LINEUPS = 100_000
 CHUNK_GAMES = 4096
-_USUAL_LINEUPS_EACH = 10
-_FEWEST_LINEUPS_EACH = 2
+_DEFAULT_LINEUPS_EACH = 10
+_MIN_LINEUPS_EACH = 2
 _DRAW = 2**40  # Seeds from here on draw line-ups; those of blocks come before.
 
 
@@ -27,6 +27,28 @@ class Seating(NamedTuple):
     firsts: Array
     owners: Array  # the agent of each side
     numbers: Array  # each game's place in the match
+
+
+class Chunk(NamedTuple):
+    """Some blocks of a plan. Hundreds wait for the workers at once, and this is far smaller than their seating."""
+
+    seed: int
+    players: int
+    blocks: range
+    members: Array  # by block, its line-up's agents
+    arrangements: Array
+
+    def seating(self) -> Seating:
+        players, blocks, (arrangements, sides) = self.players, self.blocks, self.arrangements.shape
+        block_seeds = spread_seed(self.seed, len(blocks), blocks.start)
+        deals = np.stack([derived(block_seeds, first) for first in range(players)], axis=1)
+        numbers = np.arange(blocks.start * arrangements * players, blocks.stop * arrangements * players)
+        return Seating(
+            seeds=np.repeat(deals.ravel(), arrangements),
+            firsts=numbers // arrangements % players,
+            owners=np.repeat(self.members[:, self.arrangements], players, axis=0).reshape(-1, sides),
+            numbers=numbers,
+        )
 
 
 @dataclass(frozen=True)
@@ -48,7 +70,7 @@ class Plan:
     def __post_init__(self) -> None:
         if self.lineups is not None:
             as_int(self.lineups, "lineups", 1, MAX_LINEUPS)
-            if self.sampled and self.lineups < (fewest := self._lineups_for(_FEWEST_LINEUPS_EACH)):
+            if self.sampled and self.lineups < (fewest := self._lineups_for(_MIN_LINEUPS_EACH)):
                 raise SorryError(f"{self.agents} agents need {fewest} line-ups at least, to be in two each")
 
     @property
@@ -60,7 +82,7 @@ class Plan:
         """By line-up, its distinct agents in ascending order. Their places in it are its *slots*."""
         if not self.sampled:
             return np.array(list(itertools.combinations(range(self.agents), min(self.agents, self.rules.sides))))
-        usual = max(math.ceil(self.games / self.block_games), self._lineups_for(_USUAL_LINEUPS_EACH))
+        usual = max(math.ceil(self.games / self.block_games), self._lineups_for(_DEFAULT_LINEUPS_EACH))
         return self._drawn(self.lineups or min(usual, MAX_LINEUPS))
 
     @functools.cached_property
@@ -90,18 +112,11 @@ class Plan:
     def lineups_of(self, blocks: range) -> Array:
         return np.arange(blocks.start, blocks.stop) % len(self.members)
 
+    def chunk(self, blocks: range) -> Chunk:
+        return Chunk(self.seed, self.rules.players, blocks, self.members[self.lineups_of(blocks)], self.arrangements)
+
     def seating(self, blocks: range) -> Seating:
-        players, (arrangements, sides) = self.rules.players, self.arrangements.shape
-        block_seeds = spread_seed(self.seed, len(blocks), blocks.start)
-        deals = np.stack([derived(block_seeds, first) for first in range(players)], axis=1)
-        owners = self.members[self.lineups_of(blocks)][:, self.arrangements]
-        numbers = np.arange(blocks.start * self.block_games, blocks.stop * self.block_games)
-        return Seating(
-            seeds=np.repeat(deals.ravel(), arrangements),
-            firsts=numbers // arrangements % players,
-            owners=np.repeat(owners, players, axis=0).reshape(-1, sides),
-            numbers=numbers,
-        )
+        return self.chunk(blocks).seating()
 
     def _lineups_for(self, each: int) -> int:
         return math.ceil(each * self.agents / self.rules.sides)

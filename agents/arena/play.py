@@ -15,8 +15,8 @@ from ..nets import ValueAgent
 from ..players.baselines import Random
 from .entrants import Entrant
 from .outcomes import FORFEITS, WITHDRAWN, Incident, Outcomes
-from .plan import Seating
-from .processes import KEPT
+from .plan import Chunk, Seating
+from .processes import IDLE_PROCESSES
 from .table import EntrantFailed, Local, Remote, Table
 from .text import printable
 
@@ -28,7 +28,7 @@ class Task:
     """All that decides some games, so they come out the same anywhere."""
 
     rules: Rules
-    seating: Seating
+    chunk: Chunk
     agents: int
     entrants: dict[int, Entrant]  # those that play here
     referee: ValueAgent | None = None
@@ -48,7 +48,8 @@ class _Play:
     """
 
     def __init__(self, task: Task) -> None:
-        self._task, self._games = task, len(task.seating.seeds)
+        self._task, self._seating = task, task.chunk.seating()
+        self._games = len(self._seating.seeds)
         self._outcomes = Outcomes.blank(self._games, task.rules.sides, task.agents)
         self._agents: Any = {
             number: Remote(entrant, task.match, number) if entrant.isolated else Local(entrant)
@@ -70,7 +71,7 @@ class _Play:
         finally:
             outcomes.output.update({agent.number: text for agent in self._remotes if (text := agent.leave())})
             if any(entrant.isolated for entrant in task.entrants.values()):
-                KEPT.close_when_idle(task.match)
+                IDLE_PROCESSES.close_when_idle(task.match)
         for number, agent in self._agents.items():
             outcomes.decisions[number], outcomes.seconds[number] = agent.decisions, agent.seconds
         outcomes.withdrawn.extend(task.withdrawn)
@@ -109,7 +110,7 @@ class _Play:
     def _without_withdrawn(self, rows: Array) -> Array:
         if not self._out:
             return rows
-        out = np.isin(self._task.seating.owners[rows], self._out)
+        out = np.isin(self._seating.owners[rows], self._out)
         self._outcomes.forfeits[rows] = WITHDRAWN * out
         return rows[~out.any(axis=1)]
 
@@ -117,7 +118,7 @@ class _Play:
         if not len(rows):
             return None, None
         rules, outcomes = self._task.rules, self._outcomes
-        table = Table(rules, self._seating(rows), self._recording)
+        table = Table(rules, self._seating_of(rows), self._recording)
         try:
             table.let_play(self._agents, np.unique(table.owners).tolist())
         except EntrantFailed as failed:
@@ -136,7 +137,7 @@ class _Play:
             where = f"in the game with seed {game.seed}, after {game.turns} turns:\n{game}"
             parts = [f"{failed.agent.name} failed: {fault}", fault.traceback.rstrip(), where]
             raise AgentError(printable("\n".join(filter(None, parts)), lines=True))
-        outcomes.forfeits[row] = FORFEITS.index(fault.kind) * (task.seating.owners[row] == agent)
+        outcomes.forfeits[row] = FORFEITS.index(fault.kind) * (self._seating.owners[row] == agent)
         outcomes.winners[row], outcomes.turns[row], outcomes.scores[row] = -1, game.turns, 0
         outcomes.moves[row] = table.games["moves"][failed.row]
         self._actions[row] = actions = table.actions()[failed.row]
@@ -146,13 +147,13 @@ class _Play:
         if self._failures[agent] >= task.max_failures:
             self._out.append(agent)
 
-    def _seating(self, rows: Array) -> Seating:
-        return Seating(*(column[rows] for column in self._task.seating))
+    def _seating_of(self, rows: Array) -> Seating:
+        return Seating(*(column[rows] for column in self._seating))
 
     def _measure_luck(self, referee: ValueAgent) -> None:
         rules, rows = self._task.rules, np.array(sorted(self._actions))
         actions = [self._finished(row) if self._outcomes.forfeits[row].any() else self._actions[row] for row in rows]
-        starts, seating = np.cumsum([0, *map(len, actions)]), self._seating(rows)
+        starts, seating = np.cumsum([0, *map(len, actions)]), self._seating_of(rows)
         played = luck.PlayedGames(seating.seeds, seating.firsts, np.concatenate(actions), starts)
         work, out = workspace_for(referee.net, rules), np.zeros((len(rows), rules.sides))
         luck.measure(rules_record(rules), played, referee.net, work, luck.chance_buffers(rules), out)
@@ -160,7 +161,7 @@ class _Play:
 
     def _finished(self, row: int) -> Array:
         """A forfeited game, played on at random. Luck averages zero over all games, but not over the unforfeited."""
-        table = Table(self._task.rules, self._seating(np.array([row])), recording=True)
+        table = Table(self._task.rules, self._seating_of(np.array([row])), recording=True)
         for action in self._actions[row]:
             table.play(np.array([0]), np.array([action]))
         table.let_play([Random(table.rules)] * self._task.agents, np.unique(table.owners).tolist())

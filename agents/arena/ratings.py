@@ -29,8 +29,8 @@ def estimate(sums: Sums, members: Array, agents: int, sides: int, withdrawn: Col
     if agents == 1:
         return np.zeros((1, 3))
     beats = beats_of(sums, members, agents)
-    strengths, linked = _fit(beats, _PRIOR_WINS / (agents - 1)), _linked(beats)
-    ratings = strengths if sums.sampled or agents == 2 else _fit(beats, _PRIOR_WINS)
+    strengths, linked = fit(beats, _PRIOR_WINS / (agents - 1)), _linked(beats)
+    ratings = strengths if sums.sampled or agents == 2 else fit(beats, _PRIOR_WINS)
     # The mean is of those that have a finite rating by their own play, or it would be as arbitrary as the others'.
     anchored = linked & ~np.isin(np.arange(agents), list(withdrawn))
     anchored = anchored if anchored.sum() > 1 else linked if linked.sum() > 1 else np.ones(agents, np.bool_)
@@ -49,7 +49,7 @@ def estimate(sums: Sums, members: Array, agents: int, sides: int, withdrawn: Col
     return ELO * np.stack([ratings, np.minimum(low, ratings), np.maximum(high, ratings)], axis=1)
 
 
-def _fit(beats: Array, prior_wins: float) -> Array:
+def fit(beats: Array, prior_wins: float) -> Array:
     import choix  # It loads much of scipy, and most matches never ask for ratings.
 
     return choix.ilsr_pairwise_dense((beats + prior_wins) * (1 - np.eye(len(beats))), max_iter=10_000, tol=1e-5)

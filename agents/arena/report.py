@@ -61,11 +61,12 @@ def tables(result: "Result") -> list[list[list[str]]]:
         verdict.append([name, _percent(agent.win_rate, agent.low, agent.high), *adjusted, _rating(*rating)])
         rates = [f"{rate:.1%}" for rate in agent.by_seat.values()]
         by_seat.append([name, *rates, f"{agent.mean_score:.2f}", _duration(agent.seconds_per_decision)])
-        by_order.append([name, *(f"{rate:.1%}" for rate in agent.by_turn_order)])
+        if agent.by_turn_order:
+            by_order.append([name, *(f"{rate:.1%}" for rate in agent.by_turn_order)])
         if agent.failures:
             counts = [f"{agent.failures.get(kind, 0):,}" for kind in kinds]
             failures.append([name, *counts, "yes" if agent.withdrawn else "no"])
-    return [verdict, by_seat, by_order, *[failures] * (len(failures) > 1)]
+    return [table for table in (verdict, by_seat, by_order, failures) if len(table) > 1]
 
 
 def notes(result: "Result") -> list[str]:
@@ -84,6 +85,8 @@ def _remarks(result: "Result") -> list[str]:
         f"Win rates are per seat held, over {result.blocks:,} blocks{sample} with seed {result.seed}.",
         f"A game took {result.mean_turns:.0f} turns on average, and {result.truncated:,} were truncated.",
     ]
+    if result.referee:
+        lines.append(f"Luck was measured by the value net {printable(result.referee)}.")
     if result.blocks % len(plan.members) and not plan.sampled:
         lines.append("The line-ups have not played equally often: compare the ratings, not the win rates.")
     if result.forfeited:
@@ -130,11 +133,18 @@ def as_html(result: "Result", heading: str = "h4") -> str:
 
 
 def write_report(result: "Result", path: str | os.PathLike[str]) -> None:
-    """Write the result as one HTML file, with its plots inside.
+    """Write a result as one HTML page that needs no other file.
+
+    It has the tables, any first failures, the ratings, a head-to-head map, and the strength over training of each
+    run of which several checkpoints played.
 
     Args:
         result: What `run` returned, or gave to `on_progress`.
-        path: The file.
+        path: The file, which is replaced if it exists.
+
+    Raises:
+        OSError: The file cannot be written.
+        SorryError: `path` is no path.
     """
     from .. import plots  # matplotlib is slow to load
 

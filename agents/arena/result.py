@@ -5,88 +5,45 @@ import functools
 import json
 import math
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from sorry_env import Replay
 from sorry_env.lowlevel import Array
 
-from . import ratings, report
+from . import first_release, ratings, report
 from .entrants import Entrant
 from .outcomes import FORFEITS, Outcomes, replay_of
 from .plan import Plan, Seating
+from .standing import Estimate, Failure, Standing
 from .stats import SequentialTest, Sums, by_agent, win_rates
 
 
-class Estimate(NamedTuple):
-    """A figure with its 95% interval."""
+class Result:
+    """What `run` found. `print` gives its tables, and so does a notebook. It can be pickled.
 
-    value: float
-    low: float
-    high: float
-
-
-@dataclass(frozen=True)
-class Failure:
-    """An entrant's failure. `game` is the game's number, and `replay` leads up to it; None if it never started."""
-
-    kind: str
-    message: str
-    traceback: str
-    game: int | None = None
-    replay: Replay | None = None
-
-    def __str__(self) -> str:
-        where = "" if self.game is None else f" in game {self.game:,}"
-        message = self.message.partition("\n  at ")[0] if self.traceback else self.message
-        return f"{self.kind}{where}: {message}\n{self.traceback}".rstrip()
-
-
-@dataclass(frozen=True)
-class Standing:
-    """One agent's figures.
+    Only `run` makes one. It grows while the games are played, so `on_progress` gets the same object each time.
 
     Attributes:
-        name: What it is called here.
-        win_rate: Wins per seat held, so par is the same for all.
-        low: The lower end of its 95% interval.
-        high: The upper end.
-        adjusted: The same with luck taken out, if that was measured.
-        seats: How many it held.
-        by_seat: Its win rate with each colour.
-        mean_score: In the games that were not forfeited.
-        seconds_per_decision: The mean.
-        deterministic: Whether a policy played its best action; None for other agents.
-        by_turn_order: Its win rate when it began, when it came second, and so on.
-        digest: A SHA-256 of its weights or its code; None if neither can be seen.
-        failures: How often it failed, by kind: "crash", "exit", "timeout", "illegal" or "start".
-        first_failure: With its `kind`, `message`, `traceback`, `game` and `replay`.
-        withdrawn: Whether it failed too often, and forfeited the rest.
+        rules: The game.
+        seed: That of the match; pass it to `run` to play the same games again.
+        names: The agents' names, in the order in which they were given.
+        par: The win rate of equally strong agents, which is 1 over the number of sides.
+        games: How many games are counted.
+        planned_games: How many there are if the match is not stopped early.
+        blocks: How many blocks are counted. A block is one line-up of agents in every seating, on shared deals.
+        truncated: How many games reached `max_turns` without a winner.
+        forfeited: How many games were forfeited.
+        referee: The name of the value net that measured luck; None if luck was not measured.
+        test: The `SequentialTest`, with its `verdict`; None without `sprt`.
+        time_limit: The seconds allowed for a choice; None if there was no limit.
+        training_steps: By agent, the steps for which its checkpoint was trained; None where that is not known.
+        logs: The folder with isolated agents' output and first failures; None if there were neither.
     """
 
-    name: str
-    win_rate: float
-    low: float
-    high: float
-    adjusted: Estimate | None
-    seats: int
-    by_seat: dict[str, float]
-    mean_score: float
-    seconds_per_decision: float
-    deterministic: bool | None
-    by_turn_order: list[float] = field(default_factory=list)
-    digest: str | None = None
-    failures: dict[str, int] = field(default_factory=dict)
-    first_failure: Failure | None = None
-    withdrawn: bool = False
-
-
-class Result:
-    """It grows while the games are played. `print` gives its tables, and so does a notebook."""
+    _figures: first_release.Figures | None = None  # only in a result that the first release pickled
 
     def __init__(
         self, plan: Plan, entrants: list[Entrant], referee: str | None = None, test: SequentialTest | None = None,
@@ -110,6 +67,11 @@ class Result:
         self._first_failures = {agent: Failure("start", str(each), each.traceback) for agent, each in faults.items()}
         self._failures = defaultdict(Counter, {agent: Counter(["start"]) for agent in faults})
         self._withdrawn = set(faults)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "_ratings" in state and "_figures" not in state:
+            vars(self).update(first_release.upgraded(state, self.side_names))
 
     def _add(self, blocks: range, seating: Seating, outcomes: Outcomes) -> int:
         """Count the next blocks, as far as a sequential test wants them. Returns how many games were counted."""
@@ -162,7 +124,9 @@ class Result:
 
     @property
     def agents(self) -> list[Standing]:
-        """In the order in which they were given."""
+        """Each agent's figures, in the order in which the agents were given."""
+        if self._figures:
+            return list(self._figures.agents)
         members, agents, in_deal = self._plan.members, len(self.names), self._held.sum(axis=(0, 1))
         raw = win_rates(self._raw, members, in_deal, agents)
         adjusted = win_rates(self._adjusted, members, in_deal, agents, whole=False) if self.referee else None
@@ -174,23 +138,35 @@ class Result:
 
     @property
     def mean_turns(self) -> float:
-        """Of the games that were not forfeited."""
+        """The mean number of turns in a game, over those that were not forfeited."""
         return self._turns / max(self.games - self.forfeited, 1)
 
     @functools.cached_property
     def ratings(self) -> list[Estimate]:
-        """On the Elo scale, with mean 0. An interval has an infinite end where the games set no limit."""
+        """Each agent's rating on the Elo scale, in the order of `agents`.
+
+        Their mean is 0, leaving out withdrawn agents and those that won or lost every game, unless fewer than two
+        would remain. An interval has an infinite end where the games set no limit.
+        """
         found = ratings.estimate(self._beats, self._plan.members, len(self.names), self.rules.sides, self._withdrawn)
         return [Estimate(*row) for row in found.tolist()]
 
     @property
     def head_to_head(self) -> Array:
-        """[a, b]: of the games that both played and one of them won, a's share, seat for seat. NaN if none."""
-        beats = ratings.beats_of(self._beats, self._plan.members, len(self.names))
+        """Shape (agents, agents). At [a, b], a's share of the wins in games that a or b won while both played.
+
+        Wins count seat for seat, so 0.5 means equal strength. It is NaN on the diagonal, and without such games.
+        """
+        members, agents = self._plan.members, len(self.names)
+        beats = self._figures.beats if self._figures else ratings.beats_of(self._beats, members, agents)
         return np.divide(beats, beats + beats.T, out=np.full_like(beats, np.nan), where=beats + beats.T > 0)
 
     def to_dict(self) -> dict[str, Any]:
-        """What `sorry arena --json` prints."""
+        """The result in plain values, as `sorry arena --json` prints it.
+
+        Returns:
+            The format "sorry-arena", version 1, with None for infinity and NaN.
+        """
         test = self.test and dataclasses.asdict(self.test) | {
             "verdict": self.test.verdict,
             "log_ratio": self.test.log_ratio,
@@ -210,6 +186,7 @@ class Result:
 
     @property
     def side_names(self) -> list[str]:
+        """The colours of each side, such as "red", or "red+yellow" for a team."""
         seats = list(zip(self.rules.seat_names, self.rules.side_of_seat, strict=True))
         return ["+".join(name for name, own in seats if own == side) for side in range(self.rules.sides)]
 

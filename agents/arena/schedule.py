@@ -1,4 +1,4 @@
-"""Getting a plan's chunks played, here or by workers, or recalled from a journal."""
+"""Getting a plan's chunks played, here or by workers, or read from a journal."""
 
 import itertools
 from collections.abc import Generator, Iterable, Iterator
@@ -19,7 +19,7 @@ from .outcomes import Outcomes
 from .plan import Plan
 from .play import Task, play
 
-_LOOK_AHEAD = 256  # chunks handed out beyond the one that is awaited
+_MAX_PENDING_CHUNKS = 256  # chunks handed out beyond the one that is awaited
 _TABLE_GAMES = 1024
 # Their choice in a row does not depend on the other rows, or on earlier calls.
 _ROW_BY_ROW = (Random, Greedy, Perfect, PolicyAgent, ValueAgent)
@@ -45,13 +45,13 @@ class Schedule:
         with explaining_losses():
             if self.journal:
                 self._check(self.journal, executor)
-            yield from self._from_workers(executor) if executor else self._from_here()
+            yield from self._played_by_workers(executor) if executor else self._played_here()
 
     def task(self, blocks: range, withdrawn: Iterable[int] | None = None) -> Task:
         plan, playing = self.plan, self._playing(blocks)
         out = self._withdrawn_in(blocks) if withdrawn is None else withdrawn
         return Task(
-            plan.rules, plan.seating(blocks), plan.agents, {agent: self.entrants[agent] for agent in playing},
+            plan.rules, plan.chunk(blocks), plan.agents, {agent: self.entrants[agent] for agent in playing},
             self.referee, self._recorded(blocks), tuple(out), self.max_failures, self.match,
         )  # fmt: skip
 
@@ -62,26 +62,28 @@ class Schedule:
         for (first, stored), again in zip(samples, (executor.map if executor else map)(play, tasks), strict=True):
             journal.compare(first, stored, again)
 
-    def _from_here(self) -> Iterator[tuple[int, Outcomes]]:
+    def _played_here(self) -> Iterator[tuple[int, Outcomes]]:
         plan = self.plan
         together = all(type(entrant.agent) in _ROW_BY_ROW for entrant in self.entrants)
         more = _TABLE_GAMES // (plan.chunks.step * plan.block_games) if together else 0
         done = 0
         while done < len(plan.chunks):
             firsts = [plan.chunks[done]]
-            if recalled := self._recalled(firsts[0]):
-                yield firsts[0], recalled
+            if stored := self._from_journal(firsts[0]):
+                yield firsts[0], stored
             else:
                 # Small chunks share a table, since each round costs some time in Python whatever its size.
-                firsts += itertools.takewhile(lambda first: not self._recalled(first), plan.chunks[done + 1 :][:more])
+                firsts += itertools.takewhile(
+                    lambda first: not self._from_journal(first), plan.chunks[done + 1 :][:more]
+                )
                 outcomes = play(self.task(range(firsts[0], plan.chunk_at(firsts[-1]).stop)))
                 for first in firsts:
                     begin = (first - firsts[0]) * plan.block_games
                     rows = slice(begin, begin + plan.chunks.step * plan.block_games)
-                    yield first, self._kept(first, outcomes.part(rows) if more else outcomes)
+                    yield first, self._journaled(first, outcomes.part(rows) if more else outcomes)
             done += len(firsts)
 
-    def _from_workers(self, executor: Executor) -> Iterator[tuple[int, Outcomes]]:
+    def _played_by_workers(self, executor: Executor) -> Iterator[tuple[int, Outcomes]]:
         running: dict[Future[Outcomes], int] = {}
         finished: dict[int, Outcomes | BaseException] = {}
         assumed: dict[int, list[int]] = {}  # by chunk that was handed out: who was withdrawn then
@@ -89,8 +91,8 @@ class Schedule:
 
         def hand_out(first: int) -> None:
             assumed[first] = self._withdrawn_in(self.plan.chunk_at(first))
-            if recalled := self._recalled(first):
-                finished[first] = recalled
+            if stored := self._from_journal(first):
+                finished[first] = stored
             else:
                 running[self._submit(executor, first)] = first
 
@@ -105,13 +107,13 @@ class Schedule:
                     for each in stale:
                         finished.pop(each, None)
                         hand_out(each)
-                for coming in itertools.islice(waiting, _LOOK_AHEAD - len(assumed)):
+                for coming in itertools.islice(waiting, _MAX_PENDING_CHUNKS - len(assumed)):
                     hand_out(coming)
                 while first not in finished:
                     # With a timeout, since Ctrl-C does not end a wait on Windows.
                     for future in wait(running, 1, FIRST_COMPLETED).done:
                         done = running.pop(future)
-                        finished[done] = future.exception() or self._kept(done, future.result())
+                        finished[done] = future.exception() or self._journaled(done, future.result())
                 outcomes = finished.pop(first)
                 del assumed[first]
                 if isinstance(outcomes, SorryError):
@@ -140,13 +142,13 @@ class Schedule:
         size = self.plan.block_games
         return min(max(self.replays - blocks.start * size, 0), len(blocks) * size)
 
-    def _recalled(self, first: int) -> Outcomes | None:
+    def _from_journal(self, first: int) -> Outcomes | None:
         blocks, stored = self.plan.chunk_at(first), self.journal.read(first) if self.journal else None
         if stored and stored.withdrawn == self._withdrawn_in(blocks) and len(stored.actions) >= self._recorded(blocks):
             return stored
         return None
 
-    def _kept(self, first: int, outcomes: Outcomes) -> Outcomes:
+    def _journaled(self, first: int, outcomes: Outcomes) -> Outcomes:
         if self.journal:
             self.journal.write(first, outcomes)
         return outcomes

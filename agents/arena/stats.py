@@ -1,9 +1,11 @@
 """Win rates and the sequential test. They keep sums only, so memory does not grow with the number of games."""
 
 import math
+import numbers
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 from sorry_env import SorryError
@@ -43,6 +45,14 @@ class Sums:
         """By agent, the degrees of freedom of its spread."""
         each = self.deals > 0 if self.sampled else np.maximum(self.deals - 1, 0)
         return by_agent(members, each[:, None], agents) - self.sampled
+
+
+class Rates:
+    """Only pickles of the first release name this class and the next. `first_release` reads what they hold."""
+
+
+class Ratings:
+    pass
 
 
 def by_agent(members: Array, values: Array, agents: int) -> Array:
@@ -107,29 +117,55 @@ def mean_interval(values: list[float]) -> tuple[float, float, float]:
 class SequentialTest:
     """Wald's test of "the first agent wins at par" against "it wins `margin` more", with the variance estimated.
 
-    It wrongly says "better" at par with probability `alpha`, and wrongly "not better" at the margin with `beta`.
+    Give it to `run` as `sprt=`. The match works on a copy, which is `Result.test`. Unlike a fixed-size match, this
+    test may be looked at after every block without raising its error rates.
 
     Args:
-        margin: The win rate above par that it must notice.
-        alpha: The chance of a false "better".
-        beta: The chance of missing the margin.
+        margin: The win rate above par that it must notice. The default, 0.02, is two percentage points.
+        alpha: The chance that it says "better" of an agent that is at par.
+        beta: The chance that it says "not better" of an agent that is `margin` above par.
+
+    Attributes:
+        verdict: "undecided", "better" or "not better".
+        log_ratio: The log-likelihood ratio so far; above 0 the evidence favours "better".
+        FEWEST_BLOCKS: It gives no verdict before so many blocks, while the variance is too uncertain.
+
+    Raises:
+        SorryError: An argument is not a number strictly between 0 and 0.5.
     """
 
     margin: float = 0.02
     alpha: float = 0.05
     beta: float = 0.05
 
-    FEWEST_BLOCKS = 30  # Before that the variance is too uncertain.
+    FEWEST_BLOCKS = 30
 
     def __post_init__(self) -> None:
-        if not all(0 < value < 0.5 for value in (self.margin, self.alpha, self.beta)):
+        if not all(
+            isinstance(value, numbers.Real) and 0 < float(value) < 0.5 for value in (self.margin, self.alpha, self.beta)
+        ):
             raise SorryError("the sequential test's margin, alpha and beta must lie between 0 and 0.5")
         self._sums = np.zeros(3)
         self.log_ratio = 0.0
         self.verdict = "undecided"
 
-    def add(self, excess: Array) -> int:
-        """Take blocks' win rates above par, in order, until they decide. Returns how many were taken."""
+    def add(self, excess: ArrayLike) -> int:
+        """Take samples in order, until they decide. `run` calls this; call it yourself to test results of your own.
+
+        Args:
+            excess: Shape (blocks,). For each independent block of games, the first agent's win rate minus par.
+
+        Returns:
+            How many samples were taken. None are, once there is a verdict.
+
+        Raises:
+            SorryError: `excess` is not a list of finite numbers.
+        """
+        excess = np.asarray(excess)
+        if excess.ndim != 1 or excess.dtype.kind not in "fiu" or not np.isfinite(excess).all():
+            raise SorryError("excess must be a list of finite numbers, one for each block")
+        if self.verdict != "undecided" or not len(excess):
+            return 0
         sums = self._sums + np.cumsum(np.stack([np.ones_like(excess), excess, excess**2], axis=1), axis=0)
         count, total, squares = sums.T
         variance = np.maximum((squares - total**2 / count) / np.maximum(count - 1, 1), 1e-9)

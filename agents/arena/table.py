@@ -1,7 +1,6 @@
 """A table for the arena: it times its agents, remembers their actions, and asks those in other processes."""
 
 import time
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,44 +12,32 @@ from sorry_env.lowlevel import Array, SeatedGames, has_memory, seated
 
 from ..players.isolated import Isolated, blind_seeds
 from ..players.isolated_process import Fault
-from ..players.program import Conversation
-from ..players.search import Expectimax
-from ..workers import interruptibly
+from ..players.program import Connection
 from .entrants import Entrant
 from .plan import Seating
-from .processes import KEPT
+from .processes import IDLE_PROCESSES
 from .text import printable
-
-_NODES_AT_ONCE = 200_000  # in one compiled call of a search, which Ctrl-C must wait for
 
 
 class Local:
     """An entrant in this process."""
 
     def __init__(self, entrant: Entrant) -> None:
-        agent: Any = entrant.agent
-        self._agent = agent
+        self._agent: Any = entrant.agent
         self.name, self.has_memory = printable(entrant.name), has_memory(self._agent)
         self.forget = getattr(self._agent, "forget", lambda episode_id: None)
-        self._act: Callable[..., ArrayLike] = self._search if type(agent) is Expectimax else agent.act
         self.decisions, self.seconds = 0, 0.0
 
     def act(self, observations: Array, masks: Array, seeds: Array | None = None, **episodes: Episodes) -> ArrayLike:
         began = time.perf_counter()
         try:
-            actions = self._act(observations, masks, seeds, **episodes)
+            actions = self._agent.act(observations, masks, seeds, **episodes)
         except KeyboardInterrupt as stop:
             stop.args = stop.args or (f"{self.name} was choosing",)
             raise
         self.seconds += time.perf_counter() - began
         self.decisions += len(masks)
         return actions
-
-    def _search(self, *seen: Array) -> Array:
-        size = _NODES_AT_ONCE // self._agent.nodes
-        parts = [[each[row : row + (size or 1)] for each in seen] for row in range(0, len(seen[0]), size or 1)]
-        act = self._agent.act
-        return np.concatenate([act(*part) if size else interruptibly(act, *part) for part in parts])
 
 
 class Remote:
@@ -60,15 +47,15 @@ class Remote:
         assert isinstance(entrant.agent, Isolated)
         self.name, self.has_memory, self.number = printable(entrant.name), entrant.has_memory, number
         self._agent, self._match, self._output = entrant.agent, match, ""
-        self._talk: Conversation | None = KEPT.take(match, number)
+        self._connection: Connection | None = IDLE_PROCESSES.take(match, number)
         self.decisions, self.seconds = 0, 0.0
 
     def act(self, observations: Array, masks: Array, seeds: Array | None = None, **episodes: Episodes) -> Array:
         assert seeds is not None
         try:
-            talk = self._talk or self._started()
+            connection = self._connection or self._started()
             began = time.perf_counter()
-            actions = np.array(talk.act(observations, masks, seeds, **episodes), np.int64)
+            actions = np.array(connection.act(observations, masks, seeds, **episodes), np.int64)
         except BaseException as error:
             self.stop()
             if isinstance(error, KeyboardInterrupt):
@@ -79,29 +66,29 @@ class Remote:
         return actions
 
     def forget(self, episode_id: int) -> None:
-        if self._talk:
-            self._talk.forget(episode_id)
+        if self._connection:
+            self._connection.forget(episode_id)
 
     def stop(self) -> None:
-        if self._talk:
-            self._talk.process.kill()
-            self._output += self._talk.process.output()
-        self._talk = None
+        if self._connection:
+            self._connection.process.kill()
+            self._output += self._connection.process.output()
+        self._connection = None
 
     def leave(self) -> str:
         """Keep its process for the next piece of work. Returns what it has printed."""
-        if self._talk:
-            self._output += self._talk.process.output()
-            KEPT.keep(self._match, self.number, self._talk)
+        if self._connection:
+            self._output += self._connection.process.output()
+            IDLE_PROCESSES.keep(self._match, self.number, self._connection)
         return self._output
 
-    def _started(self) -> Conversation:
+    def _started(self) -> Connection:
         try:
-            self._talk = self._agent.start()
-            self._talk.greet()
+            self._connection = self._agent.start()
+            self._connection.handshake()
         except Fault as fault:
             raise Fault("start", fault.message, fault.traceback) from None
-        return self._talk
+        return self._connection
 
 
 class EntrantFailed(Exception):
@@ -130,9 +117,9 @@ class Table(SeatedGames):
             return super().ask(agent, rows)
         seats, masks = self.games["player"][rows].astype(np.int64), self.masks.take(rows, axis=0)
         seeds = blind_seeds(self._numbers[rows], self.games["moves"][rows])
-        told = {"episodes": self._log.episodes_for(agent, rows, seats)} if agent.has_memory else {}
+        keywords = {"episodes": self._log.episodes_for(agent, rows, seats)} if agent.has_memory else {}
         try:
-            actions = agent.act(self.observe(rows, seats), masks, seeds, **told)
+            actions = agent.act(self.observe(rows, seats), masks, seeds, **keywords)
         except Fault as fault:
             raise EntrantFailed(agent, int(rows[0]), fault) from None
         try:

@@ -33,19 +33,32 @@ from . import common
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("agents", nargs="+", metavar="AGENT")
+    parser.add_argument("agents", nargs="+", metavar="AGENT", help="one or more, 1,000 at most")
     parser.add_argument("--games", type=common.count, default=10_000, help="at least this many (default 10,000)")
     parser.add_argument("--seed", type=common.count, help="default 0, but a secret one where users' code is isolated")
     parser.add_argument("--lineups", type=common.count, metavar="N", help="play a balanced sample of the line-ups")
     parser.add_argument("--sample", action="store_true", help="policies draw their actions instead of taking the best")
-    parser.add_argument("--luck", action="store_true", help="also show win rates with luck taken out")
-    parser.add_argument("--referee", metavar="AGENT", help="the value net that measures luck (default expert)")
+    parser.add_argument(
+        "--luck", action="store_true", help="also show win rates with luck taken out, as --referee judges it"
+    )
+    parser.add_argument(
+        "--referee",
+        metavar="AGENT",
+        help="the value net that measures luck, such as master (default expert); implies --luck",
+    )
     parser.add_argument("--sprt", action="store_true", help="stop once it is known whether the first agent is better")
     parser.add_argument(
-        "--margin", type=common.number, default=0.02, help="the win rate above par that --sprt must notice"
+        "--margin",
+        type=common.number,
+        default=0.02,
+        help="the win rate above par that --sprt must notice (default 0.02)",
     )
-    parser.add_argument("--alpha", type=common.number, default=0.05, help='--sprt\'s chance of a false "better"')
-    parser.add_argument("--beta", type=common.number, default=0.05, help="--sprt's chance of missing the margin")
+    parser.add_argument(
+        "--alpha", type=common.number, default=0.05, help='--sprt\'s chance of a false "better" (default 0.05)'
+    )
+    parser.add_argument(
+        "--beta", type=common.number, default=0.05, help="--sprt's chance of missing the margin (default 0.05)"
+    )
     parser.add_argument("--json", action="store_true", help="print JSON and nothing else")
     parser.add_argument("--csv", type=common.path, metavar="FILE", help="write a row for each game")
     parser.add_argument("--html", type=common.path, metavar="FILE", help="write a report with plots")

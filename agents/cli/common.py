@@ -136,7 +136,7 @@ def path(text: str) -> Path:
 
 def add_worker_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_mutually_exclusive_group()
-    group.add_argument("--workers", type=count, default=1, metavar="N", help="processes on this machine")
+    group.add_argument("--workers", type=count, default=1, metavar="N", help="processes on this machine (default 1)")
     group.add_argument("--scheduler", metavar="ADDRESS", help="a Dask cluster to work on")
 
 

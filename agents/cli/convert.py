@@ -25,8 +25,8 @@ from . import common
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("zip")
-    parser.add_argument("checkpoint", nargs="?", help=f"default: the zip's name with {SUFFIX}")
+    parser.add_argument("zip", help="the model's file")
+    parser.add_argument("checkpoint", nargs="?", help=f"the file to write; by default the zip's name with {SUFFIX}")
     parser.add_argument("--trust", action="store_true", help="allow the zip and the statistics to run code")
     parser.add_argument("--normalize", metavar="FILE", help="the statistics that VecNormalize's save() wrote")
     parser.add_argument("--frames", type=int, metavar="N", help="VecFrameStack's n_stack")

@@ -15,7 +15,7 @@ from sorry_env._files import write_atomically
 from sorry_env._inputs import as_int
 
 from ..coach import Coach, Review, review
-from ..coach.review import WORST
+from ..coach.findings import WORST
 from . import common
 
 _WIDTH = 60
@@ -23,7 +23,7 @@ _BARS, _PLAIN_BARS = "▁▂▃▄▅▆▇█", "0123456789"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("replay", type=common.path, metavar="REPLAY")
+    parser.add_argument("replay", type=common.path, metavar="REPLAY", help="a file from sorry watch, play or arena")
     parser.add_argument("--coach", metavar="AGENT", help="a value net, or an agent for rollouts (default expert)")
     parser.add_argument(
         "--mistakes", type=common.count, default=WORST, metavar="N", help=f"how many to list (default {WORST})"

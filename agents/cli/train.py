@@ -48,7 +48,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--out", type=common.path, metavar="DIR", help="a new run folder (default runs/RECIPE)")
     add("--resume", type=common.path, metavar="DIR", help="go on with a run or a folder of seeds")
     add("--init", metavar="AGENT", help="start from its weights where they fit, or else by imitating it")
-    add("--seed", type=common.count)
+    add("--seed", type=common.count, help="in place of the recipe's")
     add("--steps", type=common.count, help="in all; with --resume, a larger number trains the run longer")
     add("--device", help="cpu, cuda, ...")
     add("--opponents", nargs="+", metavar="AGENT", help="built-in names, checkpoints, run folders or FILE.py:NAME")

@@ -28,7 +28,7 @@ from . import common
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("agents", nargs="+", metavar="AGENT", help="one for each seat; or one replay, FILE.json")
-    parser.add_argument("--seed", type=common.count, default=0)
+    parser.add_argument("--seed", type=common.count, default=0, help="decides the deal and the draws (default 0)")
     parser.add_argument("--first", metavar="COLOUR", help="who begins (default: the seed picks)")
     parser.add_argument("--delay", type=float, default=0.5, metavar="SECONDS", help="between moves (default 0.5)")
     parser.add_argument("--quiet", action="store_true", help="show only who won")

@@ -11,6 +11,7 @@ import numpy as np
 from sorry_env import AgentError, Game, IllegalActionError, Rules, SorryError, lowlevel, make_rules
 from sorry_env import _story as story
 from sorry_env._agents import AgentLike
+from sorry_env._inputs import shown
 from sorry_env.lowlevel import Array, spread_seed
 from sorry_env.rules import as_rules
 
@@ -27,7 +28,14 @@ _ROLLOUT_TURNS = 2000  # Under some rules nobody ever wins.
 
 
 class Hint(NamedTuple):
-    """`chance` is the mover's chance of winning after the action. `margin` is its 95% sampling error, if any."""
+    """One legal move, as a coach rates it.
+
+    Attributes:
+        action: For `game.step`.
+        words: The move as `game.describe` tells it.
+        chance: The mover's chance of winning after the move, from 0 to 1.
+        margin: Half of that chance's 95% confidence interval, if it comes from rollouts; 0 from a value net.
+    """
 
     action: int
     words: str
@@ -36,12 +44,22 @@ class Hint(NamedTuple):
 
 
 class Coach:
-    """Weighs moves by what the mover may know, so a hint gives no hidden card away.
+    """Rates moves by what the mover may know, so a hint gives no hidden card away.
 
     Args:
         rules: The game.
-        name: Anything that `load` takes. A value net judges directly, any other agent by rollouts. By default
-            `expert`, or else `greedy`.
+        name: Anything that `sorry_agents.load` takes, but a search. A value net such as "master" judges the position
+            after each move. Any other agent plays the game out from there, in all seats (rollouts). By default
+            "expert", or "greedy" in a game that has no expert.
+
+    Attributes:
+        rules: The game.
+        player: The agent that was loaded.
+        by_rollouts: Whether it judges by rollouts, and not as a value net.
+        method: That in words, such as "the value net expert" or "rollouts by greedy".
+
+    Raises:
+        AgentError: The agent cannot be loaded for these rules, or is a search.
     """
 
     def __init__(self, rules: Rules, name: AgentLike | None = None) -> None:
@@ -67,18 +85,31 @@ class Coach:
         return load(name, self.rules)
 
     def hint(self, game: Game) -> list[Hint]:
-        """The legal moves, best first."""
+        """Rate every legal move of the seat to act. Rollouts play about 2,000 games in all, and 50 a move at least.
+
+        Args:
+            game: A game under the coach's rules, which is left as it is.
+
+        Returns:
+            A hint for each legal move, best first.
+
+        Raises:
+            IllegalActionError: No seat is to move: the game is over, or waits for chance or for an answer.
+            SorryError: It is no game, or has other rules.
+        """
+        if not isinstance(game, Game):
+            raise SorryError(f"a hint needs a Game, such as Game.from_text gives, not {shown(game)}")
         if game.rules != self.rules:
             raise SorryError(f"the coach was made for {self.rules}, but the game is {game.rules}")
         if game.question or not (legal := game.legal_actions()):
             raise IllegalActionError("there is no move to give a hint for")
         deals = max(_HINT_ROLLOUTS // len(legal), _MIN_DEALS)
-        own = self._weigh(game, legal, deals)[:, :, self.rules.side_of_seat[game.player]]
+        own = self._evaluate(game, legal, deals)[:, :, self.rules.side_of_seat[game.player]]
         chances, margins = own.mean(axis=0).tolist(), (1.96 * own.std(axis=0) / np.sqrt(len(own))).tolist()
         hints = map(Hint, legal, map(game.describe, legal), chances, margins)
         return sorted(hints, key=lambda hint: -hint.chance)
 
-    def _weigh(self, game: Game, events: Sequence[story.Event], deals: int) -> Array:
+    def _evaluate(self, game: Game, events: Sequence[story.Event], deals: int) -> Array:
         """Chances by sample, event and side. A net gives one sample, and only a net can weigh chance's events."""
         if self._net is None:
             return self._roll_out(game, np.array(events, np.int64), deals)

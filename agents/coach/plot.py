@@ -4,17 +4,17 @@ from matplotlib.ticker import PercentFormatter
 
 from sorry_env.drawing.pen import INK, PAINT
 
-from ..plots import _axes, _label, _png
-from .review import WORST, Review
+from ..plots import label_of, new_axes, png_of
+from .findings import WORST, Review
 
 _STROKES = {"red": "-", "blue": "--", "yellow": "-.", "green": ":"}
 
 
 def plot(review: Review) -> bytes:
     """Each side's chance by turn, with the worst mistakes numbered."""
-    axes, turns = _axes(7, 3.4), [point.turn for point in review.points]
+    axes, turns = new_axes(7, 3.4), [point.turn for point in review.points]
     for side, account in enumerate(review.accounts):
-        label = f"{_label(account.name)}: luck {round(100 * account.luck):+}, errors {round(100 * account.errors)}"
+        label = f"{label_of(account.name)}: luck {round(100 * account.luck):+}, errors {round(100 * account.errors)}"
         chances = [point.chances[side] for point in review.points]
         axes.plot(turns, chances, _STROKES[account.color], color=PAINT[account.color], linewidth=2, label=label)
     points = {point.event: point for point in review.points}
@@ -26,4 +26,4 @@ def plot(review: Review) -> bytes:
     note = "; the numbers mark the worst mistakes" if review.mistakes else ""
     axes.set(xlabel=f"turn{note}", ylabel="chance of winning", ylim=(-0.02, 1.02))
     axes.legend(frameon=False, fontsize=8, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
-    return _png(axes)
+    return png_of(axes)

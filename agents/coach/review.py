@@ -1,121 +1,49 @@
-"""A game's course in chances of winning, and how much of it was luck."""
+"""Judging a game move by move, to tell its luck from its errors."""
 
 import dataclasses
-from dataclasses import dataclass
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from sorry_env import Game, Replay, SorryError
 from sorry_env import _story as story
-from sorry_env.lowlevel import Array, spec_of
+from sorry_env._inputs import shown
+from sorry_env.lowlevel import Array
 from sorry_env.replay import Step, labels
 
+from .findings import Account, Mistake, Point, Review
 from .judges import Coach
 
-WORST = 5
 _SMALLEST_ERROR = 0.002  # Less would be shown as a mistake that cost nothing.
 _DEALS, _MAX_ROLLED_CHOICES = 100, 1000
 
 
-class Point(NamedTuple):
-    """Each side's chance after the replay's event number `event`, counted from 0."""
-
-    event: int
-    turn: int
-    chances: tuple[float, ...]
-
-
-@dataclass(frozen=True)
-class Mistake:
-    event: int
-    turn: int
-    seat: int
-    played: str
-    better: str
-    cost: float  # in the mover's chance of winning
-
-
-@dataclass
-class Account:
-    """One side's game: par + luck - errors - misses + gifts = result. Gifts are others' errors and misses."""
-
-    name: str
-    color: str
-    result: float = 0.0
-    luck: float = 0.0
-    errors: float = 0.0
-    misses: float = 0.0
-    gifts: float = 0.0
-    choices: int = 0
-    mistakes: int = 0
-
-
-@dataclass(frozen=True)
-class Review:
-    replay: Replay
-    method: str
-    points: list[Point]
-    accounts: list[Account]
-    mistakes: list[Mistake]  # worst first
-
-    @property
-    def par(self) -> float:
-        return 1 / len(self.accounts)
-
-    @property
-    def verdict(self) -> str:
-        game = self.replay.game()
-        names = labels(game.rules, self.replay.names)
-        ending = story.outcome_words(game, names) if game.over else "The game is unfinished"
-        ending = ending if game.truncated else f"{ending} after {game.turns:,} turn{'s' * (game.turns != 1)}"
-        if not (game.over and getattr(game.rules, "scoring", None) == "points"):
-            return ending
-        points = dict(zip(game.rules.side_of_seat, game.scores, strict=True))
-        return (
-            f"{ending}. Points: {', '.join(f'{each.name} {points[side]}' for side, each in enumerate(self.accounts))}"
-        )
-
-    def table(self) -> list[list[str]]:
-        """The accounts in points of winning chance, under their headings."""
-        asked = any(account.misses for account in self.accounts)
-        rows = [
-            ["player", "start", "luck", "own errors", *["missed facts"] * asked, "others' errors", "end", "mistakes"]
-        ]
-        for each in self.accounts:
-            changes = [each.luck, -each.errors, *[-each.misses] * asked, each.gifts]
-            points = [f"{round(100 * change):+}" if round(100 * change) else "0" for change in changes]
-            rows.append(
-                [each.name, f"{self.par:.0%}", *points, f"{each.result:.0%}", f"{each.mistakes} in {each.choices}"]
-            )
-        return rows
-
-    def words(self, mistake: Mistake) -> str:
-        names, played, better = labels(self.replay.rules, self.replay.names), mistake.played, mistake.better
-        if not spec_of(self.replay.rules).has_board:  # There a move may choose a player, who has a name.
-            game = self.replay.game(mistake.event)
-            called = {str(move): story.move_words(game, move, names) for move in game.legal_moves()}
-            played, better = called[played], called[better]
-        loss = f"{names[mistake.seat]} lost {100 * mistake.cost:.1f} points"
-        return f"Turn {mistake.turn}: {loss} by [{played}]. Better was [{better}]."
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `sorry review --json` prints."""
-        return {
-            "format": "sorry-review",
-            "version": 1,
-            "method": self.method,
-            "par": self.par,
-            "sides": [dataclasses.asdict(account) for account in self.accounts],
-            "mistakes": [dataclasses.asdict(mistake) for mistake in self.mistakes],
-            "points": [point._asdict() for point in self.points],
-        }
-
-
 def review(replay: Replay, coach: Coach | None = None) -> Review:
-    """Judge every move by what its mover could know. Whatever no choice or answer explains is luck."""
+    """Judge every move of a game by what its mover could know. Whatever no choice or answer explains is luck.
+
+    A value net rates every legal move. Rollouts are slow and noisy, so they only compare each move with their own
+    player's, on 100 deals, and count a loss of more than two standard errors.
+
+    Args:
+        replay: The game, finished or not.
+        coach: Who judges, made for the replay's rules; by default `Coach(replay.rules)`.
+
+    Returns:
+        The course of each side's chance of winning, its luck and errors, and the mistakes.
+
+    Raises:
+        SorryError: An argument is of the wrong kind, the coach has other rules, or it judges by rollouts and the game
+            has more than 1,000 choices.
+    """
+    if not isinstance(replay, Replay):
+        raise SorryError(f"a review needs a Replay, such as Replay.load gives, not {shown(replay)}")
+    if not isinstance(coach, Coach | None):
+        raise SorryError(f"coach must be a Coach, such as Coach(rules, name), not {shown(coach)}")
+    return review_from(replay, coach or Coach(replay.rules), set_up=False)
+
+
+def review_from(replay: Replay, coach: Coach, set_up: bool) -> Review:
+    """A game that was `set_up` starts from the chances at its first judged move: a lead that was given is no luck."""
     rules = replay.rules
-    coach = coach or Coach(rules)
     if coach.rules != rules:
         raise SorryError(f"the coach was made for {coach.rules}, but the replay is of {rules}")
     if coach.by_rollouts and sum(_has_choice(step.before) for step in replay.steps()) > _MAX_ROLLED_CHOICES:
@@ -123,17 +51,24 @@ def review(replay: Replay, coach: Coach | None = None) -> Review:
     result = Review(replay, coach.method, [], _accounts(replay), [])
     for number, step in enumerate(replay.steps()):
         _judge(result, coach, number, step)
+        if set_up and result.points and not result._starts:
+            pairs = zip(result.accounts, result.points[0].chances, strict=True)
+            result = dataclasses.replace(result, _starts=tuple(_without_errors(*pair) for pair in pairs))
     game = replay.game()
     final = result.points[-1].chances if result.points else (result.par,) * rules.sides
     if game.winners:
         final = tuple(float(side == rules.side_of_seat[game.winners[0]]) for side in range(rules.sides))
         if not result.points or result.points[-1].event < len(replay.events) - 1:
             result.points.append(Point(len(replay.events) - 1, game.turns, final))
-    for account, chance in zip(result.accounts, final, strict=True):
+    for side, (account, chance) in enumerate(zip(result.accounts, final, strict=True)):
         account.result = chance
-        account.luck = chance - result.par + account.errors + account.misses - account.gifts
+        account.luck = _without_errors(account, chance) - (result._starts[side] if result._starts else result.par)
     result.mistakes.sort(key=lambda mistake: -mistake.cost)
     return result
+
+
+def _without_errors(account: Account, chance: float) -> float:
+    return chance + account.errors + account.misses - account.gifts
 
 
 def _accounts(replay: Replay) -> list[Account]:
@@ -149,7 +84,7 @@ def _has_choice(game: Game) -> bool:
     return not game.question and len(game.legal_actions()) > 1
 
 
-def _rivals(coach: Coach, step: Step) -> list[story.Event] | None:
+def _alternatives(coach: Coach, step: Step) -> list[story.Event] | None:
     """What to weigh against the event, or None to pass over it."""
     game, event = step.before, step.event
     if game.question:
@@ -167,11 +102,11 @@ def _rivals(coach: Coach, step: Step) -> list[story.Event] | None:
 
 
 def _judge(result: Review, coach: Coach, number: int, step: Step) -> None:
-    if (rivals := _rivals(coach, step)) is None:
+    if (alternatives := _alternatives(coach, step)) is None:
         return
-    game, events = step.before, [step.event, *rivals]
+    game, events = step.before, [step.event, *alternatives]
     side = game.rules.side_of_seat[game.player]
-    samples = coach._weigh(game, events, _DEALS)
+    samples = coach._evaluate(game, events, _DEALS)
     result.points.append(Point(number, game.turns + 1, tuple(samples[:, 0].mean(axis=0).tolist())))
     own = result.accounts[side]
     own.choices += _has_choice(game)

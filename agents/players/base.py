@@ -27,21 +27,35 @@ def rows_of(choices: Choices, rows: Array | slice) -> Choices:
     )
 
 
-def told(episodes: Episodes | None) -> dict[str, Any]:
+def episodes_keyword(episodes: Episodes | None) -> dict[str, Any]:
     """The keywords with which a wrapper hands `episodes` on: an agent without memory may not take them."""
     return {} if episodes is None else {"episodes": episodes}
 
 
 class BaseAgent:
-    """An agent with checked input, seeds of its own, and `move`. Subclass it and write `choose_actions`.
+    """An agent that chooses from arrays, for many games at once. Subclass it and write `choose_actions`.
+
+    It checks its input, supplies seeds, and gives you `move`. `load` returns one whatever it is given. To think in
+    pawns and cards instead, write a `Bot`.
 
     Args:
-        rules: The game that it plays.
+        rules: The game that it plays. `rules.layout` has `observation_size` and `action_count`.
         name: What results call it; by default its class's name.
-        seed: Supplies the `seeds` when `act` is given none.
+        seed: Supplies the `seeds` when `act` is given none. None asks the system for one.
 
     Attributes:
-        has_memory: Set it to be given `episodes` in `choose_actions`, and to have `forget` called.
+        name: What results call it.
+        rules: The game that it plays.
+        has_memory: False by default. Set it to True to be given `episodes=` in `choose_actions`, and to have `forget`
+            called.
+
+    Raises:
+        SorryError: `rules` are no rules, or `seed` is not from 0 to 2**64 - 1.
+
+    Example:
+        >>> class FirstLegal(BaseAgent):
+        ...     def choose_actions(self, observations, masks, seeds):
+        ...         return masks.argmax(axis=1)
     """
 
     has_memory = False
@@ -54,13 +68,22 @@ class BaseAgent:
         self, observations: ArrayLike, masks: ArrayLike, seeds: ArrayLike | None = None,
         episodes: Episodes | None = None,
     ) -> Array:  # fmt: skip
-        """One legal action for each row.
+        """Choose in a batch of games, a row for each.
 
         Args:
-            observations: Shape (rows, observation_size).
+            observations: Shape (rows, observation_size), each as the seat to act sees its game.
             masks: Shape (rows, action_count), nonzero for each legal action.
-            seeds: One for each row; by default they follow from the agent's own seed.
+            seeds: Shape (rows,), from 0 to 2**64 - 1, for any randomness in the choices. By default they follow from
+                the agent's own seed, and differ from call to call.
             episodes: Each row's episode and seat, for an agent with memory. Others ignore it.
+
+        Returns:
+            An action for each row, as int64 of shape (rows,).
+
+        Raises:
+            SorryError: An array has the wrong shape, or a built-in agent finds a row that it cannot play.
+            AgentError: The agent has memory, and `episodes` is missing or does not fit the rows. A `Bot` or a program
+                can do without, but then remembers nothing.
         """
         choices = self._checked(observations, masks, seeds)
         if not self.has_memory:
@@ -69,44 +92,62 @@ class BaseAgent:
         return as_actions(actions, len(choices.masks))
 
     def move(self, game: Game) -> int:
-        """The action for a game's seat to act, as the arena would get it.
+        """Choose for the seat to act in one game, which is left as it is. The game supplies the seed, as in the arena.
 
         An agent with memory follows a game and its copies from call to call. It starts afresh when it is asked
         about a position that did not follow from the last one.
 
         Args:
-            game: A game in which a seat is to act.
+            game: A game under the agent's rules, in which a seat is to act.
+
+        Returns:
+            The action, for `game.step`.
+
+        Raises:
+            SorryError: The game's observations do not fit the agent's rules, or a built-in agent finds no seat to act.
         """
         return lowlevel.ask_about(self, game)
 
     def choose_actions(self, observations: Array, masks: Array, seeds: Array) -> ArrayLike:
-        """The hook for a subclass: one legal action for each row. With `has_memory` it also gets `episodes=`.
+        """The hook for a subclass. `act` calls it with checked arrays; with `has_memory` it also passes `episodes=`.
 
         Args:
             observations: float32, shape (rows, observation_size).
-            masks: int8, shape (rows, action_count).
-            seeds: uint64, shape (rows,).
+            masks: int8, shape (rows, action_count), nonzero for each legal action.
+            seeds: uint64, shape (rows,). Take all randomness from these, and matches repeat on any number of workers.
+
+        Returns:
+            A legal action for each row, as whole numbers of shape (rows,).
+
+        Raises:
+            NotImplementedError: The subclass does not define it. Nor do the built-in agents; ask those with `act`.
         """
         raise NotImplementedError(f"{type(self).__name__} must define choose_actions(observations, masks, seeds)")
 
     def probabilities(self, observations: ArrayLike, masks: ArrayLike) -> Array:
-        """How likely each action is when the agent samples, in shape (rows, action_count); 0 where it is illegal.
+        """The agent's policy: how likely each action is when it samples, even if it was loaded as deterministic.
 
         Args:
             observations: Shape (rows, observation_size).
-            masks: Shape (rows, action_count).
+            masks: Shape (rows, action_count), nonzero for each legal action.
+
+        Returns:
+            Shape (rows, action_count). Each row sums to 1, and illegal actions have 0.
 
         Raises:
-            AgentError: This agent has none.
+            AgentError: This agent has none. Nets and `random` do.
         """
         raise AgentError(f"{self.name} has no action probabilities")
 
     def values(self, observations: ArrayLike, masks: ArrayLike) -> Array:
-        """What the agent expects of each row: a chance of winning from a value net, a return from a critic.
+        """What the agent expects of each position, for the seat to act.
 
         Args:
             observations: Shape (rows, observation_size).
-            masks: Shape (rows, action_count).
+            masks: Shape (rows, action_count), nonzero for each legal action.
+
+        Returns:
+            Shape (rows,). A value net gives the chance of winning after its best move, and a critic the return.
 
         Raises:
             AgentError: This agent has none.
@@ -114,10 +155,10 @@ class BaseAgent:
         raise AgentError(f"{self.name} has no values")
 
     def forget(self, episode_id: int) -> None:
-        """Called on an agent with memory when an episode is over.
+        """The hook for an agent with memory: an episode is over, so drop what you keep of it. By default, nothing.
 
         Args:
-            episode_id: One of the `ids` that it was told.
+            episode_id: One of the `episodes.ids` that the agent was given.
         """
 
     def __repr__(self) -> str:
@@ -142,7 +183,7 @@ class BaseAgent:
 
     def _choose_remembering(self, choices: Choices, episodes: Episodes | None) -> ArrayLike:
         seen = choices.observations, choices.masks, choices.seeds
-        return self.choose_actions(*seen, **told(self._needed(episodes)))
+        return self.choose_actions(*seen, **episodes_keyword(self._needed(episodes)))
 
     def _needed(self, episodes: Episodes | None) -> Episodes:
         if episodes is None:

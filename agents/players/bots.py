@@ -14,18 +14,30 @@ from .base import BaseAgent
 
 
 class Bot:
-    """Subclass it and write `choose`. Each seat of each game gets an object of its own, so it may remember.
+    """An agent that thinks in pawns and cards. Subclass it and write `choose`.
 
-    Give `load`, the arena or an env the class, or an object, which is then deep-copied for each seat. If the class's
-    `__init__` needs an argument, it gets the rules.
+    Each seat of each game gets an object of its own, so it may remember things in its attributes. Give `load`, the
+    arena or an env the class, or an object, which is then deep-copied for each seat. If the class's `__init__` needs
+    an argument, it gets the rules. Results call the bot by its `name` attribute, if it has one, or by its class.
+
+    Example:
+        >>> class Hunter(Bot):
+        ...     def choose(self, view, moves):
+        ...         return max(moves, key=lambda move: len(move.bumped))
     """
 
     def choose(self, view: View, moves: list[Move]) -> Move:
-        """Return one of the moves. A seat that has only one is not asked.
+        """Pick a move. A seat that has only one is not asked.
 
         Args:
-            view: What the seat may know.
-            moves: The legal moves, in the order of their actions.
+            view: All that the seat may know. Take any randomness from `view.rng`, and matches repeat.
+            moves: The legal moves, two or more, in the order of their actions.
+
+        Returns:
+            One of `moves`. Anything else is an `AgentError` for whoever asked.
+
+        Raises:
+            NotImplementedError: The subclass does not define it.
         """
         raise NotImplementedError(f"{type(self).__name__} must define choose(view, moves)")
 
@@ -62,7 +74,7 @@ class BotAgent(BaseAgent):
         actions: list[int] = []
         for row, (episode_id, new) in enumerate(zip(episodes.ids.tolist(), episodes.new.tolist(), strict=True)):
             try:
-                view, moves = seen[row] if seen else self._rebuilt(choices, row, int(episodes.seats[row]))
+                view, moves = seen[row] if seen else rebuilt_choice(self.rules, choices, row, episodes)
                 actions.append(self.choose_for(episode_id, new, view, moves))
             except BaseException as error:
                 vars(error)["_sorry_row"] = row  # for the message, since asking again would upset the memory
@@ -71,12 +83,17 @@ class BotAgent(BaseAgent):
 
     def _choose_alone(self, choices: Choices, row: int) -> int:
         (allowed,) = choices.masks[row].nonzero()
-        return int(allowed[0]) if len(allowed) == 1 else _action_of(self._new_bot(), *self._rebuilt(choices, row, None))
+        if len(allowed) == 1:
+            return int(allowed[0])
+        return _action_of(self._new_bot(), *rebuilt_choice(self.rules, choices, row, None))
 
-    def _rebuilt(self, choices: Choices, row: int, seat: int | None) -> tuple[View, list[Move]]:
-        game = Game.from_observation(self.rules, choices.observations[row], seat=seat)
-        moves = [move for move in game.legal_moves() if choices.masks[row, move.action]]
-        return view_of(game, int(choices.seeds[row]), None), moves
+
+def rebuilt_choice(rules: Rules, choices: Choices, row: int, episodes: Episodes | None) -> tuple[View, list[Move]]:
+    """A row's view and legal moves from its observation alone, where no game stands behind it."""
+    seat = None if episodes is None else int(episodes.seats[row])
+    game = Game.from_observation(rules, choices.observations[row], seat=seat)
+    moves = [move for move in game.legal_moves() if choices.masks[row, move.action]]
+    return view_of(game, int(choices.seeds[row]), None), moves
 
 
 def _action_of(bot: Bot, view: View, moves: list[Move]) -> int:

@@ -19,7 +19,7 @@ from sorry_env.lowlevel import Array, choices_in, derived
 from . import isolated_process
 from .bots import BotAgent
 from .isolated_process import Process
-from .program import Conversation, ProgramConversation
+from .program import Connection, ProgramConnection
 from .search import Expectimax, Rollouts
 from .wrapper import Wrapper
 
@@ -71,21 +71,21 @@ class Isolated:
     folder: str = dataclasses.field(default_factory=os.getcwd)
     search_path: tuple[str, ...] = dataclasses.field(default_factory=lambda: tuple(sys.path))
 
-    def start(self) -> Conversation:
-        """It is ready once it has been greeted."""
+    def start(self) -> Connection:
+        """It is ready after its handshake."""
         folder = self.folder if os.path.isdir(self.folder) else None
         if isinstance(self.source, tuple):
-            return ProgramConversation(Process(self.source, folder), self.rules, self.time_limit)
-        return _PythonConversation(Process(_HOST, folder), self)
+            return ProgramConnection(Process(self.source, folder), self.rules, self.time_limit)
+        return _PythonConnection(Process(_HOST, folder), self)
 
 
-class _PythonConversation(Conversation):
+class _PythonConnection(Connection):
     def __init__(self, process: Process, agent: Isolated) -> None:
         super().__init__(process, agent.time_limit)
         self._agent, self._takes_views = agent, False
         self._ended: list[int] = []
 
-    def greet(self) -> dict[str, Any]:
+    def handshake(self) -> dict[str, Any]:
         about = self._ask(self._agent, isolated_process.START_SECONDS)
         self._takes_views = bool(about.get("takes_views"))
         return about
@@ -94,7 +94,7 @@ class _PythonConversation(Conversation):
         seen = None
         if episodes and self._takes_views:
             seen = [
-                (dataclasses.replace(view, rules=None, _history=None), moves, self._news.take(episode_id, view))  # type: ignore[arg-type]
+                (dataclasses.replace(view, rules=None, _history=None), moves, self._unsent.take(episode_id, view))  # type: ignore[arg-type]
                 for episode_id, (view, moves) in zip(
                     episodes.ids.tolist(), choices_in(episodes, seeds) or (), strict=True
                 )
@@ -107,7 +107,7 @@ class _PythonConversation(Conversation):
         return actions
 
     def forget(self, episode_id: int) -> None:
-        self._news.forget(episode_id)
+        self._unsent.forget(episode_id)
         self._ended.append(episode_id)
 
     def _ask(self, request: object, seconds: float | None) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """The far side of `isolated`: the process in which a user's agent runs."""
 
 import dataclasses
-import functools
 import pickle
 import sys
 import traceback
@@ -13,7 +12,7 @@ from numba.core import event
 
 from sorry_env import IllegalActionError, Move, SorryError
 from sorry_env._agents import can_act, explained
-from sorry_env._episodes import Episode, Episodes
+from sorry_env._episodes import Episodes
 from sorry_env._inputs import as_actions
 from sorry_env._view import Event, View
 from sorry_env.lowlevel import has_memory
@@ -23,20 +22,10 @@ from .bots import BotAgent
 from .isolated import Isolated, details_of
 from .isolated_process import take_standard_streams
 from .program import Program
-from .protocol import line_of
+from .protocol import RelayedEpisode, line_of
 from .wrapper import Wrapper
 
 _MAX_TEXT = 6000
-
-
-class Told(Episode):
-    """An episode of which only one view is known, and the events up to it."""
-
-    def __init__(self, view: View, moves: list[Move], history: list[Event]) -> None:
-        self._choice = dataclasses.replace(view, _history=functools.partial(tuple, tuple(history))), moves
-
-    def choice(self, seed: int) -> tuple[View, list[Move]]:
-        return self._choice
 
 
 class _Compiling(event.Listener):  # type: ignore[misc]
@@ -79,7 +68,7 @@ class _Host:
             self._histories.pop(episode_id, None)
             getattr(self._agent, "forget", id)(episode_id)
         if episodes and seen:
-            sources = [self._told(each, *row) for each, row in zip(episodes.ids.tolist(), seen, strict=True)]
+            sources = [self._relayed(each, *row) for each, row in zip(episodes.ids.tolist(), seen, strict=True)]
             episodes = dataclasses.replace(episodes, _sources=sources)
         rows = len(seeds) // 8
         actions = self._agent.act(
@@ -90,10 +79,10 @@ class _Host:
         )
         return {"actions": as_actions(actions, rows).tolist()}
 
-    def _told(self, episode_id: int, view: View, moves: list[Move], news: tuple[Event, ...]) -> Told:
+    def _relayed(self, episode_id: int, view: View, moves: list[Move], news: tuple[Event, ...]) -> RelayedEpisode:
         history = self._histories.setdefault(episode_id, {}).setdefault(view.seat, [])
         history += news
-        return Told(dataclasses.replace(view, rules=self._rules), moves, history)
+        return RelayedEpisode(dataclasses.replace(view, rules=self._rules), moves, history)
 
 
 def main() -> None:

@@ -9,15 +9,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from sorry_env import AgentError, Game, Move, Rules
+from sorry_env import AgentError, Move, Rules
 from sorry_env._episodes import Episodes
 from sorry_env._inputs import shown
-from sorry_env._view import View, view_of
+from sorry_env._view import View
 from sorry_env.lowlevel import Array, choices_in
 
 from ..compiled.choices import Choices
 from . import protocol
 from .base import BaseAgent
+from .bots import rebuilt_choice
 from .isolated_process import START_SECONDS, Fault, Process
 
 _FIRST_CHOICE_SECONDS = 1.0  # beyond the limit, for what a program loads only when it is needed
@@ -47,14 +48,14 @@ def digest_of(words: Sequence[str]) -> str:
     return result.hexdigest()
 
 
-class Conversation:
+class Connection:
     """One life of another process that chooses. Any Fault ends it."""
 
     def __init__(self, process: Process, time_limit: float | None) -> None:
         self.process, self._time_limit, self._asked = process, time_limit, 0
-        self._news = protocol.News()
+        self._unsent = protocol.UnsentEvents()
 
-    def greet(self) -> dict[str, Any]:
+    def handshake(self) -> dict[str, Any]:
         """Wait until it is ready. Returns what it tells of itself."""
         raise NotImplementedError
 
@@ -73,13 +74,13 @@ class Conversation:
         return Fault(kind, message, traceback)
 
 
-class ProgramConversation(Conversation):
+class ProgramConnection(Connection):
     def __init__(self, process: Process, rules: Rules, time_limit: float | None = None) -> None:
         super().__init__(process, time_limit)
         self._rules, self._begun, self._endings = rules, 0, b""
         self._games: dict[int, int] = {}  # Episodes' ids are too large for JavaScript.
 
-    def greet(self) -> dict[str, Any]:
+    def handshake(self) -> dict[str, Any]:
         reply = self._ask(protocol.hello(self._rules, self._time_limit), START_SECONDS)
         if reply.get("version") != protocol.VERSION:
             raise self._refusal("start", f'it must answer hello with {{"version": 1}}, not {shown(reply)}')
@@ -90,13 +91,14 @@ class ProgramConversation(Conversation):
         rows = zip(episodes.ids.tolist(), episodes.new.tolist(), seeds.tolist(), strict=True)
         return [self.choose(*row, *seen) for row, seen in zip(rows, choices_in(episodes, seeds) or (), strict=True)]
 
-    def choose(self, episode_id: int, new: bool, seed: int, view: View, moves: list[Move], told: bool = True) -> int:
-        """`told` is whether the view has a history."""
+    def choose(
+        self, episode_id: int, new: bool, seed: int, view: View, moves: list[Move], has_history: bool = True
+    ) -> int:
         if len(moves) == 1:
             return moves[0].action
         if episode_id not in self._games:
             self._games[episode_id] = self._begun = self._begun + 1
-        limit, events = self._next_limit(), self._news.take(episode_id, view) if told else ()
+        limit, events = self._next_limit(), self._unsent.take(episode_id, view) if has_history else ()
         message = protocol.choose(self._asked, self._games[episode_id], new, seed, view, moves, events)
         reply = self._ask(message, limit)
         if reply.get("id") != self._asked:
@@ -107,7 +109,7 @@ class ProgramConversation(Conversation):
         return action
 
     def forget(self, episode_id: int) -> None:
-        self._news.forget(episode_id)
+        self._unsent.forget(episode_id)
         if game := self._games.pop(episode_id, None):
             self._endings += protocol.line_of(protocol.end(game))  # It goes with the next request, and its time limit.
 
@@ -129,51 +131,46 @@ class Program(BaseAgent):
         self.words, self.folder = words_of(command), os.getcwd()
         self.source_digest = digest_of(self.words)
         self._lock = threading.RLock()
-        self._talk: ProgramConversation | None = None
-        self.conversation()
+        self._connection: ProgramConnection | None = None
+        self.connection()
 
     def forget(self, episode_id: int) -> None:
-        if self._talk:
-            self._talk.forget(episode_id)
+        if self._connection:
+            self._connection.forget(episode_id)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_talk": None, "_lock": None}
+        return vars(self) | {"_connection": None, "_lock": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _lock=threading.RLock())
+        vars(self).update(state, _lock=threading.RLock(), _connection=None)
 
-    def conversation(self) -> ProgramConversation:
+    def connection(self) -> ProgramConnection:
         """With the running program. Its `act` hands seeds on as they are."""
-        if not (self._talk and self._talk.process.usable):
+        if not (self._connection and self._connection.process.usable):
             try:
                 folder = self.folder if os.path.isdir(self.folder) else None
-                self._talk = ProgramConversation(Process(self.words, folder, echo=True), self.rules)
-                self._talk.greet()
+                self._connection = ProgramConnection(Process(self.words, folder, echo=True), self.rules)
+                self._connection.handshake()
             except Fault as fault:
                 raise AgentError(f"cannot start {self.name}: {fault}") from None
-        return self._talk
+        return self._connection
 
     def _choose_remembering(self, choices: Choices, episodes: Episodes | None) -> list[int]:
         # The given seeds would give the deal away, so it gets some that follow from what it sees anyway.
         seen, actions = episodes and choices_in(episodes, choices.seeds), []
         with self._lock:
-            talk = self.conversation()
+            connection = self.connection()
             for row, mask in enumerate(choices.masks):
                 if len(allowed := mask.nonzero()[0]) == 1:
                     actions.append(int(allowed[0]))
                     continue
-                view, moves = seen[row] if seen else self._rebuilt(choices, row, episodes)
+                view, moves = seen[row] if seen else rebuilt_choice(self.rules, choices, row, episodes)
                 seed = int.from_bytes(hashlib.sha256(view.observation.tobytes() + b"%d" % view.turns).digest()[:8])
                 episode_id, new = (int(episodes.ids[row]), bool(episodes.new[row])) if episodes else (-1, True)
                 try:
-                    actions.append(talk.choose(episode_id, new, seed, view, moves, told=bool(seen)))
+                    actions.append(connection.choose(episode_id, new, seed, view, moves, has_history=bool(seen)))
                 except Fault as fault:
                     vars(fault)["_sorry_row"] = row
                     raise
-                talk.forget(-1)
+                connection.forget(-1)
         return actions
-
-    def _rebuilt(self, choices: Choices, row: int, episodes: Episodes | None) -> tuple[View, list[Move]]:
-        seat = int(episodes.seats[row]) if episodes else None
-        game = Game.from_observation(self.rules, choices.observations[row], seat=seat)
-        return view_of(game, 0, None), [move for move in game.legal_moves() if choices.masks[row, move.action]]

@@ -1,11 +1,14 @@
-"""The messages between a table and an outside program: a JSON object in each line. docs/protocol.md has them all."""
+"""The messages between a table and an outside program: a JSON object in each line."""
 
+import dataclasses
+import functools
 from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 
 from sorry_env import Move, Rules
+from sorry_env._episodes import Episode
 from sorry_env._view import Event, View
 
 FORMAT, VERSION = "sorry-engine", 1
@@ -46,16 +49,26 @@ def end(game: int) -> dict[str, Any]:
     return {"type": "end", "game": game}
 
 
-class News:
+class UnsentEvents:
     """Hands out each event once for each seat, so that a message does not grow with the game."""
 
     def __init__(self) -> None:
-        self._told: dict[int, dict[int, int]] = {}  # by episode and seat
+        self._sent: dict[int, dict[int, int]] = {}  # by episode and seat
 
     def take(self, episode_id: int, view: View) -> tuple[Event, ...]:
-        told = self._told.setdefault(episode_id, {})
-        before, told[view.seat] = told.get(view.seat, 0), len(view.history)
+        sent = self._sent.setdefault(episode_id, {})
+        before, sent[view.seat] = sent.get(view.seat, 0), len(view.history)
         return view.history[before:]
 
     def forget(self, episode_id: int) -> None:
-        self._told.pop(episode_id, None)
+        self._sent.pop(episode_id, None)
+
+
+class RelayedEpisode(Episode):
+    """An episode of which only one view is known, and the events up to it."""
+
+    def __init__(self, view: View, moves: list[Move], history: list[Event]) -> None:
+        self._choice = dataclasses.replace(view, _history=functools.partial(tuple, tuple(history))), moves
+
+    def choice(self, seed: int) -> tuple[View, list[Move]]:
+        return self._choice

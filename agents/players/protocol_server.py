@@ -14,8 +14,7 @@ from sorry_env.rules import make_rules
 
 from ..loading import is_search, load, names_code
 from .base import BaseAgent
-from .isolated_host import Told
-from .protocol import FORMAT, VERSION, plain_move
+from .protocol import FORMAT, VERSION, RelayedEpisode, plain_move
 
 MAX_REQUEST_BYTES = 4_000_000
 _NO_GAME = -1
@@ -99,7 +98,7 @@ class Server:
         if request.view:
             vars(view)["turns"] = request.view.turns  # An observation does not hold it.
         episodes = Episodes(
-            *map(np.array, ([request.game], [game.player], [new])), _sources=[Told(view, moves, history)]
+            *map(np.array, ([request.game], [game.player], [new])), _sources=[RelayedEpisode(view, moves, history)]
         )
         try:
             action = self._agent.act(view.observation[None], game.action_mask()[None], [request.seed], episodes)[0]

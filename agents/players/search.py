@@ -13,10 +13,10 @@ from ..compiled import search
 from ..compiled.choices import Choices, first_unsound
 from ..nets import ValueAgent
 from ..workers import interruptibly
-from .base import BaseAgent, rows_of, told
+from .base import BaseAgent, episodes_keyword, rows_of
 
 MAX_NODES = 10**9
-_LONG_SEARCH = 10**6  # nodes, which Ctrl-C should not have to wait for
+_NODES_AT_ONCE = 200_000  # in one compiled call, which Ctrl-C must wait for
 
 
 class _Budgeted(BaseAgent):
@@ -34,11 +34,16 @@ class Expectimax(_Budgeted):
         self._net = value.net
 
     def _choose(self, choices: Choices, out: Array) -> int:
-        tree = search.tree_for(self._net, self.rules)
-        arguments = choices, lowlevel.has_hidden_cards(self.rules), self.nodes, tree, out
-        if self.nodes * len(out) > _LONG_SEARCH:
-            return interruptibly(search.choose_by_search, *arguments)
-        return search.choose_by_search(*arguments)
+        """A few rows at a time, and a single long search in a thread, so that Ctrl-C is soon heard."""
+        tree, hidden = search.tree_for(self._net, self.rules), lowlevel.has_hidden_cards(self.rules)
+        size, is_long = max(_NODES_AT_ONCE // self.nodes, 1), self.nodes > _NODES_AT_ONCE
+        for first in range(0, len(out), size):
+            rows = slice(first, first + size)
+            arguments = rows_of(choices, rows), hidden, self.nodes, tree, out[rows]
+            row = interruptibly(search.choose_by_search, *arguments) if is_long else search.choose_by_search(*arguments)
+            if row != NO_ROW:
+                return first + row
+        return NO_ROW
 
 
 def roll_out(
@@ -78,7 +83,9 @@ class Rollouts(_Budgeted):
 
     def _choose_remembering(self, choices: Choices, episodes: Episodes | None) -> Array:
         """The player's own choice follows the real game. In each rollout its memory starts afresh."""
-        out = np.array(self._player.act(choices.observations, choices.masks, choices.seeds, **told(episodes)))
+        out = np.array(
+            self._player.act(choices.observations, choices.masks, choices.seeds, **episodes_keyword(episodes))
+        )
         rows = np.flatnonzero(np.count_nonzero(self._moves(choices.masks), axis=1) > 1)
         chances, errors = self._estimate(rows_of(choices, rows), out[rows])
         # Rollouts are noisy, so the player's own choice stands unless another is ahead by more than the noise.

@@ -11,7 +11,7 @@ from sorry_env._inputs import as_actions
 from sorry_env.lowlevel import NO_ROW, Array, has_memory
 
 from ..compiled.choices import Choices
-from .base import BaseAgent, told
+from .base import BaseAgent, episodes_keyword
 
 _PASSED_ON = ("deterministic", "digest", "notes")
 
@@ -40,4 +40,4 @@ class Wrapper(BaseAgent):
 
     def _choose_remembering(self, choices: Choices, episodes: Episodes | None) -> ArrayLike:
         episodes = episodes if isinstance(self.inner, BaseAgent) else self._needed(episodes)
-        return self.inner.act(choices.observations, choices.masks, choices.seeds, **told(episodes))
+        return self.inner.act(choices.observations, choices.masks, choices.seeds, **episodes_keyword(episodes))

@@ -16,7 +16,7 @@ from sorry_env._episodes import Episodes
 from sorry_env.lowlevel import NOBODY, Array, SeatedGames, spread_seed
 
 from ..nets import NetAgent
-from ..players.base import told
+from ..players.base import episodes_keyword
 from ..players.baselines import Greedy
 from ..training.module import as_numpy
 from .pipeline import Pipeline
@@ -59,8 +59,8 @@ class _Sampler:
         self._memories = defaultdict[_Side, torch.Tensor](lambda: torch.zeros(pipeline.memory_size))
         self.samples: list[Sample] = []
 
-    def act(self, observations: Array, masks: Array, seeds: Array | None = None, **told: Episodes) -> Array:
-        pipeline, episodes = self._pipeline, told["episodes"]
+    def act(self, observations: Array, masks: Array, seeds: Array | None = None, **keywords: Episodes) -> Array:
+        pipeline, episodes = self._pipeline, keywords["episodes"]
         inputs = [torch.tensor(each, device=pipeline.device) for each in (observations, masks != 0)]
         sides = _sides(episodes, self._rules)
         memory = [torch.stack([self._memories[side] for side in sides]).to(pipeline.device)]
@@ -98,7 +98,10 @@ def check_agent(agent: NetAgent, samples: list[Sample], with_values: bool) -> No
     """The checkpoint must choose, sample and value as the net does."""
     wrong = 0
     for sample in samples:
-        seen, memory = (sample.observations, sample.masks), told(sample.episodes if agent.has_memory else None)
+        seen, memory = (
+            (sample.observations, sample.masks),
+            episodes_keyword(sample.episodes if agent.has_memory else None),
+        )
         expected = softmax(np.where(sample.masks, sample.scores, -np.inf), axis=1)
         differs = ~(np.abs(agent.probabilities(*seen, **memory) - expected).max(axis=1) <= sample.tolerance)
         differs |= sample.falls_short(agent.act(*seen, **memory), sample.masks)

@@ -20,7 +20,7 @@ from sorry_env._agents import explained
 from sorry_env._inputs import as_path
 from sorry_env.rules import as_rules
 
-from ..checkpoints import Checkpoint
+from ..checkpoints import SUFFIX, Checkpoint
 from ..nets import OnnxAgent, agent_from
 from ..training import export
 from .checking import Sample, check_agent, check_predictions, sample_choices
@@ -41,17 +41,20 @@ def save(
 
     Args:
         model: A discrete-action model of Stable-Baselines3 or sb3-contrib. Or a torch module that takes a batch of
-            observations (and boolean masks, if it has a second parameter) and gives a logit or value for each
-            action; it may give (scores, values).
-        path: The file to write.
-        rules: Those that it was trained on.
+            observations, float32 of shape (rows, observation_size), and gives a logit or value for each action, in
+            shape (rows, action_count); it may give (scores, values). If it has a second parameter that is required
+            or named for masks, that gets them, as booleans of the scores' shape.
+        path: The file to write, by custom NAME.safetensors. It is replaced if it exists, and its folder is made.
+        rules: Those that the model was trained on. `load` takes the checkpoint under any with the same layout.
         transform: What your own wrapper did to observations, as a torch function of a batch of them (and of the
-            masks, if it has a second parameter). It may return a dict.
+            masks, if it has a second parameter). It may return a dict. By default nothing was done.
         normalize: The VecNormalize or NormalizeObservation that it was trained behind, if its env is not attached.
-        frames: VecFrameStack's `n_stack`, if its env is not attached.
+        frames: VecFrameStack's `n_stack`, from 1 to 256, if its env is not attached.
 
     Raises:
-        AgentError: What the model saw cannot be known, it cannot be exported, or the result plays otherwise.
+        AgentError: The model was made for other rules, what it saw cannot be known, it cannot be exported, the result
+            plays otherwise, or the file cannot be written.
+        SorryError: `path` is no path, or `frames` is out of range.
     """
     save_trained(trained_from(model), as_path(path), as_rules(rules), transform, normalize, frames)
 
@@ -60,6 +63,8 @@ def save_trained(
     trained: Trained, path: Path, rules: Rules, transform: Transform | None, normalize: Normalizer | None,
     frames: int | None,
 ) -> None:  # fmt: skip
+    if path.suffix.lower() in (".zip", ".py"):  # It could not be loaded, and might replace the model's own file.
+        raise AgentError(f"a checkpoint is no {path.suffix} file; call it {path.with_suffix(SUFFIX)}")
     own = trained.rules
     if own and dataclasses.replace(own, max_turns=rules.max_turns) != rules:
         raise AgentError(f"the model was made for {own}, not for {rules}; save it with those, and load it with any")

@@ -86,7 +86,12 @@ def preprocessing_of(
         raise AgentError(f"transform must be a function or a torch module, not a {type(transform).__name__}")
     if not isinstance(normalize, VecNormalize | NormalizeObservation | None):
         raise AgentError(f"normalize must be a VecNormalize or NormalizeObservation, not a {type(normalize).__name__}")
-    if isinstance(trained.net, AfterstatePolicy | MoveScorer):  # They take nothing but our observations.
+    if isinstance(trained.net, AfterstatePolicy | MoveScorer):
+        if transform is not None or frames not in (None, 1) or (normalize and getattr(normalize, "norm_obs", True)):
+            raise AgentError(
+                f"{type(trained.net).__name__} rebuilds the game from our observations as they are, so it takes no "
+                "transform=, normalize= or frames="
+            )
         return Preprocessing()
     wrappers = _vec_wrappers(trained.env)
     stackers = [each for each in wrappers if isinstance(each, VecFrameStack)]

@@ -15,8 +15,8 @@ from sorry_env._inputs import as_int, shown
 from sorry_env.replay import Step, labels
 from sorry_env.rules import GAMES
 
-from ..coach.review import WORST
-from . import editor, rehearsal, scene
+from ..coach.findings import WORST
+from . import editor, precompile, scene
 from .lobby import GameRequest, Lobby
 
 _Body = TypeVar("_Body")
@@ -144,7 +144,7 @@ def _review_key(lobby: Lobby, replay: Replay) -> dict[str, str]:
 def new_review(call: Call) -> Any:
     for game in GAMES.values():  # Reading a replay plays it, so its game must be ready first.
         if f'"{game.name}"'.encode() in call.body:
-            rehearsal.prepare(game())
+            precompile.prepare(game())
     return _review_key(call.lobby, Replay.from_json(call.body))
 
 

@@ -6,12 +6,12 @@ from sorry_env import Game, Rules, lowlevel
 from sorry_env import _story as story
 from sorry_env.lowlevel import board, revenge
 
-from . import rehearsal, scene
+from . import precompile, scene
 
 
 def first_text(rules: Rules) -> str:
     """A position to begin editing from."""
-    rehearsal.prepare(rules)
+    precompile.prepare(rules)
     head = Game(rules, resolve_chance=False).to_text().partition(";")[0]
     turn = rules.seat_names[0].partition("+")[0]
     return (
@@ -23,7 +23,7 @@ def first_text(rules: Rules) -> str:
 
 def read(text: str) -> tuple[Game, dict[str, Any]]:
     """The game, and what the editor shows of it. Cards that the text leaves to chance stay "?"."""
-    rehearsal.rules_in(text)
+    precompile.rules_in(text)
     game, hands, obstacle = story.posed(text)
     undealt, rules = Game.from_text(text, resolve_chance=False), game.rules
     has_board, table = lowlevel.spec_of(rules).has_board, story.table(undealt)

@@ -20,9 +20,9 @@ from sorry_env.rules import read_rules
 
 from ..coach import Review
 from ..loading import BUILT_IN
-from . import facts, menu, rehearsal
+from . import facts, menu, precompile
 from .players import Players, caught_warnings
-from .shelf import Recent, Tables, new_key
+from .storage import Recent, Tables, new_key
 from .stored import StoredTable, recording_from
 from .table import Seat, Table
 
@@ -63,7 +63,7 @@ class Lobby:
         self.tables, self.reviews = Tables(as_path(folder), self._reopen), Recent[Review]()
 
     def menu(self) -> dict[str, Any]:
-        """`command` changes with the command line, whose wishes come before what the form remembers."""
+        """`command` changes with the command line, whose choices come before what the form remembers."""
         command = json.dumps([self.rules.to_dict(), self._named])
         chosen = {"game": menu.name_of(self.rules), "players": self.rules.players}
         return {"games": menu.games(self.rules), **chosen, "command": command}
@@ -82,7 +82,7 @@ class Lobby:
             raise SorryError(f"the game has {rules.players} seats, not {len(request.seats)}")
         sources = [None if seat.agent is None else self.players.source_of(seat.agent) for seat in request.seats]
         rules, notes = _with_saved_facts(rules, request.seats)
-        rehearsal.prepare(rules)
+        precompile.prepare(rules)
         seats = [
             Seat(as_name(seat.name) or as_name(seat.agent or ""), agent, source or "")
             for seat, agent, source in zip(request.seats, self.players.seat(sources, rules), sources, strict=True)
@@ -113,7 +113,7 @@ class Lobby:
     def facts(self, key: str) -> list[dict[str, Any]]:
         """Also of a table that is busy, or whose agents cannot be loaded."""
         stored = self.tables.stored(key)
-        rehearsal.prepare(read_rules(stored.start.get("rules")))
+        precompile.prepare(read_rules(stored.start.get("rules")))
         people = [number for number, seat in enumerate(stored.seats) if seat.agent is None]
         return facts.records(stored.play_again(told=0)[0].game, [as_name(seat.name) for seat in stored.seats], people)
 
@@ -132,7 +132,7 @@ class Lobby:
 
     def _reopen(self, stored: StoredTable) -> Table:
         rules = read_rules(stored.start.get("rules"))
-        rehearsal.prepare(rules)
+        precompile.prepare(rules)
         return Table.from_stored(stored, self.players.seat([seat.agent for seat in stored.seats], rules))
 
     def _recording_at(self, text: str, rules: Rules) -> Recording:
@@ -143,7 +143,7 @@ class Lobby:
     def rules_of(self, request: GameRequest) -> Rules:
         """What the form cannot show, such as a deck or colours, is kept from the command line where it fits."""
         if request.position is not None:
-            return rehearsal.rules_in(request.position)
+            return precompile.rules_in(request.position)
         rules = menu.read_form(request.rules)
         if rules.name != self.rules.name:
             return rules

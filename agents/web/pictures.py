@@ -14,7 +14,7 @@ from sorry_env.lowlevel import board, revenge
 from sorry_env.moves import Place
 
 from .clicks import place_key
-from .shelf import GoneError
+from .storage import GoneError
 
 _OWN_PLACES = ("start", "s1", "s2", "s3", "s4", "s5", "home")
 _FORM: dict[str, Callable[[], Image]] = {
@@ -41,7 +41,7 @@ def picture(name: str) -> bytes:
     return png(_ALL[name]())
 
 
-def draw_the_forms() -> None:
+def draw_for_the_form() -> None:
     for name in _FORM:
         picture(name)
 

@@ -12,18 +12,20 @@ from sorry_env import Agent, Game, Replay, Rules, SorryError
 from sorry_env._inputs import shown
 from sorry_env.lowlevel import Array, has_memory
 
-from ..coach import Coach, Hint, Review, review
+from ..coach import Coach, Hint, Review
+from ..coach.review import review_from
 from ..loading import BUILT_IN, absolute_name, load, names_code, trained_rules
 from ..players.base import BaseAgent
 from . import workers
+from .stored import Continuation
 
-_hushing = threading.Lock()
+_warnings_lock = threading.Lock()
 
 
 @contextlib.contextmanager
 def caught_warnings() -> Iterator[list[warnings.WarningMessage]]:
     """One thread at a time, for the filters are the whole process's."""
-    with _hushing, warnings.catch_warnings(record=True, action="always") as caught:
+    with _warnings_lock, warnings.catch_warnings(record=True, action="always") as caught:
         yield caught
 
 
@@ -131,4 +133,4 @@ def _hint(coach: Coach, game: Game) -> tuple[str, list[Hint]]:
 
 
 def _review(coach: Coach, replay: Replay) -> Review:
-    return review(replay, coach)
+    return review_from(replay, coach, set_up=isinstance(replay, Continuation))

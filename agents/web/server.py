@@ -25,9 +25,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from sorry_env import SorryError
 from sorry_env._inputs import as_int
 
-from . import api, pictures, rehearsal
+from . import api, pictures, precompile
 from .lobby import Lobby
-from .shelf import GoneError
+from .storage import GoneError
 
 MAX_REQUEST_BYTES = 1_000_000
 _PORT = 8765
@@ -73,9 +73,9 @@ class Server:
 
     def _prepare(self) -> None:
         """While the browser starts, and the form is filled in."""
-        pictures.draw_the_forms()
+        pictures.draw_for_the_form()
         with contextlib.suppress(SorryError):  # The first game will tell.
-            rehearsal.prepare(self.lobby.rules)
+            precompile.prepare(self.lobby.rules)
 
 
 def _app(lobby: Lobby) -> Starlette:

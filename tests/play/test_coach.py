@@ -6,7 +6,10 @@ import pytest
 from sorry_agents import load
 from sorry_agents.cli import main
 from sorry_agents.coach import Coach, review
-from sorry_env import CardRevenge, Classic, Game, Replay, TimesTable
+from sorry_agents.web import players
+from sorry_env import CardRevenge, Classic, Game, Replay, SorryError, TimesTable
+
+from play.support import table_at
 
 GOLDEN = Path(__file__).parent.parent / "golden" / "replay.json"
 
@@ -84,3 +87,26 @@ def test_a_reviews_json_keeps_its_form(capsys):
     new = json.loads(capsys.readouterr().out)
     assert (new["format"], new["version"]) == (old["format"], old["version"])
     assert shape_of(new) == shape_of(old)
+
+
+def test_a_lead_that_was_set_up_is_no_luck():
+    table = table_at("classic players=2; red home home home s3 cards 1; yellow start; red to play", people=())
+    while table.awaits != "over":
+        table.advance()
+    result = players._review(Coach(table.rules), table.replay())
+    red = result.accounts[0]
+    assert red.result == 1
+    start = int(result.table()[1][1].removesuffix("%")) / 100
+    assert start > 0.9
+    assert start + red.luck - red.errors + red.gifts == pytest.approx(1, abs=0.005)
+
+
+def test_a_path_or_a_name_in_place_of_an_object_is_explained():
+    replay = Replay.record(Classic(players=2, pawns=1), ["random"])
+    for call, advice in (
+        (lambda: review("game.json"), "Replay.load"),
+        (lambda: review(replay, "expert"), "must be a Coach"),
+        (lambda: Coach(replay.rules).hint("classic; red 5"), "Game.from_text"),
+    ):
+        with pytest.raises(SorryError, match=advice):
+            call()

@@ -5,7 +5,7 @@ import pytest
 from sorry_agents import load
 from sorry_agents.web import clicks
 from sorry_agents.web.lobby import GameRequest
-from sorry_agents.web.shelf import MAX_KEPT
+from sorry_agents.web.storage import MAX_KEPT
 from sorry_agents.web.table import Seat, Table
 from sorry_env import CardRevenge, Classic, Game, Replay, TimesTable
 from sorry_env import _story as story

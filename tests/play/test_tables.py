@@ -13,7 +13,7 @@ import pytest
 from hypothesis import given
 
 from sorry_agents.cli import main
-from sorry_agents.web import Server, shelf, workers
+from sorry_agents.web import Server, storage, workers
 from sorry_env import CardRevenge, Classic, SorryError, TimesTable, accuracy
 from sorry_env import _story as story
 from sorry_env.game import Fact
@@ -131,8 +131,8 @@ def test_two_servers_on_one_folder_play_the_same_game(serve):
 
 
 def test_no_game_is_dropped_for_room_or_for_a_bad_disk(server, tmp_path, monkeypatch):
-    monkeypatch.setattr(shelf, "MAX_KEPT", 1)
-    monkeypatch.setattr(shelf, "MAX_TABLES", 2)
+    monkeypatch.setattr(storage, "MAX_KEPT", 1)
+    monkeypatch.setattr(storage, "MAX_TABLES", 2)
     (tmp_path / "tables").write_text("in the folder's way")
     first, _ = (opened(server, None, None, position=SEVEN) for _ in range(2))
     assert "delete some" in call(server, "/api/games", {"position": SEVEN, "seats": [{}, {}]})[1]["error"]
@@ -228,7 +228,7 @@ def test_a_users_own_net_plays(serve, file):
 NO_COMPILER = """
 import random
 from numba.core.dispatcher import Dispatcher
-from sorry_agents.web import Lobby, api, rehearsal
+from sorry_agents.web import Lobby, api, precompile
 from sorry_agents.web.lobby import GameRequest, SeatRequest
 from sorry_env import CardRevenge, Classic, TimesTable
 
@@ -236,7 +236,7 @@ def refuse(self, signature):
     raise AssertionError(f"{self} is compiled or loaded for {signature} in the server's own process")
 
 lobby = Lobby(Classic(), seed=0)
-rehearsal.prepare(Classic()), rehearsal.prepare(CardRevenge())
+precompile.prepare(Classic()), precompile.prepare(CardRevenge())
 Dispatcher.compile = refuse
 for rules in (Classic.adult(teams=True), TimesTable(players=2, pawns=1, miss="undo", answers="agent"), CardRevenge()):
     seats = [SeatRequest(agent=name) for name in (None, "greedy", "expert", "search:expert")[: rules.players]]
@@ -258,7 +258,7 @@ for rules in (Classic.adult(teams=True), TimesTable(players=2, pawns=1, miss="un
 
 
 @pytest.mark.slow
-def test_after_its_rehearsal_the_server_never_needs_the_compiler():
+def test_once_prepared_the_server_never_needs_the_compiler():
     subprocess.run([sys.executable, "-c", NO_COMPILER], check=True)
 
 

@@ -6,6 +6,7 @@ import errno
 import io
 import json
 import math
+import pickle
 import shutil
 import signal
 import sys
@@ -18,15 +19,16 @@ import numpy as np
 import pytest
 
 from sorry_agents import arena, load, plots, workers
-from sorry_agents.arena.entrants import Entrant
+from sorry_agents.arena.entrants import Entrant, admit
 from sorry_agents.arena.outcomes import Outcomes
 from sorry_agents.arena.plan import Plan
+from sorry_agents.arena.schedule import Schedule
 from sorry_agents.checkpoints import Checkpoint
 from sorry_agents.cli import main
-from sorry_agents.players.search import Expectimax
+from sorry_agents.compiled import search
 from sorry_env import Classic, SorryError
 
-from players.support import FirstLegal
+from players.support import FirstLegal, choices
 from players.test_arena import GOLDEN, SMALL, figures, rows_of
 
 MLP = GOLDEN / "mlp-classic.safetensors"
@@ -150,8 +152,8 @@ def test_a_result_shows_itself_and_says_what_played():
     assert result.to_dict()["package_version"] == version("sorry-env")
     assert [len(agent.digest) for agent in result.agents] == [64, 64]
     assert result.agents[0].digest == load("expert", SMALL).digest
-    axes = plots._axes()
-    axes.plot([0], label=plots._label("_b"))
+    axes = plots.new_axes()
+    axes.plot([0], label=plots.label_of("_b"))
     assert len(axes.legend().get_texts()) == 1
     assert arena.run({"a #2": "greedy"}, SMALL, 1).names == ["a #2"]
 
@@ -189,13 +191,67 @@ def test_ctrl_c_stops_a_long_search(monkeypatch):
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
         returned.append(release.wait(60))
 
-    monkeypatch.setattr(Expectimax, "act", deaf)
+    monkeypatch.setattr(search, "choose_by_search", deaf)
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt, match="search:1000000000:expert was choosing"):
         arena.run(["search:1000000000:expert", "greedy"], SMALL)
     signal.signal(signal.SIGINT, before)
     assert not returned
     release.set()
+
+
+def test_a_search_comes_back_to_python_between_a_few_rows_and_chooses_the_same(monkeypatch):
+    agent, (observations, masks, seeds) = load("search:50:expert", SMALL), choices(SMALL, 7)
+    rows = np.flatnonzero(masks.sum(axis=1) > 1)[:7]
+    observations, masks, seeds = observations[rows], masks[rows], seeds[rows]
+    at_once, compiled, sizes = agent.act(observations, masks, seeds), search.choose_by_search, []
+    monkeypatch.setattr("sorry_agents.players.search._NODES_AT_ONCE", 150)
+    monkeypatch.setattr(search, "choose_by_search", lambda *given: sizes.append(len(given[-1])) or compiled(*given))
+    assert agent.act(observations, masks, seeds).tolist() == at_once.tolist()
+    assert sizes == [3, 3, 1]
+    masks[4] = 0
+    with pytest.raises(SorryError, match="row 4"):
+        agent.act(observations, masks, seeds)
+
+
+def test_work_that_waits_for_a_worker_is_small():
+    plan = Plan(Classic(), 2, 10**6, 0)
+    task = Schedule(plan, admit(["greedy", "greedy"], Classic(), True)).task(plan.chunk_at(0))
+    assert len(pickle.dumps(task)) < len(task.chunk.seating().seeds) * 4
+
+
+def test_a_result_that_the_first_release_pickled_has_its_figures():
+    folder = GOLDEN.parent / "released/70250b5/results"
+    result, expected = pickle.loads((folder / "result.pickle").read_bytes()), (folder / "result.json").read_text()
+
+    def has_all(found, stored):
+        if isinstance(stored, dict | list):
+            keys = stored if isinstance(stored, dict) else range(len(stored))
+            return all(has_all(found[key], stored[key]) for key in keys)
+        return found == pytest.approx(stored, abs=1e-4)
+
+    assert has_all(result.to_dict(), json.loads(expected))
+    assert "62.5% (39.5-85.5)" in str(pickle.loads(pickle.dumps(result)))
+    assert pickle.loads((folder / "standings.pickle").read_bytes()) == result.agents
+
+
+def test_only_the_checkpoints_of_one_run_make_a_curve():
+    for run, steps in ("a", 10), ("a", 9), ("b", 5):
+        checkpoint = dataclasses.replace(Checkpoint.read(MLP), notes={"steps": steps})
+        Path(run, "checkpoints").mkdir(parents=True, exist_ok=True)
+        checkpoint.write(Path(run, f"checkpoints/step-{steps}.safetensors"))
+    result = arena.run(["a/checkpoints", "b/checkpoints", "expert"], checkpoint.rules, 1)
+    assert plots.checkpoints_by_run(result) == {str(Path("a/checkpoints")): [1, 0]}
+    assert plots.strength_over_training(result).startswith(b"\x89PNG")
+    assert plots.strength_over_training(arena.run(["b", "expert"], checkpoint.rules, 1)) is None
+
+
+def test_a_sequential_test_takes_lists_and_keeps_its_verdict():
+    test = arena.SequentialTest()
+    assert (test.add([]), test.add([0.25] * 40), test.verdict) == (0, 30, "better")
+    assert (test.add([-0.5] * 500), test.verdict) == (0, "better")
+    with pytest.raises(SorryError, match="finite"):
+        arena.SequentialTest().add([math.nan])
 
 
 def test_the_table_is_printed_though_the_disk_is_full(monkeypatch, capsys):

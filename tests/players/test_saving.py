@@ -403,3 +403,16 @@ def test_an_operator_that_tracing_lacks_prints_nothing(capfd):
     with pytest.raises(RuntimeError, match="lgamma"):
         by_tracing(Exotic(), {"observations": torch.ones(2, 3)}, ["scores"])
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("given", [{"transform": torch.neg}, {"frames": 2}])
+def test_a_net_that_takes_our_observations_as_they_are_refuses_others(given, tmp_path):
+    with pytest.raises(AgentError, match="takes no transform="):
+        save(MoveScorer(RULES, (8, 8)), tmp_path / "net.safetensors", RULES, **given)
+
+
+def test_a_checkpoint_does_not_replace_the_models_zip(tmp_path):
+    (tmp_path / "model.zip").write_text("the model")
+    with pytest.raises(AgentError, match=r"model\.safetensors"):
+        save(MoveScorer(RULES, (8, 8)), tmp_path / "model.zip", RULES)
+    assert (tmp_path / "model.zip").read_text() == "the model"

@@ -3,17 +3,17 @@
 import { art, ask, h, put, sentence } from "./page.js";
 
 export class Seats {
-  // `wishes` has each seat's {agent, name} from an earlier time. An agent "" is a person.
-  constructor(wishes = []) {
+  // `preferences` has each seat's {agent, name} from an earlier time. An agent "" is a person.
+  constructor(preferences = []) {
     this.node = h("div", { class: "seats" });
     this.note = h("small", { class: "note", role: "status" });
-    this.rows = [0, 1, 2, 3].map((seat) => new Row(seat, wishes[seat] ?? {}));
+    this.rows = [0, 1, 2, 3].map((seat) => new Row(seat, preferences[seat] ?? {}));
     this.node.addEventListener("change", () => this.tellSwaps());
     this.count = 0;
   }
 
-  get wishes() {
-    return this.rows.map(({ wish, name }) => ({ agent: wish, name: name.value }));
+  get preferences() {
+    return this.rows.map(({ preferred, name }) => ({ agent: preferred, name: name.value }));
   }
 
   // A changed number is reported only as the next click begins, so nothing may be rebuilt without need.
@@ -39,7 +39,7 @@ export class Seats {
 
 class Row {
   constructor(seat, { agent, name }) {
-    Object.assign(this, { seat, wish: agent });
+    Object.assign(this, { seat, preferred: agent });
     this.who = h("select", { id: `seat-${seat}`, onchange: () => this.choose(this.who.value) });
     this.name = h("input", { id: `name-${seat}`, maxlength: 40, placeholder: "name", value: name });
     this.file = h("input", { type: "file", id: `accuracy-${seat}`, accept: ".json" });
@@ -52,16 +52,16 @@ class Row {
     this.name.ariaLabel = `Name of ${color}`;
     put(this.who, h("option", { value: "" }, "a person"),
       offer.agents.map((name) => h("option", { value: name, title: offer.about[name] }, `computer: ${name}`)));
-    this.choose(this.wish);
+    this.choose(this.preferred);
     return h("div", { class: "seat" }, h("span", {}, color.split("+").map((each) => art(`pawn-${each}`, each))), this.who, this.name, this.facts);
   }
 
-  // A wish that the rules do not allow is told, and comes back when they do.
-  choose(wish) {
+  // A preferred agent that the rules do not allow is told, and comes back when they do.
+  choose(preferred) {
     const { agents, unfit, usual, game } = this.offer;
-    const wanted = wish ?? (this.seat ? usual : "");
+    const wanted = preferred ?? (this.seat ? usual : "");
     const fits = wanted === "" || agents.includes(wanted);
-    this.wish = wish;
+    this.preferred = preferred;
     this.who.value = fits ? wanted : agents[0];
     this.swap = fits ? "" : `${wanted} cannot play here, so ${agents[0]} plays instead: ${unfit[wanted]?.replace(wanted, "it") ?? "it was not named when sorry play was started"}.`;
     this.facts.hidden = game !== "times_table" || !this.who.value;

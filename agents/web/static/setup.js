@@ -39,7 +39,7 @@ export async function showSetup(signal) {
     const own = values(readers.filter(({ read, usual }) => read() !== usual));
     last.options[game.name] = own;
     changed.textContent = Object.keys(own).length ? ` (changed: ${Object.keys(own).join(", ").replaceAll("_", " ")})` : "";
-    localStorage.setItem("form", JSON.stringify({ ...last, command: menu.command, game: game.name, players: Number(players.value), seats: seats.wishes }));
+    localStorage.setItem("form", JSON.stringify({ ...last, command: menu.command, game: game.name, players: Number(players.value), seats: seats.preferences }));
   }
 
   function listSeats() {
