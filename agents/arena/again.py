@@ -73,6 +73,8 @@ class _Cells:
             raise SorryError(f"a row of the arena's CSV maps its columns to their text, unlike {shown(row)}")
         # A spreadsheet may leave a byte-order mark before the first heading.
         self._cells = {tidy(column).lstrip("\ufeff").strip('"'): cell for column, cell in row.items()}
+        if not any(map(self.has, self._cells)):
+            raise SorryError("the row is empty, as a spreadsheet may leave some; pass over such rows")
         for heading in map(str, row):
             for mark in (mark for mark in ";\t|" if heading.count(mark) > 3):
                 raise SorryError(f"the file has {mark!r} between its columns; read it with delimiter={mark!r}")

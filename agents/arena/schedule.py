@@ -21,8 +21,12 @@ from .play import Task, play
 
 _MAX_PENDING_CHUNKS = 256  # chunks handed out beyond the one that is awaited
 _TABLE_GAMES = 1024
-# Their choice in a row does not depend on the other rows, or on earlier calls.
-_ROW_BY_ROW = (Random, Greedy, Perfect, PolicyAgent, ValueAgent)
+
+
+def _chooses_row_by_row(agent: object) -> bool:
+    """Whether its choice in a row depends neither on the other rows nor on earlier calls. A user's subclass's may."""
+    is_ours = type(agent).__module__.startswith("sorry_agents.")
+    return is_ours and isinstance(agent, Random | Greedy | Perfect | PolicyAgent | ValueAgent)
 
 
 @dataclass
@@ -64,7 +68,7 @@ class Schedule:
 
     def _played_here(self) -> Iterator[tuple[int, Outcomes]]:
         plan = self.plan
-        together = all(type(entrant.agent) in _ROW_BY_ROW for entrant in self.entrants)
+        together = all(_chooses_row_by_row(entrant.agent) for entrant in self.entrants)
         more = _TABLE_GAMES // (plan.chunks.step * plan.block_games) if together else 0
         done = 0
         while done < len(plan.chunks):

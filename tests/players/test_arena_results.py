@@ -246,6 +246,11 @@ def test_only_the_checkpoints_of_one_run_make_a_curve():
     assert plots.strength_over_training(arena.run(["b", "expert"], checkpoint.rules, 1)) is None
 
 
+def test_an_empty_row_is_called_so():
+    with pytest.raises(SorryError, match="row is empty"):
+        arena.play_again({"version": " ", "game": "", "seed": None})
+
+
 def test_a_sequential_test_takes_lists_and_keeps_its_verdict():
     test = arena.SequentialTest()
     assert (test.add([]), test.add([0.25] * 40), test.verdict) == (0, 30, "better")
