@@ -1,4 +1,27 @@
-"""The Sorry! family of games as reinforcement-learning environments."""
+"""The Sorry! family of games as reinforcement-learning environments.
+
+Choose the rules with `Classic`, `TimesTable` or `CardRevenge`, and then the API that you want:
+
+- `env(rules)` and `parallel_env(rules)`: PettingZoo envs, in which you play every seat.
+- `gymnasium.make("sorry/classic-v0")` and `gymnasium.make_vec`: one learner against fixed opponents. The other ids are
+  "sorry/times_table-v0" and "sorry/card_revenge-v0".
+- `sorry_env.sb3.SorryVecEnv`: the same for Stable-Baselines3. The modules `torchrl`, `rllib`, `openspiel` and `jax`
+  serve those libraries.
+- `Batch`: every seat of thousands of games, as NumPy arrays.
+- `Game`: one game, to set up, print, copy and search.
+
+An episode is one game. A *seat* is a player's place in it, numbered from 0, and a *side* is the seats that win
+together: a team, or a seat by itself. Every observation comes with a mask of the legal actions. Rewards come at the end
+and sum to zero. The package `sorry_agents` has opponents, training and matches.
+
+Example:
+    >>> import sorry_env
+    >>> game = sorry_env.Game(sorry_env.Classic(players=2), seed=0)
+    >>> while not game.over:
+    ...     game.step(game.legal_moves()[0])
+    >>> sorted(game.returns)
+    [-1.0, 1.0]
+"""
 
 import importlib
 from types import ModuleType

@@ -1,6 +1,5 @@
 """What the envs know of agents."""
 
-import dataclasses
 import sysconfig
 import traceback
 from importlib.metadata import entry_points
@@ -20,19 +19,26 @@ _LIBRARY_FOLDERS = tuple(sysconfig.get_path(name) for name in ("stdlib", "pureli
 
 @runtime_checkable
 class Agent(Protocol):
-    """Whatever chooses actions from observations and masks.
+    """Whatever chooses actions from observations and masks: a policy, a search or a rule of thumb.
 
-    One that sets `has_memory = True` is also given `episodes=`, an `Episodes`. If it has a method
+    Any object with this `act` is one, with no need to subclass. `sorry_agents.load` makes one from a name, a
+    checkpoint, a Bot or a model.
+
+    One that sets `has_memory = True` is also given `episodes=`, a `sorry_agents.Episodes`. If it has a method
     `forget(episode_id)`, that is called when an episode is over.
     """
 
     def act(self, observations: Array, masks: Array, seeds: Array | None = None) -> ArrayLike:
-        """One legal action for each row.
+        """Choose an action for each row. Each row is a decision in another game.
 
         Args:
             observations: float32, shape (rows, observation_size).
             masks: int8, shape (rows, action_count), with 1 for each legal action.
-            seeds: uint64, shape (rows,). Take all randomness from them, and matches repeat.
+            seeds: uint64, shape (rows,). Take all randomness from them, and matches repeat. The envs and the arena
+                always give them.
+
+        Returns:
+            Legal actions, as whole numbers of shape (rows,).
         """
 
 
@@ -61,9 +67,11 @@ def as_agent(agent: AgentLike, rules: Rules) -> Agent:
     if not (isinstance(agent, Agent) and can_act(agent)):
         for loader in entry_points(group="sorry_env.agents", name="load"):
             return loader.load()(agent, rules)
-        raise AgentError(f"cannot load {shown(agent)}: sorry-env is not installed; run pip install . in its folder")
+        raise AgentError(
+            f"cannot load {shown(agent)}: sorry-env was imported, but is not installed; install it with pip"
+        )
     made_for = getattr(agent, "rules", rules)
-    if isinstance(made_for, Rules) and dataclasses.replace(made_for, max_turns=rules.max_turns) != rules:
+    if isinstance(made_for, Rules) and not made_for._plays_like(rules):
         raise AgentError(f"{name_of(agent)} was loaded for {made_for}, but the game is {rules}")
     return agent
 

@@ -2,23 +2,24 @@
 
 import numpy as np
 
+from ._inputs import as_seed
 from .core.records import NOBODY, Array
 from .engine import single
 from .rules import Rules
 
 
 def new_states(rules: Rules, count: int) -> Array:
-    """Blank records, for a kernel to set up or to copy games into.
+    """An array of blank records, for a kernel to set up or to copy games into.
 
     Args:
         rules: Their game gives the dtype.
-        count: How many.
+        count: The array's length.
     """
     return np.zeros(count, rules._spec.kernel.STATE)
 
 
 def action_buffer(rules: Rules) -> Array:
-    """An int16 array in which a kernel can list the legal actions.
+    """An int16 array of action_count + 1, in which a kernel can list the legal actions.
 
     Args:
         rules: Their layout gives the size.
@@ -28,7 +29,7 @@ def action_buffer(rules: Rules) -> Array:
 
 
 def odds_buffer(rules: Rules) -> Array:
-    """Zeros, one for each outcome of chance, for `kernel.chance_odds`.
+    """A float64 array with a zero for each outcome of chance, for `kernel.chance_odds`.
 
     Args:
         rules: Their game gives the size.
@@ -36,10 +37,10 @@ def odds_buffer(rules: Rules) -> Array:
     return np.zeros(len(rules._spec.outcomes))
 
 
-def default_state(rules: Rules) -> Array:
+def undealt_state(rules: Rules, seed: int | None = 0, first: int = NOBODY) -> Array:
     """One game before its deal. A field that is newer than a stored game takes its value from here."""
     state = new_states(rules, 1)
-    single.set_up(state, rules._record, np.uint64(0), NOBODY)
+    single.set_up(state, rules._record, as_seed(seed), first)
     return state
 
 
@@ -47,7 +48,7 @@ def upgraded(states: Array, rules: Rules) -> Array:
     """Records from a pickle, with the fields that the kernel has today."""
     if states.dtype == rules._spec.kernel.STATE:
         return states
-    current = default_state(rules).repeat(len(states))
+    current = undealt_state(rules).repeat(len(states))
     for name in states.dtype.names or ():
         current[name] = states[name]
     return current

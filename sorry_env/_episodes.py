@@ -12,7 +12,6 @@ from ._inputs import as_actions, as_array
 from ._past import events_since, origin_of
 from ._view import Chronicle, View, view_of
 from .core.records import NOBODY, Array
-from .engine import single
 from .game import Game
 from .moves import Move
 from .rules import Rules
@@ -43,12 +42,17 @@ class Episode:
 
 @dataclass(frozen=True, eq=False)
 class Episodes:
-    """What `act` is also given, as `episodes=`, by an agent whose `has_memory` is true. Each array has a row's entry.
+    """Which episode and seat each row belongs to. An agent whose `has_memory` is true gets it as `episodes=`.
 
     Attributes:
-        ids: int64. The same throughout a game, and never used for another. It tells nothing of the deal.
-        seats: int64. The seat that is to choose.
-        new: bool. Whether this is the seat's first choice in the game.
+        ids: int64, shape (rows,). The same throughout an episode, and never used for another. It tells nothing of the
+            deal.
+        seats: int64, shape (rows,). The seat that is to choose.
+        new: bool, shape (rows,). Whether this is the seat's first choice in the episode, so that its memory begins
+            anew.
+
+    Raises:
+        SorryError: The arrays differ in length, or do not hold whole numbers.
     """
 
     ids: Array
@@ -103,8 +107,8 @@ class _SeatedEpisode(Episode):
         game = self._game
         for action in self.actions[self._played :]:
             if not game._try_step(action):  # The table put a random one in its place.
-                game.step(single.random_action(game._state, self._rules._record, game._legal))
-            _skip_forced(game)
+                game._step_at_random()
+            game._skip_forced()
         self._played = len(self.actions)
         return game
 
@@ -115,16 +119,11 @@ class _SeatedEpisode(Episode):
         else:
             game = Game._from_record(self._rules, upgraded(self._beginning, self._rules))
             game.resolve_chance()
-        _skip_forced(game)
+        game._skip_forced()
         return game
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_game": None, "_chronicle": Chronicle(self._rules)}  # A pickled Game loses its past.
-
-
-def _skip_forced(game: Game) -> None:
-    while len(legal := game.legal_actions()) == 1:
-        game.step(legal[0])
 
 
 class EpisodeLog:

@@ -10,5 +10,5 @@ def needs_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        advice = f'run pip install ".[{extra}]" in the sorry-env folder'
+        advice = f'run pip install "sorry-env[{extra}]"'
         raise ModuleNotFoundError(f"sorry_env.{extra} needs {error.name}: {advice}", name=error.name) from None

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 
-from ._buffers import default_state
+from ._buffers import undealt_state
 from ._inputs import parse_json, shown
 from .core.records import FORFEITED, NOBODY, RUNNING, TRUNCATED, Array
 from .errors import PositionError
@@ -14,17 +14,8 @@ from .rules import Rules, read_rules
 
 _FORMAT, _VERSION = "sorry-game", 1
 _COMMON_FIELDS = (
-    "seed",
-    "deck_stream",
-    "dice_stream",
-    "turns",
-    "moves",
-    "asked",
-    "right",
-    "status",
-    "decider",
-    "player",
-)
+    "seed", "deck_stream", "dice_stream", "turns", "moves", "asked", "right", "status", "decider", "player",
+)  # fmt: skip
 _Count = Annotated[int, msgspec.Meta(ge=0, lt=2**30)]
 _Number = Annotated[int, msgspec.Meta(ge=0, le=12)]
 _FactRow = tuple[_Count, _Number, _Number, _Count, _Count]  # seat, the two numbers, asked, missed
@@ -48,7 +39,7 @@ def read(text: str | bytes) -> tuple[Rules, Array, list[_FactRow]]:
         facts = msgspec.convert(content.get("facts"), list[_FactRow])
     except msgspec.ValidationError as error:
         raise PositionError(f"the saved game's state or facts are damaged: {error}") from None
-    games = default_state(rules)
+    games = undealt_state(rules)
     fields = games.dtype.names or ()
     for name in (*_COMMON_FIELDS, *rules._spec.essential_fields):
         if name not in state:

@@ -1,6 +1,5 @@
 """Start positions: games that an episode begins from, in place of a new deal."""
 
-import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -27,7 +26,7 @@ def as_start(game: object, rules: Rules, name: str = "the start position") -> Ga
     """The game, if an episode under these rules can begin from it. Only `max_turns` may differ."""
     if not isinstance(game, Game):
         raise PositionError(f"{name} must be a sorry_env.Game, not {shown(game)}")
-    if game.rules != rules and dataclasses.replace(game.rules, max_turns=rules.max_turns) != rules:
+    if not game.rules._plays_like(rules):
         raise PositionError(f"{name} is a game of {game.rules}, but the rules here are {rules}")
     if game.over:
         raise PositionError(f"{name} is a game that is over")
@@ -64,7 +63,7 @@ def reseeded(records: Array, seeds: Array) -> Array:
 def redealt(records: Array, rules: Rules, seeds: Array, seats: Array | None = None) -> Array:
     """As `reseeded`, and with all that a seat cannot see dealt anew: by default the seat to act."""
     records, spec = reseeded(records, seeds), rules._spec
-    if not spec.has_hidden_cards(rules._fields):
+    if not rules._has_hidden_cards:
         return records
     seats = (records["player"] if seats is None else seats).astype(np.int64)
     seeds, buffer = np.ascontiguousarray(seeds), np.empty(rules.layout.observation_size, np.float32)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from . import _positions
 from .game import Game
 from .games.notation import UNKNOWN
 from .moves import Leg, Move
@@ -143,12 +144,13 @@ def last_steps(game: Game) -> list[tuple[Game, Event, Game]]:
 
 def rules_in(text: str) -> Rules:
     """The rules in a position's text."""
-    return Game._split_text(text)[0]
+    return _positions.split_text(text)[0]
 
 
 def posed(text: str | bytes) -> tuple[Game, dict[str, list[str]], str | None]:
     """The game in a text, each colour's cards as given, and why no hint can be had for it, if so."""
-    game, hands = Game._read_text(text, 0)
+    rules, state, hands = _positions.from_text(text, 0)
+    game = Game._from_record(rules, state)
     if game.rules._spec.has_board and table(game)["phase"] in ("play", "trade"):
         game.resolve_chance()  # Only cards are due.
     unsure = [color for color in game.rules.seat_names[game.player].split("+") if UNKNOWN in hands.get(color, ())]

@@ -13,7 +13,7 @@ from ._past import Past, events_since, origin_of
 from .core.records import Array
 from .errors import AgentError
 from .game import Game
-from .games.spec import Question
+from .games.questions import Question
 from .moves import Move, Place
 from .rules import Rules
 
@@ -78,7 +78,7 @@ class View:
 
     @functools.cached_property
     def history(self) -> tuple[Event, ...]:
-        """All that everyone saw since the game began, was set up or was loaded, oldest first.
+        """Each `Event` that everyone saw since the game began, was set up or was loaded, oldest first.
 
         Raises:
             AgentError: The view was made from an observation alone.
@@ -89,7 +89,7 @@ class View:
 
     @functools.cached_property
     def rng(self) -> random.Random:
-        """A generator for this choice. Take all randomness from it, and matches repeat."""
+        """A `random.Random` for this choice. Take all randomness from it, and matches repeat."""
         return random.Random(self._seed)
 
     def sample(self) -> Game:

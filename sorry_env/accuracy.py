@@ -9,7 +9,7 @@ from typing import Annotated
 import msgspec
 
 from ._inputs import as_path, parse_json, read_text, shown, tidy
-from .errors import RulesError
+from .errors import RulesError, SorryError
 from .game import Fact
 from .rules import Rules, TimesTable
 
@@ -31,13 +31,21 @@ def merged(facts: Mapping[tuple[int, int], Fact]) -> dict[tuple[int, int], Fact]
 
 
 def to_json(facts: Mapping[tuple[int, int], Fact], name: str = "", *, rules: TimesTable | None = None) -> str:
-    """A file's text. A fact that was asked gets its share of right answers, and the rest the overall share.
+    """The text of a file with a player's accuracy table.
+
+    A pair of numbers that was asked, in either order, gets its share of right answers. The rest get the overall share,
+    or 1 if nothing was asked.
 
     Args:
-        facts: One seat's `Game.facts`.
+        facts: One seat's entry in `Game.facts`.
         name: The player's.
         rules: Those of the game, so that the file can say whether it is of products, sums or differences.
+
+    Raises:
+        SorryError: The facts are not one seat's.
     """
+    if not isinstance(facts, Mapping):
+        raise SorryError(f"facts must be one seat's, such as game.facts[0], not {shown(facts)}")
     facts = merged(facts)
     overall = Fact(sum(fact.asked for fact in facts.values()) or 1, sum(fact.missed for fact in facts.values()))
     table = [[facts.get((max(a, b), min(a, b)), overall) for b in _NUMBERS] for a in _NUMBERS]
@@ -49,12 +57,18 @@ def to_json(facts: Mapping[tuple[int, int], Fact], name: str = "", *, rules: Tim
 
 
 def from_json(text: str | bytes, what: str = "the accuracy table", *, rules: Rules | None = None) -> list[list[float]]:
-    """The table in a file's text, as one seat's entry in `TimesTable(accuracy=[...])`.
+    """The accuracy table in a file's text.
 
     Args:
         text: What `to_json` gave.
         what: What errors call it.
-        rules: The game that it is meant for. It is refused if that game would ignore it, or has another operation.
+        rules: The game that it is meant for. By default that is not checked.
+
+    Returns:
+        13 by 13 probabilities, for the numbers 0 to 12, as one seat's entry in `TimesTable(accuracy=[...])`.
+
+    Raises:
+        RulesError: The text is damaged, or the game would ignore the table or has another operation.
     """
     content = parse_json(text, what, _FORMAT, _VERSION, RulesError)
     if rules is not None:
@@ -67,11 +81,17 @@ def from_json(text: str | bytes, what: str = "the accuracy table", *, rules: Rul
 
 
 def load(path: str | os.PathLike[str], *, rules: Rules | None = None) -> list[list[float]]:
-    """The table in a file, as one seat's entry in `TimesTable(accuracy=[...])`.
+    """The accuracy table in a file.
 
     Args:
-        path: The file.
-        rules: The game that it is meant for. It is refused if that game would ignore it, or has another operation.
+        path: A file with what `to_json` gave.
+        rules: The game that it is meant for. By default that is not checked.
+
+    Returns:
+        13 by 13 probabilities, for the numbers 0 to 12, as one seat's entry in `TimesTable(accuracy=[...])`.
+
+    Raises:
+        RulesError: The file cannot be read or is damaged, or the game would ignore the table or has another operation.
     """
     return from_json(read_text(as_path(path), RulesError), os.fspath(path), rules=rules)
 

@@ -26,11 +26,29 @@ def _read_only(array: Array) -> Array:
 
 
 class Batch:
-    """`size` games under the same rules.
+    """Every seat of many games under the same rules, as NumPy arrays, stepped in one compiled call.
 
-    With `autoreset`, a game that ends is replaced at once; without, it stays as it ended and ignores its action.
-    With `skip_forced`, a seat that has only one legal action plays it unasked.
-    `threads` share each step's games out, which changes no result.
+    In each game one seat is to act: `players` says which, and `observations` and `masks` are that seat's. The games
+    have begun when the batch is made.
+
+    Args:
+        rules: `Classic`, `TimesTable` or `CardRevenge`.
+        size: How many games, from 1 to 1,000,000.
+        seed: All games' seeds follow from it, and game i is the same whatever the size. None asks the system.
+        autoreset: Whether the step that ends an episode begins the next in its place. If not, the game stays as it
+            ended, with an empty mask, and ignores its actions until `reset`.
+        skip_forced: Whether a seat's only legal action is played unasked.
+        threads: How many threads share each step's games out, from 1 to 256. It changes no result, and pays from a few
+            thousand games on.
+
+    Raises:
+        SorryError: An argument is not valid.
+
+    Example:
+        >>> batch = Batch(Classic(players=2), size=8)
+        >>> rewards, terminated, truncated = batch.step(batch.masks.argmax(axis=1))
+        >>> rewards.shape
+        (8, 2)
     """
 
     threads = 1  # A pickle of the first release has none.
@@ -57,30 +75,35 @@ class Batch:
 
     @property
     def observations(self) -> Array:
-        """Of each game's seat to act. Like `masks` and `players`, it is read-only and the next step reuses it."""
+        """What each game's seat to act observes, as float32 of shape (size, observation_size).
+
+        Like `masks` and `players`, it is read-only and the next step overwrites it. Copy what you keep.
+        """
         return _read_only(self._observations)
 
     @property
     def masks(self) -> Array:
+        """1 for each legal action, as int8 of shape (size, action_count). The next step overwrites it."""
         return _read_only(self._masks)
 
     @property
     def players(self) -> Array:
+        """Each game's seat to act, as int64 of shape (size,). The next step overwrites it."""
         return _read_only(self._players)
 
     @property
     def over(self) -> Array:
-        """Which games have ended. With `autoreset`, none."""
+        """Which games have ended, as bool of shape (size,). With `autoreset`, none ever has."""
         return np.not_equal(self._games["status"], RUNNING)
 
     @property
     def seeds(self) -> Array:
-        """Each game's seed, as `Game` takes it."""
+        """Each game's seed, as `Game` takes it, in a new uint64 array of shape (size,)."""
         return self._games["seed"].copy()
 
     @property
     def move_seeds(self) -> Array:
-        """The `seeds` to give an agent for this step."""
+        """The `seeds` to give `Agent.act` for this step, in a new uint64 array of shape (size,)."""
         seeds = np.empty(self.size, np.uint64)
         many.write_move_seeds(self._games, seeds)
         return seeds
@@ -90,14 +113,18 @@ class Batch:
         self, seeds: ArrayLike | None = None, first: ArrayLike | None = None, where: ArrayLike | None = None,
         games: Game | Sequence[Game | None] | None = None,
     ) -> None:  # fmt: skip
-        """Begin new games. Each list has an entry for every game of the batch.
+        """Begin new episodes. Each array or list has an entry for every game of the batch, replaced or not.
 
         Args:
-            seeds: By default each follows from the game's last seed.
-            first: The seats that begin, or one seat for all. By default the seeds pick.
-            where: True for each game that is to be replaced. By default all are.
+            seeds: Whole numbers from 0 to 2**64 - 1, shape (size,). By default each follows from the game's last seed.
+            first: The seats that begin, shape (size,), or one seat for all. By default the seeds pick.
+            where: bool, shape (size,). True for each game that is to be replaced. By default all are.
             games: The positions to begin from, or one for all; None in the list is a new game. Each is taken as it
                 stands, hidden cards included, and what is drawn from then on follows from `seeds`.
+
+        Raises:
+            PositionError: One of `games` is over, or has other rules.
+            SorryError: A shape or a seat is wrong, or both `first` and `games` are given.
         """
         rows = np.arange(self.size)
         if where is not None:
@@ -115,9 +142,19 @@ class Batch:
 
     @one_at_a_time
     def step(self, actions: ArrayLike) -> tuple[Array, Array, Array]:
-        """Play one action in each game. Returns new arrays: rewards[size, seats], terminated and truncated.
+        """Play one action in each game.
 
-        If any action is illegal, no game changes.
+        Args:
+            actions: Whole numbers of shape (size,), as a list, an array or a tensor.
+
+        Returns:
+            New arrays `rewards`, `terminated` and `truncated`. The rewards are float32 of shape (size, players), for
+            every seat, whoever acted, and are 0 until an episode ends. The others are bool of shape (size,). With
+            `autoreset`, the `observations` of a game that ended are already those of its next episode.
+
+        Raises:
+            IllegalActionError: An action is illegal, or the shape or dtype is wrong. No game changes.
+            SorryError: Another thread is stepping this batch.
         """
         actions = as_actions(actions, self.size)
         row = many.first_illegal(self._games, self._masks, actions)
@@ -136,13 +173,30 @@ class Batch:
         return rewards, terminated, truncated
 
     def observe(self, seats: ArrayLike) -> Array:
-        """A new array of what one seat, or one for each game, observes."""
+        """What any seat observes, be it to act or not. With `autoreset=False` it gives the final observations too.
+
+        Args:
+            seats: One seat for all games, or whole numbers of shape (size,).
+
+        Returns:
+            A new float32 array of shape (size, observation_size).
+
+        Raises:
+            SorryError: There is no such seat, or the shape is wrong.
+        """
         out = np.empty_like(self._observations)
         many.observe(self._games, self.rules._record, np.arange(self.size), self._seats(seats, "seats"), out)
         return out
 
     def game(self, index: int) -> Game:
-        """A copy of one game."""
+        """A copy of one game, to print, draw or play on.
+
+        Args:
+            index: From 0 to size - 1.
+
+        Raises:
+            SorryError: The index is out of range.
+        """
         return Game._from_record(self.rules, self._games[as_int(index, "index", 0, self.size - 1)])
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -2,7 +2,7 @@
 
 
 class SorryError(ValueError):
-    """Something given to sorry-env cannot be used. Nothing was changed."""
+    """Something given to sorry-env cannot be used. Nothing was changed. The other errors are subclasses of this."""
 
 
 class RulesError(SorryError):

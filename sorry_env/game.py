@@ -1,44 +1,71 @@
 """One game, step by step."""
 
-import inspect
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _saved
-from ._buffers import action_buffer, new_states, odds_buffer
-from ._inputs import MAX_GAMES, as_action, as_array, as_choice, as_int, as_seed, plain, shown, suggest, tidy
+from . import _positions, _saved
+from ._buffers import action_buffer, odds_buffer, undealt_state
+from ._inputs import MAX_GAMES, as_action, as_int, plain, shown, tidy
 from ._past import Origin, Past
 from ._seeds import spread_seed
 from .core.records import FORFEITED, NOBODY, RUNNING, TRUNCATED, Array, view
 from .engine import many, single
-from .errors import IllegalActionError, PositionError, RulesError, SorryError
-from .games import notation
-from .games.spec import Question, Questions
+from .errors import IllegalActionError
+from .games.questions import Question, Questions
 from .moves import Move, Place
-from .rules import GAMES, Rules, as_rules, read_rules
+from .rules import Rules, as_rules
+from .rules.seats import as_first_seat, as_seat
 
 
 class Fact(NamedTuple):
-    """How often a seat was asked about two numbers, and how often it missed."""
+    """A seat's record on one Times Table question.
+
+    Attributes:
+        asked: How often it was asked.
+        missed: How often its answer was wrong or too late.
+    """
 
     asked: int
     missed: int
 
 
 class Playouts(NamedTuple):
-    """For each game that was played out: every seat's reward, and how many actions it took."""
+    """What `Game.playouts` gives.
+
+    Attributes:
+        returns: float64, shape (count, players). Each seat's reward in each playout.
+        moves: int64, shape (count,). How many actions each playout took.
+    """
 
     returns: Array
     moves: Array
 
 
 class Game:
-    """A game of any kind. `first` is the seat or colour that begins; by default the seed picks.
+    """One game under any rules, to play step by step, set up, print, copy and search.
 
-    With `resolve_chance=False` no card is dealt yet: see `chance_outcomes`.
+    It holds the whole position, hidden cards included, and its own random streams. What a seat may know is its
+    `observation`. `print(game)` shows the position, a notebook shows a picture, and `rules` holds the rules.
+
+    Args:
+        rules: `Classic`, `TimesTable` or `CardRevenge`.
+        seed: From 0 to 2**64 - 1. It decides all cards and dice. None asks the system for one.
+        first: The seat or colour that begins. By default the seed picks.
+        resolve_chance: Whether to deal at once. If not, the deal comes through `chance_outcomes`.
+
+    Raises:
+        SorryError: The rules, the seed or the seat is not valid.
+
+    Example:
+        >>> game = Game.from_text("classic players=2; red 13 s3 cards 3; yellow 18")
+        >>> [str(move) for move in game.legal_moves()]
+        ['3: red 13 to 16, sliding to 19, bumping yellow 18', '3: red s3 to home']
+        >>> game.step(game.legal_moves()[0])
+        >>> game.pawns["red"], game.turn
+        ((19, 's3', 'start', 'start'), 'yellow')
     """
 
     def __init__(
@@ -50,12 +77,11 @@ class Game:
         resolve_chance: bool = True,
     ) -> None:
         self.rules = as_rules(rules)
-        self._state = new_states(rules, 1)
+        self._state = undealt_state(rules, seed, NOBODY if first is None else as_first_seat(rules, first))
         self._legal = action_buffer(rules)
         self._last: tuple[bytes, int] | None = None  # the record before the last action, and that action
         self._past: Past | None = None  # until the first event
         self._facts: list[dict[tuple[int, int], Fact]] = [{} for _ in range(rules.players)]
-        single.set_up(self._state, rules._record, as_seed(seed), NOBODY if first is None else self._first(first))
         if resolve_chance:
             self.resolve_chance()
 
@@ -71,19 +97,26 @@ class Game:
         discards: Iterable[str] = (),
         **details: object,
     ) -> Self:
-        """A game at the beginning of `turn`'s turn. Unlisted pawns are in Start, and cards not given are dealt.
+        """A game at the beginning of a turn, set up by hand.
 
-        Details: `opened` lists colours that have used their easy start, `waiting` gives Times Table's waiting
-        pawns by colour, and Card Revenge takes `top` (a card) and `reversed`.
+        Args:
+            rules: The game's rules.
+            pawns: By colour, the pawns' places, as in `{"red": [13, "s3", "home"]}`. A place is a square from 0 to 59,
+                "s1" to "s5" in the Safety Zone, "start" or "home". Pawns that are left out are in Start.
+            turn: The colour that is to act. By default the seed picks.
+            hands: By colour, the cards, as in `{"red": ["7", "sorry"]}`. Without hands, give the mover the card that it
+                drew. On the board, hands are filled up by dealing. In Card Revenge a hand that is given is whole, as in
+                `["red 7", "blue slide"]`, and the others get five cards.
+            seed: For the cards that are dealt, and for all later chance. None asks the system.
+            discards: The cards that were played since the shuffle.
+            **details: On the board, `opened` lists the colours that have used their easy start, and `waiting` gives
+                Times Table's waiting pawns by colour. Card Revenge takes `top`, a card, and `reversed`, a truth value.
+
+        Raises:
+            PositionError: A name is unknown, or the position is impossible or already won.
         """
-        game = cls(rules, seed, resolve_chance=False)
-        arrange = rules._spec.arrange
-        parameters = inspect.signature(arrange).parameters.values()
-        known = [parameter.name for parameter in parameters if parameter.kind == parameter.KEYWORD_ONLY]
-        for name in details.keys() - known if known else ():
-            raise PositionError(f"a position of {rules.name} has no {name!r}; {suggest(name, known)}")
-        arrange(*game._records, pawns=pawns, turn=turn, hands=hands, discards=discards, **details)
-        game._check("the position")
+        position = {"pawns": pawns, "turn": turn, "hands": hands, "discards": discards, **details}
+        game = cls._from_record(rules, _positions.arranged(as_rules(rules), seed, position))
         game.resolve_chance()
         return game
 
@@ -96,26 +129,36 @@ class Game:
         *,
         seat: int | str | None = None,
     ) -> Self:
-        """A game that `seat` would observe so, with what is hidden sampled from the seed.
+        """A game that gives this observation, with the hidden cards sampled: a determinization, to search in.
 
-        An observation does not tell who made it. Without `seat`, the first that fits is taken. A seat that
-        runs a team observes as one of its colours, so name that colour.
+        Args:
+            rules: Those under which the observation was made.
+            observation: Shape (observation_size,), or a PettingZoo observation, which holds that under "observation".
+            seed: For the hidden cards, and for all later chance. None asks the system.
+            seat: The observer's seat or colour. An observation does not tell who made it, so by default the first seat
+                that fits is taken, and the colours may come out turned. A seat that runs a team observes as one of its
+                colours, so name that colour.
+
+        Returns:
+            A game whose count of `turns` begins at 0.
+
+        Raises:
+            PositionError: No game under these rules gives the observation.
+            SorryError: Its shape is wrong, or the seat is unknown.
         """
-        game = cls(rules, seed, resolve_chance=False)
-        values = observation.get("observation") if isinstance(observation, Mapping) else observation
-        seen = as_array(values, "the observation", np.float32, (rules.layout.observation_size,))
-        record = rules._spec.rules_seen_by(rules._record, tidy(seat)) if isinstance(seat, str) else rules._record
-        seat = single.guess_seat(game._state, rules._record, seen) if seat is None else game._seat(seat)
-        if seat != NOBODY:
-            single.rebuild(game._state, record, seat, seen, np.uint64(game.seed))
-            game._check("the observation")
-        if seat == NOBODY or not np.allclose(game.observation(seat), seen, atol=1e-4):
-            raise PositionError(f"the observation was not made under {rules}")
-        return game
+        return cls._from_record(rules, _positions.observed(as_rules(rules), observation, seed, seat))
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
-        """The game that `to_json` saved, random streams included."""
+        """The game that `to_json` saved, random streams included.
+
+        Args:
+            text: The JSON, of 8 MB at most.
+
+        Raises:
+            PositionError: The text is damaged or of a newer format, or the game is impossible.
+            RulesError: Its rules are not valid.
+        """
         rules, state, facts = _saved.read(text)
         game = cls._from_record(rules, state)
         for seat, first, second, asked, missed in facts:
@@ -136,34 +179,11 @@ class Game:
         Raises:
             PositionError: The text cannot be read, or the position or its rules are impossible.
         """
-        game, _ = cls._read_text(text, seed)
+        rules, state, _ = _positions.from_text(text, seed)
+        game = cls._from_record(rules, state)
         if resolve_chance:
             game.resolve_chance()
         return game
-
-    @staticmethod
-    def _split_text(text: str | bytes) -> tuple[Rules, notation.Parts]:
-        settings, rest = notation.split_rules(text, GAMES)
-        try:
-            return read_rules(settings), notation.Parts(rest)
-        except RulesError as error:
-            raise PositionError(f"the position's rules are impossible: {error}") from None
-
-    @classmethod
-    def _read_text(cls, text: str | bytes, seed: int | None) -> tuple[Self, dict[str, list[str]]]:
-        """The game, and each colour's cards as the text gives them."""
-        own_rules, parts = cls._split_text(text)
-        game = cls(own_rules, seed, resolve_chance=False)
-        record, rules = game._records
-        turns, forfeited = parts.number("turns", game.rules.max_turns), parts.flag("forfeited")
-        hands = game.rules._spec.from_text(record, rules, str(parts))
-        record.turns = turns
-        if record.status == RUNNING and turns == game.rules.max_turns:
-            record.status = TRUNCATED
-        if forfeited:
-            single.forfeit(game._state, game.rules._record)
-        game._check("the position")
-        return game, hands
 
     @classmethod
     def _from_record(cls, rules: Rules, state: Array) -> Self:
@@ -172,17 +192,22 @@ class Game:
         return game
 
     def to_json(self) -> str:
+        """All of the game as JSON, for `from_json`. The game that is read back goes on just as this one would."""
         facts = [(seat, *pair, *fact) for seat, own in enumerate(self._facts) for pair, fact in own.items()]
         return _saved.write(self.rules, self._state, facts)
 
     def to_text(self) -> str:
-        """The rules and the position on one line, hidden cards included, but not the seed or the `facts`."""
-        counters = notation.written({"turns": self.turns, "forfeited": int(self._state["status"][0]) == FORFEITED})
-        position = self.rules._spec.to_text(*self._records)
-        return "; ".join([notation.rules_text(self.rules.to_dict()), position, *counters])
+        """The rules and the position on one line, for people and for `from_text`.
+
+        It has the hidden cards, but not the seed or the `facts`.
+        """
+        return _positions.to_text(self.rules, self._state)
 
     def copy(self) -> Self:
-        """An independent game that will draw the same cards."""
+        """An independent game that will draw the same cards and roll the same dice.
+
+        So a search in a copy sees the future. Search in `from_observation` instead, or through `chance_outcomes`.
+        """
         twin = object.__new__(type(self))
         twin.rules, twin._state, twin._legal = self.rules, self._state.copy(), action_buffer(self.rules)
         twin._facts, twin._last, twin._past = self.facts, self._last, self._known_past()
@@ -199,25 +224,32 @@ class Game:
     # Playing
 
     def legal_actions(self) -> list[int]:
-        """In ascending order. There are none at the end, or while chance is to come."""
+        """The legal actions of the seat to act, in ascending order; none at the end, or while chance is due."""
         count = single.list_legal(self._state, self.rules._record, self._legal)
         return sorted(self._legal[:count].tolist())
 
     def legal_moves(self) -> list[Move]:
-        """What each of `legal_actions` does, in the same order."""
+        """A `Move` for each of `legal_actions`, in the same order, which says what the action does."""
         spec, records = self.rules._spec, self._records
         return [spec.move(*records, action) for action in self.legal_actions()]
 
     def describe(self, action: int) -> str:
-        """A legal action in words."""
+        """A legal action in words, such as "3: red s3 to home".
+
+        Args:
+            action: One of `legal_actions`.
+
+        Raises:
+            IllegalActionError: The action is illegal.
+        """
         return str(self._move(action))
 
     def step(self, action: int | Move, resolve_chance: bool = True) -> None:
-        """Play an action.
+        """Play an action for the seat to act. The same seat may be to act again.
 
         Args:
             action: One of `legal_actions`, or one of `legal_moves`.
-            resolve_chance: Whether to draw the cards and dice that follow. See `chance_outcomes`.
+            resolve_chance: Whether to draw the cards and roll the dice that follow. See `chance_outcomes`.
 
         Raises:
             IllegalActionError: The action is illegal, or the move is one of another position. Nothing changes.
@@ -226,7 +258,15 @@ class Game:
             raise self._refusal(action)
 
     def answer(self, number: int | None) -> None:
-        """Answer the open Times Table question. None is "too late"."""
+        """Answer the open `question`, in Times Table with `answers="agent"`.
+
+        Args:
+            number: The answer. None is "too late".
+
+        Raises:
+            IllegalActionError: No question awaits a seat's answer.
+            SorryError: It is not a whole number.
+        """
         questions = self._open_questions()
         if not questions or not self.legal_actions():
             raise IllegalActionError('no question is open for an answer; seats give them with answers="agent"')
@@ -234,13 +274,25 @@ class Game:
         self.step(questions.answer_action(*self._records, number))
 
     def chance_outcomes(self) -> list[tuple[str, float]]:
-        """What chance may do next, with probabilities. Empty when a seat is to act, and at the end."""
+        """What chance may do next. It waits only in a game that was made or stepped with `resolve_chance=False`.
+
+        Returns:
+            Pairs of an outcome and its probability; none when a seat is to act, and at the end. An outcome is a card,
+            "dice 3 4" (faces, counted from 1), "right", "wrong", one of the Pawn's orders, or "hands swapped".
+        """
         odds = odds_buffer(self.rules)
         single.chance_odds(self._state, self.rules._record, odds)
         return [(self.rules._spec.outcomes[outcome], float(odds[outcome])) for outcome in np.flatnonzero(odds)]
 
     def apply_chance(self, outcome: str) -> None:
-        """Apply one of `chance_outcomes`. More chance may follow."""
+        """Make an outcome of chance happen. More chance may follow.
+
+        Args:
+            outcome: One of those in `chance_outcomes`.
+
+        Raises:
+            IllegalActionError: It cannot happen now.
+        """
         possible = [name for name, _ in self.chance_outcomes()]
         if not isinstance(outcome, str) or tidy(outcome) not in possible:
             reason = f"the outcomes are {', '.join(map(repr, possible))}" if possible else "no chance is due"
@@ -253,7 +305,21 @@ class Game:
             self._apply(outcome)
 
     def playouts(self, count: int, seed: int | None = 0) -> Playouts:
-        """Finish `count` copies with random legal actions, each with draws of its own, in one compiled call."""
+        """Play copies of the game to the end with random legal actions, in one compiled call.
+
+        Each copy draws its own cards and dice, but all begin with the true hands. This game does not change.
+
+        Args:
+            count: How many copies, from 1 to 1,000,000.
+            seed: For their actions, cards and dice. None asks the system.
+
+        Returns:
+            A named tuple of `returns`, float64 of shape (count, players), and `moves`, the int64 count of actions in
+            each copy.
+
+        Raises:
+            SorryError: The count or the seed is out of range.
+        """
         seeds = spread_seed(seed, as_int(count, "count", 1, MAX_GAMES))
         done = Playouts(np.empty((len(seeds), self.rules.players)), np.empty(len(seeds), np.int64))
         many.play_out(self._state.repeat(2), self.rules._record, seeds, self._legal, *done)
@@ -262,39 +328,60 @@ class Game:
     # What a seat may know
 
     def observation(self, seat: int | None = None) -> Array:
-        """What a seat knows; by default the seat to act."""
-        return self._observe(self.player if seat is None else self._seat(seat))
+        """What a seat may know, as a policy gets it. `rules.layout` names its parts.
+
+        Args:
+            seat: By default the seat to act.
+
+        Returns:
+            A new float32 array of shape (observation_size,).
+
+        Raises:
+            SorryError: There is no such seat.
+        """
+        return self._observe(self.player if seat is None else as_seat(self.rules, seat))
 
     def action_mask(self, seat: int | None = None) -> Array:
-        """1 for each legal action. All 0 for a seat that is not to act."""
-        return self._mask(self.player if seat is None else self._seat(seat))
+        """Which actions are legal for a seat.
+
+        Args:
+            seat: By default the seat to act.
+
+        Returns:
+            A new int8 array of shape (action_count,), with 1 for each legal action. It is all 0 for a seat that is not
+            to act, while chance is due, and at the end.
+
+        Raises:
+            SorryError: There is no such seat.
+        """
+        return self._mask(self.player if seat is None else as_seat(self.rules, seat))
 
     # The whole position, hidden cards included
 
     @property
     def pawns(self) -> dict[str, tuple[Place, ...]]:
-        """By colour: 0-59, "s1"-"s5", "home" or "start"."""
+        """By colour, each pawn's place, which is a square from 0 to 59, "s1" to "s5", "home" or "start"."""
         return self.rules._spec.pawns(*self._records)
 
     @property
     def hands(self) -> dict[str, tuple[str, ...]]:
-        """By colour. Without hands, the mover has the card that it drew."""
+        """By colour, the cards that it holds, hidden or not. Without hands, the mover has the card that it drew."""
         return self.rules._spec.hands(*self._records)
 
     @property
     def top_card(self) -> str | None:
-        """Card Revenge's top discard."""
+        """The card on top of Card Revenge's discards. None in the other games."""
         return self.rules._spec.table(*self._records).get("top_card")
 
     @property
     def question(self) -> Question | None:
-        """The Times Table question that awaits its answer."""
+        """The Times Table question that awaits its answer, with its `numbers`, `text` and `sticker`, or None."""
         questions = self._open_questions()
         return questions.question(*self._records) if questions else None
 
     @property
     def facts(self) -> list[dict[tuple[int, int], Fact]]:
-        """For each seat, its Times Table record by the two numbers rolled."""
+        """For each seat, by the two numbers rolled, how often it was `asked` and `missed` in Times Table."""
         return [dict(own) for own in self._facts]
 
     @property
@@ -304,27 +391,28 @@ class Game:
 
     @property
     def player(self) -> int:
-        """The seat to act."""
+        """The seat to act, counted from 0."""
         return single.progress(self._state)[1]
 
     @property
     def over(self) -> bool:
+        """Whether the episode has ended, be it terminated (won or forfeited) or `truncated`."""
         return single.progress(self._state)[0] != RUNNING
 
     @property
     def truncated(self) -> bool:
-        """Whether the game ended at `max_turns`, with no winner."""
+        """Whether the game was stopped with no winner, at the rules' `max_turns` or an env's `max_cycles`."""
         return single.progress(self._state)[0] == TRUNCATED
 
     @property
     def winners(self) -> tuple[int, ...]:
-        """The seats that won: none yet, one, or a team. After a forfeit, all the others."""
+        """The seats that won. There are none before the end or if truncated; after a forfeit, all other sides win."""
         decider, forfeited = self._state["decider"][0], self._state["status"][0] == FORFEITED
         return tuple(seat for seat, side in enumerate(self.rules.side_of_seat) if (side == decider) != forfeited)
 
     @property
     def returns(self) -> tuple[float, ...]:
-        """Each seat's reward for the game. They sum to zero, and are zero until the end."""
+        """Each seat's reward for the episode. They sum to zero, and are all zero before the end or if truncated."""
         return tuple(self._results()[0].tolist())
 
     @property
@@ -334,16 +422,17 @@ class Game:
 
     @property
     def turns(self) -> int:
-        """Turns finished so far."""
+        """Turns finished so far, by all seats together. Passes and extra turns count."""
         return int(self._state["turns"][0])
 
     @property
     def seed(self) -> int:
+        """The seed that the game's random streams began from."""
         return int(self._state["seed"][0])
 
     @property
     def move_seed(self) -> int:
-        """The seed for the agent that makes this move."""
+        """The seed to give the agent that makes this move. It follows from `seed` and the count of actions so far."""
         return int(single.agent_seed(self._state))
 
     def __str__(self) -> str:
@@ -400,23 +489,8 @@ class Game:
         many.write_results(self._state, self.rules._record, returns, scores)
         return returns[0], scores[0]
 
-    def _seat(self, seat: int | str) -> int:
-        if isinstance(seat, str):
-            seats = {color: seat for seat, name in enumerate(self.rules.seat_names) for color in name.split("+")}
-            return list(seats.values())[as_choice(seat.partition("+")[0], "seat", seats, SorryError)]
-        return as_int(seat, "a seat", 0, self.rules.players - 1)
-
-    def _first(self, first: int | str) -> int:
-        seat = self._seat(first)
-        leading = self.rules.seat_names[seat].partition("+")[0]
-        if isinstance(first, str) and tidy(first.partition("+")[0]) != leading:
-            raise SorryError(f"a seat that runs a team begins with its first colour, {leading}, not with {first}")
-        return seat
-
     def _check(self, what: str) -> None:
-        fault = single.fault(self._state, self.rules._record)
-        if fault:
-            raise PositionError(f"{what} is impossible: {self.rules._spec.kernel.FAULTS[fault]}")
+        _positions.check(self.rules, self._state, what)
 
     def _try_step(self, action: Any, resolve_chance: bool = True) -> bool:
         """False, with nothing changed, if the action is illegal."""
@@ -434,6 +508,14 @@ class Game:
         if resolve_chance:
             self.resolve_chance()
         return True
+
+    def _skip_forced(self) -> None:
+        while len(legal := self.legal_actions()) == 1:
+            self.step(legal[0])
+
+    def _step_at_random(self) -> None:
+        """The move that `on_illegal="random"` makes."""
+        self.step(single.random_action(self._state, self.rules._record, self._legal))
 
     def _apply(self, outcome: int) -> None:
         asked, self._past = self._open_fact(), (self._known_past(), self.rules._spec.outcomes[outcome])

@@ -1,11 +1,15 @@
 """The one door to the kernels: for compiled agents, and for games of your own.
 
-A game is a NumPy record and its rules are a second one. Compiled code gets both in arrays, and works on them through
-`kernel`, whose functions serve every game, and `flow`, which joins these into larger steps. Nothing here checks its
-arguments, and a bad index is silent: set NUMBA_BOUNDSCHECK=1 while you develop.
+A *kernel* is the rules of one game, compiled by numba. A game is a NumPy record and its rules are a second one.
+Compiled code gets both in arrays, and works on them through `kernel`, whose functions serve every game, and `flow`,
+which joins these into larger steps. `streams` has the random numbers. Nothing here checks its arguments, and a bad
+index is silent: set NUMBA_BOUNDSCHECK=1 while you develop.
 
-The names in `__all__` are kept from release to release. The rest serve the shipped agents and may change, as may
-the fields of the built-in games' records.
+`RUNNING` and `WON` are values of a record's `status`, `NOBODY` stands for no seat or side, and `Array` is any NumPy
+array, for annotations.
+
+The names in `__all__` are kept from release to release. The rest serve the shipped agents and may change, as may the
+fields of the built-in games' records.
 """
 
 from typing import Any
@@ -40,9 +44,9 @@ from .engine import flow, kernel
 from .engine import seated as seated
 from .engine.dispatch import implements, per_game
 from .game import Game
+from .games.questions import Questions as Questions
 from .games.revenge.narration import ORDER_WORDS as ORDER_WORDS
 from .games.spec import GameSpec
-from .games.spec import Questions as Questions
 from .rules import Rules
 from .rules.base import option
 from .rules.registry import register_game
@@ -110,7 +114,7 @@ def rules_fields(rules: Rules) -> Any:
 
 
 def has_hidden_cards(rules: Rules) -> bool:
-    return rules._spec.has_hidden_cards(rules._fields)
+    return rules._has_hidden_cards
 
 
 def answer_count(rules: Rules) -> int:

@@ -1,7 +1,7 @@
 """The games as OpenSpiel's "python_sorry", "python_sorry_times_table" and "python_sorry_card_revenge".
 
-Importing this module registers them. Player 0 begins. Actions are those of the other views, and every card that is
-drawn, roll of the dice and order of the Pawn is a chance node.
+It needs the extra `openspiel`. Importing this module registers them. Player 0 begins. Actions and observation tensors
+are those of the other envs, and every card that is drawn, roll of the dice and order of the Pawn is a chance node.
 """
 
 import functools
@@ -28,6 +28,7 @@ _MAX_POINTS = 1.8  # five for each of 16 pawns and a bonus of 100, over 100
 
 
 def _refuse_tensor(*_: object, **__: object) -> NoReturn:
+    """Always raises SorryError, for a whole history has no fixed size. Use the information state's string."""
     raise SorryError(
         "there is no information-state tensor, for a whole history has no fixed size; "
         "use observation_tensor or information_state_string"
@@ -35,10 +36,13 @@ def _refuse_tensor(*_: object, **__: object) -> NoReturn:
 
 
 class SorryGame(pyspiel.Game):  # type: ignore[misc]
-    """What `pyspiel.load_game("python_sorry", {"players": 2})` gives. The other two games are subclasses.
+    """Classic Sorry!, as `pyspiel.load_game("python_sorry", {"players": 2})` gives it.
 
     Args:
-        params: Fields of the rules, with `colors` joined by "+".
+        params: Fields of `Classic`, with `colors` as text, such as "red+green". By default, its defaults.
+
+    Raises:
+        RulesError: A parameter is unknown or not valid.
     """
 
     _names = "python_sorry", "Sorry!"
@@ -70,15 +74,35 @@ class SorryGame(pyspiel.Game):  # type: ignore[misc]
         return type(self), (self.get_parameters(),)
 
     def new_initial_state(self) -> "SorryState":
+        """A state before any card is dealt, so a chance node."""
         return SorryState(self)
 
     def state_from(self, position: Game) -> "SorryState":
-        """A state that goes on from a copy of `position`. Its history is empty."""
+        """A state that goes on from a position. Its history is empty.
+
+        Args:
+            position: A `sorry_env.Game`, which is copied.
+
+        Raises:
+            RulesError: It has other rules.
+        """
         if position.rules != self.rules:
             raise RulesError(f"the position is of {position.rules}, but the game is {self.rules}")
         return SorryState(self, position)
 
     def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "_Observer | None":
+        """An observer of one seat's knowledge. OpenSpiel calls this.
+
+        Args:
+            iig_obs_type: By default, the observation. With perfect recall, the seat's history as text.
+            params: There must be none.
+
+        Returns:
+            None for a type that lacks the public information, or has other than one seat's private information.
+
+        Raises:
+            SorryError: There are `params`.
+        """
         if params:
             raise SorryError(f"observers take no parameters, but got {params}")
         wanted = iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False)
@@ -92,7 +116,7 @@ class SorryGame(pyspiel.Game):  # type: ignore[misc]
 
     @classmethod
     def _game_type(cls, rules: Rules) -> Any:
-        kind, hidden = pyspiel.GameType, rules._spec.has_hidden_cards(rules._fields)
+        kind, hidden = pyspiel.GameType, rules._has_hidden_cards
         return kind(
             short_name=cls._names[0],
             long_name=cls._names[1],
@@ -112,7 +136,15 @@ class SorryGame(pyspiel.Game):  # type: ignore[misc]
 
 
 class TimesTableGame(SorryGame):
-    """What `pyspiel.load_game("python_sorry_times_table")` gives."""
+    """Times Table Sorry!, as `pyspiel.load_game("python_sorry_times_table")` gives it.
+
+    Args:
+        params: Fields of `TimesTable`. Lists are text, as in `colors="red+green"` and `accuracy_list="0.7;0.9"`. Tables
+            of accuracy cannot be given.
+
+    Raises:
+        RulesError: A parameter is unknown or not valid.
+    """
 
     _names = "python_sorry_times_table", "Times Table Sorry!"
     _rules_class = TimesTable
@@ -122,7 +154,15 @@ class TimesTableGame(SorryGame):
 
 
 class CardRevengeGame(SorryGame):
-    """What `pyspiel.load_game("python_sorry_card_revenge")` gives."""
+    """Sorry! Card Revenge, as `pyspiel.load_game("python_sorry_card_revenge")` gives it.
+
+    Args:
+        params: Fields of `CardRevenge`. Lists are text, as in `orders="draw_1:2;take_each:1"`; counts that differ go
+            into `number_cards_list` and `slides_list`, as in "1;1;0;2".
+
+    Raises:
+        RulesError: A parameter is unknown or not valid.
+    """
 
     _names = "python_sorry_card_revenge", "Sorry! Card Revenge"
     _rules_class = CardRevenge
@@ -132,7 +172,15 @@ class CardRevengeGame(SorryGame):
 
 
 class SorryState(pyspiel.State):  # type: ignore[misc]
-    """`position` is the `sorry_env.Game` behind it: read it, but play through the state."""
+    """A state of any of the three games. It holds all hands, so a search on it sees hidden cards.
+
+    Its attribute `position` is the `sorry_env.Game` behind it: read that, but play through the state. Get one from
+    `new_initial_state` or `state_from`.
+
+    Args:
+        game: The game that it is a state of.
+        position: Where to begin. By default, before the deal.
+    """
 
     information_state_tensor = _refuse_tensor
 
@@ -140,7 +188,7 @@ class SorryState(pyspiel.State):  # type: ignore[misc]
         super().__init__(game)
         rules = game.rules
         self.position = Game(rules, first=0, resolve_chance=False)
-        self._hidden_cards = rules._spec.has_hidden_cards(rules._fields)
+        self._hidden_cards = rules._has_hidden_cards
         self._recall = [""] * rules.players  # all that each seat has seen
         if position is not None:
             self.position = Game._from_record(rules, position._state)
@@ -148,27 +196,35 @@ class SorryState(pyspiel.State):  # type: ignore[misc]
         self._note_turn()
 
     def current_player(self) -> int:
+        """The seat to act, or OpenSpiel's number for chance or for the end."""
         return self._player
 
     def is_terminal(self) -> bool:
+        """Whether the episode is over, be it won or truncated at `max_turns`."""
         return self._player == pyspiel.PlayerId.TERMINAL
 
     def returns(self) -> list[float]:
+        """Each seat's reward. They sum to zero, and are all zero before the end or if truncated."""
         return list(self.position.returns)
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
+        """Pairs of an outcome's number and its probability. There are none unless chance is to act."""
         names = self.position.rules._spec.outcomes
         return [(names.index(name), odds) for name, odds in self.position.chance_outcomes()]
 
     def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "SorryState":
-        """A state that `player` cannot tell from this one, with the cards that it cannot see dealt anew.
+        """A state that a seat cannot tell from this one, with the cards that it cannot see dealt anew.
 
-        The deal agrees with all that `player` observes now; nothing is inferred from how the others have played.
-        The new state's history is empty, and the others remember only what they observe in it.
+        The deal agrees with all that the seat observes now; nothing is inferred from how the others have played. The
+        new state's history is empty, and the others remember only what they observe in it. Without hidden cards, and at
+        the end, it is a clone.
 
         Args:
-            player: A seat.
+            player: The seat.
             sampler: Gives random numbers from 0 to 1, as `pyspiel.UniformProbabilitySampler` does.
+
+        Raises:
+            SorryError: There is no such seat.
         """
         rules = self.position.rules
         seats = np.array([as_int(player, "player", 0, rules.players - 1)])

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -17,6 +17,7 @@ from ._story import Event
 from .engine import single
 from .errors import AgentError, PositionError, SorryError
 from .game import Game
+from .moves import Move
 from .rules import Rules, as_rules, read_rules
 
 MAX_EVENTS = 100_000
@@ -25,6 +26,14 @@ _FORMAT, _VERSION = "sorry-replay", 1
 
 
 class Step(NamedTuple):
+    """One event of a replay.
+
+    Attributes:
+        before: The game before it.
+        event: An action, or the name of what chance did.
+        after: The game after it.
+    """
+
     before: Game
     event: Event
     after: Game
@@ -39,15 +48,36 @@ def as_name(name: object) -> str:
     return name if len(name) <= MAX_NAME_LETTERS else f"...{name[3 - MAX_NAME_LETTERS :]}"
 
 
+def seat_players(rules: Rules, names: Sequence[str]) -> list[str]:
+    """A name for each seat, with "" where none is given."""
+    if isinstance(names, str) and names:
+        raise SorryError(f"names must be a list with one for each seat, not {shown(names)}")
+    return [*(names or ()), *[""] * rules.players][: rules.players]
+
+
 def labels(rules: Rules, names: Sequence[str] = ()) -> list[str]:
     """What to call each seat: "Ann (red)", or its colour alone."""
-    colors = rules.seat_names
-    return [f"{name} ({color})" if name else color for name, color in zip(names or [""] * 4, colors, strict=False)]
+    named = zip(seat_players(rules, names), rules.seat_names, strict=True)
+    return [f"{name} ({color})" if name else color for name, color in named]
 
 
 @dataclass(frozen=True, repr=False)
 class Replay:
-    """A game from its beginning. `events` has actions as numbers and chance outcomes by name; all must be legal."""
+    """A game from its beginning, as every action and every outcome of chance. It needs no seed to come out the same.
+
+    Make one with `record` or `load`.
+
+    Attributes:
+        rules: The game's rules.
+        first: The seat that begins.
+        events: Actions as numbers, and outcomes of chance by name, the deal included. There are 100,000 at most, and
+            they may stop before the game does.
+        names: The players' names, one for each seat, or none. One of more than 40 letters keeps its end.
+
+    Raises:
+        PositionError: An event is illegal where it stands, or the number of names is wrong.
+        SorryError: Another argument is not valid.
+    """
 
     rules: Rules
     first: int
@@ -64,13 +94,28 @@ class Replay:
         object.__setattr__(self, "names", tuple(map(as_name, self.names or [""] * players)))
         object.__setattr__(self, "events", tuple(tidy(each) if isinstance(each, str) else each for each in self.events))
         self.game()
+        actions = tuple(each.action if isinstance(each, Move) else each for each in self.events)
+        object.__setattr__(self, "events", actions)
 
     @classmethod
     def record(
         cls, rules: Rules, agents: Sequence[AgentLike], seed: int | None = 0, first: int | str | None = None
     ) -> "Replay":
-        """Play the game that the arena would, with an agent for each seat. The last agent fills the rest."""
-        if isinstance(agents, str) or not 1 <= len(agents) <= as_rules(rules).players:
+        """Let agents play one game, the same that the arena would with this seed and seating.
+
+        Args:
+            rules: The game's rules.
+            agents: One for each seat, as `sorry_agents.load` takes them, such as `["expert", "greedy"]`. The last fills
+                the seats that are left.
+            seed: The game's. None asks the system.
+            first: The seat or colour that begins. By default the seed picks.
+
+        Raises:
+            AgentError: There are no agents or too many, or one cannot be loaded, fails or plays an illegal action.
+            SorryError: The game has more than 100,000 events.
+        """
+        rules = as_rules(rules)
+        if isinstance(agents, str) or not isinstance(agents, Sized) or not 1 <= len(agents) <= rules.players:
             raise AgentError(f"give a list of 1 to {rules.players} agents, one for each seat")
         seats = [as_agent(agent, rules) for agent in agents]
         seats += seats[-1:] * (rules.players - len(seats))
@@ -83,6 +128,15 @@ class Replay:
 
     @classmethod
     def from_json(cls, text: str | bytes, what: str = "the replay") -> Self:
+        """The replay that `to_json` wrote.
+
+        Args:
+            text: The JSON, of 8 MB at most.
+            what: What errors call it.
+
+        Raises:
+            PositionError: The text is damaged or of a newer format, or an event is illegal.
+        """
         content: Any = parse_json(text, what, _FORMAT, _VERSION, PositionError)
         try:
             rules = read_rules(content.get("rules"))
@@ -92,18 +146,42 @@ class Replay:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
+        """The replay in a file that `save` wrote.
+
+        Args:
+            path: The file.
+
+        Raises:
+            PositionError: The file cannot be read, or `from_json` refuses it.
+        """
         return cls.from_json(read_text(as_path(path), PositionError), os.fspath(path))
 
     def to_json(self) -> str:
+        """The replay as one line of JSON, for `from_json`."""
         head = {"format": _FORMAT, "version": _VERSION, "rules": self.rules.to_dict()}
         body = {"names": self.names, "first": self.first, "events": self.events}
         return json.dumps(head | body, separators=(",", ":"), default=int) + "\n"
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write `to_json` to a file. An older file is replaced in one step.
+
+        Args:
+            path: The file. Its folder must exist.
+
+        Raises:
+            OSError: It cannot be written.
+        """
         write_atomically(as_path(path), self.to_json())
 
     def game(self, events: int | None = None) -> Game:
-        """The game after so many events; by default, after all."""
+        """A new `Game` as it stood at some point. Chance may be due in it.
+
+        Args:
+            events: How many events have happened. By default, all.
+
+        Raises:
+            SorryError: The replay has not so many.
+        """
         count = len(self.events) if events is None else as_int(events, "events", 0, len(self.events))
         game = Game(self.rules, 0, self.first, resolve_chance=False)
         for number, event in enumerate(self.events[:count], 1):
@@ -114,7 +192,11 @@ class Replay:
         return game
 
     def steps(self) -> Iterator[Step]:
-        """Each event, with the game before and after it."""
+        """Go through the game.
+
+        Yields:
+            For each event, a named tuple of the game `before`, the `event` and the game `after`.
+        """
         game = self.game(0)
         for event in self.events:
             before, game = game, story.after(game, event)

@@ -1,4 +1,4 @@
-"""The RLlib view, and a net for its PPO that keeps to the mask. Importing this module loads torch."""
+"""A multi-agent env for RLlib, and a net for its PPO. It needs the extra `rllib`, and importing it loads torch."""
 
 import itertools
 from collections.abc import Mapping, Sequence
@@ -24,14 +24,25 @@ with needs_extra("rllib"):
 __all__ = ["MaskedModule", "SorryMultiAgentEnv"]
 
 _ByAgent = dict[str, Any]
-_NEVER = -1e9  # a logit; with minus infinity the entropy would be NaN
+_MASKED_LOGIT = -1e9  # With minus infinity the entropy would be NaN.
 
 
 class SorryMultiAgentEnv(MultiAgentEnv):  # type: ignore[misc]
-    """All seats of one game. Only the seat to act is shown an observation, and at the end all are.
+    """All seats of one game, as "player_0" and on.
 
-    `config` takes the arguments of `sorry_env.env`, with `skip_forced` on by default, and `shaping` and `gamma`
-    as the learner's views have them.
+    Only the seat to act is shown an observation, and at the end all are.
+
+    An observation is a dict of "observations", shape (observation_size,), and "action_mask", shape (action_count,),
+    both float32. Rewards and endings are those of `sorry_env.env`. Set `disable_env_checking=True`, because RLlib's
+    check plays illegal actions.
+
+    Args:
+        config: The keywords of `sorry_env.parallel_env`, with `skip_forced` on by default. It may also have "shaping"
+            (default 0), which adds that multiple of the change in a seat's lead to its rewards, and "gamma" (default
+            1), the discount for that potential.
+
+    Raises:
+        SorryError: An entry is unknown or not valid.
     """
 
     def __init__(self, config: Mapping[str, Any] | None = None) -> None:
@@ -49,27 +60,54 @@ class SorryMultiAgentEnv(MultiAgentEnv):  # type: ignore[misc]
         self._potentials: dict[str, float] = {}  # at each seat's last decision
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[_ByAgent, _ByAgent]:
+        """Begin an episode.
+
+        Args:
+            seed: The game's. Later episodes follow from it; until there is one, every reset asks the system.
+            options: "game" is a `Game` to begin from a copy of, and "first" the seat or colour that begins a new one.
+
+        Returns:
+            Observations and infos, for the agent that is to act.
+
+        Raises:
+            SorryError: The seed or an option is not valid.
+        """
         observations, infos = self._env.reset(seed, options)
-        self._potentials = {agent: self._potential(agent) for agent in self._due()}
-        return self._shown(observations), {agent: infos[agent] for agent in self._due()}
+        self._potentials = {agent: self._potential(agent) for agent in self._observers()}
+        return self._shown(observations), {agent: infos[agent] for agent in self._observers()}
 
     def step(self, action_dict: _ByAgent) -> tuple[_ByAgent, _ByAgent, _ByAgent, _ByAgent, _ByAgent]:
+        """Play the action of the agent that is to act.
+
+        Args:
+            action_dict: That action, under the agent's name.
+
+        Returns:
+            Observations, rewards, terminated, truncated and infos. The flags are for every agent and "__all__". The
+            rest are for the agent that acts next, or at the end for all.
+
+        Raises:
+            IllegalActionError: The action is missing or no whole number, or it is illegal and `on_illegal` is "raise".
+            SorryError: No episode is running.
+        """
         observations, returns, terminated, truncated, infos = self._env.step(action_dict)
         rewards = {}
-        for agent in self._due():
+        for agent in self._observers():
             potential = 0.0 if terminated[agent] else self._potential(agent)
             change = self.gamma * potential - self._potentials[agent] if agent in self._potentials else 0.0
             rewards[agent], self._potentials[agent] = returns[agent] + change, potential
         terminated["__all__"], truncated["__all__"] = all(terminated.values()), all(truncated.values())
         return self._shown(observations), rewards, terminated, truncated, {agent: infos[agent] for agent in rewards}
 
-    def render(self) -> Any:
+    def render(self) -> str | Array | None:
+        """Text for "ansi", and uint8 of shape (560, 848, 3) for "rgb_array"; otherwise None. It shows hidden cards."""
         return self._env.render()
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         self._env.close()
 
-    def _due(self) -> list[str]:
+    def _observers(self) -> list[str]:
         return [self._env.active_agent] if self._env.active_agent else self.possible_agents
 
     def _shown(self, observations: _ByAgent) -> _ByAgent:
@@ -78,7 +116,7 @@ class SorryMultiAgentEnv(MultiAgentEnv):  # type: ignore[misc]
                 "observations": observations[agent]["observation"],
                 "action_mask": observations[agent]["action_mask"].astype(np.float32),
             }
-            for agent in self._due()
+            for agent in self._observers()
         }
 
     def _potential(self, agent: str) -> float:
@@ -89,17 +127,37 @@ class SorryMultiAgentEnv(MultiAgentEnv):  # type: ignore[misc]
 
 
 class MaskedModule(TorchRLModule, ValueFunctionAPI):  # type: ignore[misc]
-    """Two MLPs, for the policy and the value, of the sizes `model_config["hidden"]`. It is also an Agent."""
+    """An RLModule for PPO on `SorryMultiAgentEnv` that keeps to the mask. It is also an `Agent`, for the arena.
+
+    The policy and the value are two MLPs with tanh. `model_config={"hidden": [64, 64]}` gives their layers' sizes, and
+    is the default. RLlib makes it, from `RLModuleSpec(module_class=MaskedModule)`.
+    """
 
     def setup(self) -> None:
+        """Make the two nets. RLlib calls this."""
         sizes = [self.observation_space["observations"].shape[0], *self.model_config.get("hidden", (64, 64))]
         self.policy, self.value = _mlp(sizes, int(self.action_space.n)), _mlp(sizes, 1)
 
     def compute_values(self, batch: dict[str, Any], embeddings: Any = None) -> torch.Tensor:
+        """The value of each observation, shape (rows,).
+
+        Args:
+            batch: RLlib's, with the env's observations under "obs".
+            embeddings: Ignored, since the nets share no layer.
+        """
         return self.value(batch[Columns.OBS]["observations"]).squeeze(-1)
 
     def act(self, observations: Array, masks: Array, seeds: Array | None = None) -> Array:
-        """The best legal action for each row."""
+        """The legal action with the highest logit, for each row.
+
+        Args:
+            observations: float32, shape (rows, observation_size).
+            masks: Shape (rows, action_count), with 0 for each illegal action.
+            seeds: Ignored, since nothing is sampled.
+
+        Returns:
+            An int64 array of shape (rows,).
+        """
         device = next(self.policy.parameters()).device
         with torch.no_grad():
             logits = self._logits(torch.tensor(observations, device=device), torch.tensor(masks, device=device))
@@ -110,7 +168,7 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI):  # type: ignore[misc]
         return {Columns.ACTION_DIST_INPUTS: self._logits(seen["observations"], seen["action_mask"])}
 
     def _logits(self, observations: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
-        return self.policy(observations).masked_fill(masks == 0, _NEVER)
+        return self.policy(observations).masked_fill(masks == 0, _MASKED_LOGIT)
 
 
 def _mlp(sizes: Sequence[int], outputs: int) -> nn.Sequential:

@@ -1,4 +1,4 @@
-"""The Stable-Baselines3 view. Importing this module loads torch."""
+"""The vector env for Stable-Baselines3. Importing this module loads torch."""
 
 import time
 import warnings
@@ -14,30 +14,41 @@ from ._inputs import as_int, as_seed
 from ._starts import one_each
 from .adapters.common import Renderer, checked_render_mode, observation_box
 from .adapters.learner import LearnerGames
-from .adapters.options import LEARNERS_OPTIONS, checked_options, openings_from
+from .adapters.options import RESET_OPTIONS, checked_options, reset_requests
 from .adapters.seeding import DEFAULT_SEED, SeededAtReset
 from .adapters.spaces import Actions
-from .adapters.view import RENDER_FPS, VectorView
+from .adapters.view import RENDER_FPS, VectorView, documents_settings
 from .core.records import Array
 from .rules import Rules, as_rules
 
 __all__ = ["SorryVecEnv"]
 
 
+@documents_settings
 class SorryVecEnv(VectorView, SeededAtReset, VecEnv):
-    """Many games of one learner against `opponents`, for MaskablePPO. It needs no Monitor or ActionMasker.
+    """Many games of one learner against fixed opponents, for MaskablePPO. It needs no Monitor or ActionMasker.
 
-    An ended game's info has `episode`, whose "r" leaves shaping out, `is_success`, and `opponents`: each
-    seat's position in the list of opponents, negative for the learner and for one no longer listed.
+    Observations are float32 of shape (num_envs, observation_size), and `action_masks()` gives the legal actions. A step
+    runs from one of the learner's choices to its next: the opponents' moves and its own forced ones are played in
+    between. Its seat is drawn anew for each episode, and its reward comes at the end.
+
+    Example:
+        >>> env = SorryVecEnv(Classic(players=2), num_envs=8, opponents="random", seed=1)
+        >>> observations = env.reset()
+        >>> observations, rewards, dones, infos = env.step(env.action_masks().argmax(axis=1))
 
     Args:
-        rules: The game.
-        num_envs: How many games.
-        opponents: An agent, a name, a path, or a list of them.
-        seed: Two envs with one seed play the same games. None asks the system.
-        render_mode: "ansi", "human" or "rgb_array".
-        **options: `on_illegal`, `shaping`, `gamma`, `miss_penalty` and `start_positions`, as the Gymnasium env takes
-            them, `max_episode_steps` and `threads`. `set_attr` changes all but the last two, and `opponents`.
+        rules: `Classic`, `TimesTable` or `CardRevenge`.
+        num_envs: How many games, from 1 to 1,000,000.
+        opponents: Anything that `sorry_agents.load` takes, such as a name, a path or a model; or a list, from which
+            each other side draws one for the episode.
+        seed: Two envs with one seed play the same games, and warn if that is by default. None asks the system.
+        render_mode: None, "ansi", "human" or "rgb_array".
+        **options: The settings below. `set_attr` changes `opponents` and all of them but the last two.
+
+    Raises:
+        AgentError: An opponent cannot be loaded.
+        SorryError: Another argument is not valid.
     """
 
     _renderer = Renderer()  # for a pickle of the first release, which never renders
@@ -56,32 +67,66 @@ class SorryVecEnv(VectorView, SeededAtReset, VecEnv):
         self._keep_seed(seed)
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
-        """Takes effect at the next reset. Returns each game's own seed."""
+        """Set the seed for the next `reset`.
+
+        Args:
+            seed: All games' seeds follow from it. None asks the system.
+
+        Returns:
+            Each game's own seed.
+        """
         self._keep_seed(int(as_seed(seed)))
         assert self._next_seeds is not None
         return self._next_seeds.tolist()
 
     def reset(self, *, options: dict[str, Any] | None = None) -> Array:
-        """Begin new games everywhere.
+        """Begin a new episode in every game.
 
         Args:
-            options: Those of the Gymnasium env, each as one value for all or as a list with an entry for every game.
-                By default, what `set_options` was last given.
+            options: "game" is a `Game` to begin from a copy of, "first" the seat or colour that begins a new one, and
+                "seat" the learner's. Each is one value for all, or a list with an entry for every game. By default,
+                what `set_options` was given since the last reset.
+
+        Returns:
+            The observations. Their infos are in `reset_infos`.
+
+        Raises:
+            PositionError: A "game" is over, or has other rules.
+            SorryError: A seat is not valid, or both "game" and "first" are given.
         """
         if options is None and any(self._options):
-            each = [checked_options(own, LEARNERS_OPTIONS) for own in one_each(self._options, self.num_envs, "options")]
-            options = {name: [own.get(name) for own in each] for name in LEARNERS_OPTIONS}
+            each = [checked_options(own, RESET_OPTIONS) for own in one_each(self._options, self.num_envs, "options")]
+            options = {name: [own.get(name) for own in each] for name in RESET_OPTIONS}
         rows = np.arange(self.num_envs)
         self._reset_options()
-        openings = openings_from(checked_options(options, LEARNERS_OPTIONS), self.rules, self.num_envs, rows)
-        self._games.reset(rows, self._seeds_for_reset(), openings)
+        requests = reset_requests(checked_options(options, RESET_OPTIONS), self.rules, self.num_envs, rows)
+        self._games.reset(rows, self._seeds_for_reset(), requests)
         self.reset_infos = self._games.info_of(rows)
         return self._observe()
 
     def step_async(self, actions: Array) -> None:
+        """Keep the actions for `step_wait`. `step` calls both.
+
+        Args:
+            actions: Whole numbers of shape (num_envs,).
+        """
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
+        """Play the actions, and play on to the learner's next choices. An episode that ends gives way to the next.
+
+        Returns:
+            Observations, rewards (float32), dones and infos. The info of a game that goes on is empty. That of one that
+            ended has "terminal_observation", "TimeLimit.truncated", "is_success", "illegal_actions", "episode" and
+            "opponents". The episode's return "r" is the game's own, without shaping or penalties. "opponents" is each
+            seat's position in the list of opponents, negative for the learner and for one that is no longer listed.
+
+        Raises:
+            IllegalActionError: The shape or dtype is wrong, or an action is illegal and `on_illegal` is "raise". No
+                game changes.
+            AgentError: An opponent failed.
+            SorryError: The env has not been reset.
+        """
         games = self._games
         rewards, terminated, truncated = games.step(self._actions)
         dones = terminated | truncated
@@ -104,25 +149,52 @@ class SorryVecEnv(VectorView, SeededAtReset, VecEnv):
         return self._observe(), rewards, dones, infos
 
     def get_images(self) -> Sequence[Array | None]:
-        """A picture of each game."""
+        """A picture of each game, uint8 of shape (560, 848, 3). Without `render_mode="rgb_array"`, each is None."""
         if self.render_mode != "rgb_array":
             warnings.warn(f'pictures need render_mode="rgb_array", not {self.render_mode!r}', stacklevel=2)
             return [None] * self.num_envs
         return self.env_method("render")
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         self._renderer.close()
         self._forget_seed()
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        """An attribute, for each of some games.
+
+        Args:
+            attr_name: Such as "shaping", or "game" for a copy of the `Game`.
+            indices: A game's index, or a list of them. By default, all.
+        """
         return [self._row_attribute(attr_name, row) for row in self._rows(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        """A setting is one for all games, so `indices` must not leave any out."""
+        """Change a setting for all games. Any other name is only kept, with a warning.
+
+        Args:
+            attr_name: "opponents" or "start_positions", which count from each game's next episode; or "on_illegal",
+                "shaping", "gamma" or "miss_penalty", which count from the next step.
+            value: As the env's constructor takes it.
+            indices: By default all games. For a setting, none may be left out.
+
+        Raises:
+            SorryError: The value is not valid, games are left out, or the attribute cannot be changed.
+        """
         self._set_row_attributes(attr_name, value, self._rows(indices))
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> Any:
-        """`action_masks`, `render` and `reset` serve single games. Any other method is called once, for all."""
+        """Call a method as if on each of some single envs, and list the results.
+
+        Args:
+            method_name: `action_masks`, `render` and `reset` serve single games. Any other is called once, for all.
+            *args: The method's arguments.
+            indices: A game's index, or a list of them. By default, all.
+            **kwargs: The method's keywords.
+
+        Raises:
+            SorryError: The method is `step`, or it serves all games and some are left out.
+        """
         if method_name == "action_masks":
             return self.action_masks() if indices is None else self.action_masks()[self._rows(indices)]
         if method_name == "reset":
@@ -130,7 +202,13 @@ class SorryVecEnv(VectorView, SeededAtReset, VecEnv):
         return self._call_rows(method_name, self._rows(indices), *args, **kwargs)
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
-        # Episodes are reported as a Monitor would, and SB3's evaluation asks just that.
+        """For each of some games, whether it has a wrapper.
+
+        Args:
+            wrapper_class: Only `Monitor` gives True, since episodes are reported as it would. Evaluation asks just
+                that.
+            indices: A game's index, or a list of them. By default, all.
+        """
         return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]
 
     def _rows(self, indices: VecEnvIndices) -> list[int]:
@@ -144,12 +222,12 @@ class SorryVecEnv(VectorView, SeededAtReset, VecEnv):
     ) -> list[tuple[Array, dict[str, Any]]]:
         """As if `reset` were called on each of these single envs."""
         rows, games = np.unique(np.array(indices, np.int64)), self._games
-        openings = openings_from(checked_options(options, LEARNERS_OPTIONS), self.rules, self.num_envs, rows)
+        requests = reset_requests(checked_options(options, RESET_OPTIONS), self.rules, self.num_envs, rows)
         if seed is not None:
             seeds: Array | None = np.full(len(rows), as_seed(seed))
         else:
             seeds = self._seeds_for_reset() if len(rows) == self.num_envs else None
-        games.reset(rows, seeds, openings)
+        games.reset(rows, seeds, requests)
         asked = np.array(indices, np.int64)
         return list(zip(games.observe(asked), games.info_of(asked), strict=True))
 

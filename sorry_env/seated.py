@@ -109,7 +109,7 @@ class SeatedGames:
         try:
             actions = as_actions(agent.act(observations, self.masks.take(rows, axis=0), seeds, **told), len(rows))
         except (Exception, SystemExit) as error:
-            row = rows[getattr(error, "_sorry_row", 0)] if told else self._culprit(agent, rows, observations, seeds)
+            row = rows[getattr(error, "_sorry_row", 0)] if told else self._failing_row(agent, rows, observations, seeds)
             raise AgentError(f"{failure(agent, error)}\n{_where(self.game(row))}") from error
         try:
             self.play(rows, actions)
@@ -155,7 +155,7 @@ class SeatedGames:
     def game(self, row: int) -> Game:
         return Game._from_record(self.rules, self.games[row])
 
-    def _culprit(self, agent: Agent, rows: Array, observations: Array, seeds: Array) -> int:
+    def _failing_row(self, agent: Agent, rows: Array, observations: Array, seeds: Array) -> int:
         """The first game in which the agent fails when asked about it alone."""
         for index, row in enumerate(rows.tolist()):
             try:

@@ -1,4 +1,4 @@
-"""The TorchRL view. Importing this module loads torch."""
+"""The batched env for TorchRL. It needs the extra `torchrl`, and importing this module loads torch."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,9 +9,9 @@ import torch
 from ._agents import AgentLike
 from ._extras import needs_extra
 from .adapters.learner import LearnerGames
-from .adapters.options import LEARNERS_OPTIONS, checked_options, openings_from
+from .adapters.options import RESET_OPTIONS, checked_options, reset_requests
 from .adapters.seeding import DEFAULT_SEED, SeededAtReset
-from .adapters.view import LearnerView
+from .adapters.view import LearnerView, documents_settings
 from .core.records import Array
 from .errors import SorryError
 from .rules import Rules, as_rules
@@ -52,18 +52,30 @@ def _plain(spec: Any) -> Any:
     return Categorical(spec.n, spec.shape, spec.device, spec.dtype, spec.mask)
 
 
+@documents_settings
 class SorryTorchEnv(LearnerView, SeededAtReset, EnvBase):  # type: ignore[misc]
-    """Many games of one learner against `opponents`, with the keys "observation" and "action_mask".
+    """Many games of one learner against fixed opponents, as an `EnvBase` with the batch size (num_envs,), on the CPU.
 
-    `reset(options=...)` takes the options of the Gymnasium env, each as one value for all games or as a list.
+    It gives "observation", float32 of shape (num_envs, observation_size), and "action_mask", bool of shape (num_envs,
+    action_count). It takes "action", int64 of shape (num_envs,), and its random actions are legal. "reward",
+    "terminated", "truncated" and "done" have the shape (num_envs, 1).
+
+    A step runs from one of the learner's choices to its next. Its seat is drawn anew for each episode, and its reward
+    comes at the end. An episode that has ended stays done until it is reset. `reset(options=...)` takes "game", "first"
+    and "seat" as the Gymnasium env does, each as one value for all games or as a list.
 
     Args:
-        rules: The game.
-        num_envs: How many games.
-        opponents: An agent, a name, a path, or a list of them.
-        seed: Two envs with one seed play the same games. None asks the system.
-        **options: `on_illegal`, `shaping`, `gamma`, `miss_penalty` and `start_positions`, as the Gymnasium env takes
-            them, `max_episode_steps` and `threads`.
+        rules: `Classic`, `TimesTable` or `CardRevenge`.
+        num_envs: How many games, from 1 to 1,000,000.
+        opponents: Anything that `sorry_agents.load` takes, such as a name, a path or a model; or a list, from which
+            each other side draws one for the episode.
+        seed: Two envs with one seed play the same games, and warn if that is by default. None asks the system.
+        **options: The settings below. `opponents` and all of them but the last two are attributes too, and may be
+            changed at any time.
+
+    Raises:
+        AgentError: An opponent cannot be loaded.
+        SorryError: Another argument is not valid.
     """
 
     _legal: Array | None = None  # as in a pickle of the first release
@@ -94,6 +106,11 @@ class SorryTorchEnv(LearnerView, SeededAtReset, EnvBase):  # type: ignore[misc]
             self._set_action_spec()
 
     def close(self, **options: Any) -> None:
+        """Close the env. Another may then take its seed without a warning.
+
+        Args:
+            **options: Those of `EnvBase.close`.
+        """
         super().close(**options)
         self._forget_seed()
 
@@ -111,8 +128,8 @@ class SorryTorchEnv(LearnerView, SeededAtReset, EnvBase):  # type: ignore[misc]
             raise SorryError(f"reset takes no {next(iter(others))}; for a seed, call set_seed first")
         size, chosen = self._games.size, None if tensordict is None else tensordict.get("_reset", None)
         rows = np.arange(size) if chosen is None else np.flatnonzero(chosen.cpu().numpy())
-        openings = openings_from(checked_options(options, LEARNERS_OPTIONS), self.rules, size, rows)
-        self._games.reset(rows, self._seeds_for_reset() if len(rows) == size else None, openings)
+        requests = reset_requests(checked_options(options, RESET_OPTIONS), self.rules, size, rows)
+        self._games.reset(rows, self._seeds_for_reset() if len(rows) == size else None, requests)
         return self._show()
 
     def _step(self, tensordict: Any) -> Any:

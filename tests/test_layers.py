@@ -23,7 +23,7 @@ LAYERS = [
     under("sorry_env", "engine _seeds"),
     under("sorry_env", "games"),
     under("sorry_env", "rules"),
-    under("sorry_env", "_buffers _saved _starts _choices _agents game batch accuracy"),
+    under("sorry_env", "_buffers _positions _saved _starts _choices _agents game batch accuracy"),
     under("sorry_env", "_story _view"),
     under("sorry_env", "_episodes seated"),
     under("sorry_env", "replay"),
@@ -46,7 +46,7 @@ LATE_IMPORTS = {
     ("sorry_env.game", "sorry_env.drawing.png"),
 }
 BEHIND_THE_DOOR = tuple(f"{name}." for name in under("sorry_env", "core board revenge engine games seated adapters"))
-BEHIND_THE_DOOR += tuple(f"{name}." for name in under("sorry_env", "_buffers _choices _saved _seeds"))
+BEHIND_THE_DOOR += tuple(f"{name}." for name in under("sorry_env", "_buffers _choices _positions _saved _seeds"))
 MODULES = {
     ".".join([package, *path.relative_to(folder).with_suffix("").parts]): path
     for package, folder in PACKAGES.items()

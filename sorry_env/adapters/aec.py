@@ -1,6 +1,6 @@
 """The PettingZoo AEC env."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, SupportsIndex
 
 import numpy as np
 from gymnasium import spaces
@@ -14,6 +14,7 @@ from ..engine import single
 from ..engine.seated import FORFEIT, RAISE
 from ..errors import SorryError
 from ..game import Game
+from ..moves import Move
 from ..rules import Rules
 from ..seated import ON_ILLEGAL
 from .common import RENDER_MODES, Renderer, as_step_limit, checked_render_mode, observation_box, rules_from
@@ -22,17 +23,37 @@ from .spaces import Actions
 
 
 class SorryEnv(AECEnv):  # type: ignore[misc]
-    """All seats of one game, as `player_0` and on. It needs no wrappers.
+    """The PettingZoo AEC env, `sorry_env.env`: all seats of one game, as "player_0" and on. It needs no wrappers.
+
+    An observation is a dict of "observation", float32 of shape (observation_size,), and "action_mask", int8 of shape
+    (action_count,). An action is a whole number. The same agent often acts twice running.
+
+    Rewards come to all agents at the end, and sum to zero. An episode is terminated when a side wins or forfeits, and
+    truncated at the rules' `max_turns` or at `max_cycles`.
 
     Args:
-        rules: By default, those that `game` and `fields` describe.
-        render_mode: "ansi", "human" or "rgb_array".
+        rules: `Classic`, `TimesTable` or `CardRevenge`. By default, those that `game` and `fields` describe.
+        render_mode: None, "ansi", "human" or "rgb_array".
         skip_forced: Whether a seat's only legal action is played unasked.
-        on_illegal: "raise" (nothing changes), "forfeit" (the offender loses) or "random" (a legal move is played).
-            The info counts illegal actions.
-        game: The game's name. The registered ids supply it.
-        max_cycles: The game is truncated after this many steps for each seat, whoever took them.
-        **fields: Fields of the rules.
+        on_illegal: "raise" (nothing changes), "forfeit" (the offender loses) or "random" (a legal move is played). The
+            info counts "illegal_actions".
+        game: The game's name, which the registered ids supply. By default it is that of `rules`, or "classic".
+        max_cycles: The episode is truncated after this many steps for each seat, whoever took them. None and -1 are no
+            limit.
+        **fields: Fields of the rules, such as `players=2`, in place of `rules`.
+
+    Raises:
+        RulesError: A field is unknown or not valid, or is given beside `rules`.
+        SorryError: Another argument is not valid.
+
+    Example:
+        >>> env = sorry_env.env(players=2)
+        >>> env.reset(seed=0)
+        >>> for agent in env.agent_iter():
+        ...     observation, reward, terminated, truncated, info = env.last()
+        ...     env.step(None if terminated or truncated else observation["action_mask"].argmax())
+        >>> env.game.over
+        True
     """
 
     metadata: ClassVar[dict[str, Any]] = {
@@ -41,7 +62,6 @@ class SorryEnv(AECEnv):  # type: ignore[misc]
         "render_fps": 2,
     }
     # As in a pickle of the first release.
-    max_cycles: int | None = None
     _seeded = True
     _steps = 0
 
@@ -53,7 +73,7 @@ class SorryEnv(AECEnv):  # type: ignore[misc]
         self.rules = rules = rules_from(rules, game, fields)
         self.metadata = {**self.metadata, "name": f"sorry_{rules.name}_v{rules.version}"}  # type: ignore[misc]
         self.render_mode, self._renderer = checked_render_mode(render_mode), Renderer()
-        self.skip_forced, self.max_cycles = skip_forced, as_step_limit(max_cycles, "max_cycles")
+        self.skip_forced, self.max_cycles = skip_forced, max_cycles
         self.on_illegal = on_illegal
         self.possible_agents = [f"player_{seat}" for seat in range(rules.players)]
         self.agents: list[str] = []
@@ -76,31 +96,61 @@ class SorryEnv(AECEnv):  # type: ignore[misc]
 
     @property
     def game(self) -> Game:
-        """The game being played."""
+        """The `Game` that is being played. Read it, but play through the env.
+
+        Raises:
+            SorryError: The env has not been reset.
+        """
         if self._game is None:
             raise SorryError("call reset() first")
         return self._game
 
     @property
     def on_illegal(self) -> str:
+        """The argument of this name. It may be changed at any time."""
         return ON_ILLEGAL[self._on_illegal]
 
     @on_illegal.setter
     def on_illegal(self, value: str) -> None:
         self._on_illegal = as_choice(value, "on_illegal", ON_ILLEGAL)
 
+    @property
+    def max_cycles(self) -> int | None:
+        """The argument of this name. It may be changed at any time."""
+        return self.__dict__.get("max_cycles")  # where pickles have it, if they do
+
+    @max_cycles.setter
+    def max_cycles(self, value: int | None) -> None:
+        self.__dict__["max_cycles"] = as_step_limit(value, "max_cycles")
+
     def observation_space(self, agent: str) -> spaces.Dict:
+        """A `Dict` of the boxes "observation" and "action_mask". It is alike for all agents.
+
+        Args:
+            agent: One of `possible_agents`.
+        """
         return look_up(self.observation_spaces, agent, "agent")
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
+        """`Discrete(action_count)`, whose `sample` takes an action mask. It is alike for all agents.
+
+        Args:
+            agent: One of `possible_agents`.
+        """
         return look_up(self.action_spaces, agent, "agent")
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """Begin a game.
+        """Begin an episode.
 
         Args:
-            seed: The game's. Later games follow from it; until there is one, every reset asks the system.
-            options: "game" is a position to begin from, and "first" the seat that begins.
+            seed: The game's, from 0 to 2**64 - 1. Later episodes follow from it; until there is one, every reset asks
+                the system.
+            options: "game" is a `Game` to begin from a copy of, and "first" the seat or colour that begins a new one.
+                Any other key warns.
+
+        Raises:
+            PositionError: The "game" is over, or has other rules.
+            SorryError: The seed or the seat is not valid, or both options are given.
         """
         given = checked_options(options, ("first", "game"))
         first, position = given.get("first"), given.get("game")
@@ -115,7 +165,7 @@ class SorryEnv(AECEnv):  # type: ignore[misc]
         self._steps = 0
         if self.skip_forced:
             opening = self._game.copy()
-            self._skip_forced()
+            self._game._skip_forced()
             if self._game.over:  # Nobody ever had a choice, but a new game must be running.
                 self._game = opening
         self.agents = self.possible_agents.copy()
@@ -130,14 +180,34 @@ class SorryEnv(AECEnv):  # type: ignore[misc]
             self.render()
 
     def observe(self, agent: str) -> dict[str, Array]:
+        """What an agent may know.
+
+        Args:
+            agent: One of `possible_agents`.
+
+        Returns:
+            New arrays under "observation" and "action_mask". The mask is all 0 unless the agent is to act.
+
+        Raises:
+            SorryError: The agent is unknown, or the env has not been reset.
+        """
         game, seat = self.game, look_up(self._seats, agent, "agent")
         return {"observation": game._observe(seat), "action_mask": game._mask(seat)}
 
     def state(self) -> Array:
-        """All seats' observations, end to end."""
+        """All seats' observations end to end, for a central critic: float32, shape (players * observation_size,)."""
         return np.concatenate([self.game.observation(seat) for seat in range(self.rules.players)])
 
-    def step(self, action: Any) -> None:
+    def step(self, action: SupportsIndex | Move | None) -> None:
+        """Play an action for `agent_selection`.
+
+        Args:
+            action: A whole number, or a `Move`. Once the episode is over, each agent leaves with None.
+
+        Raises:
+            IllegalActionError: It is no whole number, or it is illegal and `on_illegal` is "raise". Nothing changes.
+            SorryError: The env has not been reset, or all agents have left.
+        """
         game = self.game
         if not self.agents:
             raise SorryError("the game is over and all agents have left; call reset()")
@@ -147,7 +217,7 @@ class SorryEnv(AECEnv):  # type: ignore[misc]
         if not game._try_step(action):
             self._handle_illegal(action)
         if self.skip_forced:
-            self._skip_forced()
+            game._skip_forced()
         self._steps += 1
         if self.max_cycles and self._steps >= self.max_cycles * self._steps_per_cycle() and not game.over:
             game._state["status"] = TRUNCATED
@@ -161,10 +231,17 @@ class SorryEnv(AECEnv):  # type: ignore[misc]
         if self.render_mode == "human":
             self.render()
 
-    def render(self) -> Any:
+    def render(self) -> str | Array | None:
+        """Show the whole position, hidden cards included.
+
+        Returns:
+            Text for "ansi", and uint8 of shape (560, 848, 3) for "rgb_array"; otherwise None. "human" draws in a
+            window, or prints where there is no screen.
+        """
         return self._renderer.render(self.game, self.render_mode, self.metadata["render_fps"])
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         self._renderer.close()
 
     def _steps_per_cycle(self) -> int:
@@ -178,8 +255,4 @@ class SorryEnv(AECEnv):  # type: ignore[misc]
         if self._on_illegal == FORFEIT:
             single.forfeit(game._state, self.rules._record)
         else:
-            game.step(single.random_action(game._state, self.rules._record, game._legal))
-
-    def _skip_forced(self) -> None:
-        while len(legal := self.game.legal_actions()) == 1:
-            self.game.step(legal[0])
+            game._step_at_random()

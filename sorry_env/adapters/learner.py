@@ -20,7 +20,7 @@ from ..game import Game
 from ..rules import Rules
 from ..seated import ON_ILLEGAL, SeatedGames
 from .common import as_number, as_step_limit
-from .options import Openings
+from .options import ResetRequests
 
 LEARNER = -2  # among the owners of seats; opponents count from 0
 
@@ -29,9 +29,8 @@ class LearnerGames:
     """The learner plays one side, drawn anew for each game. Every other side gets one of `opponents`, drawn
     likewise and kept for the game. A step runs from one of the learner's choices to the next.
 
-    `shaping` adds that multiple of the change in the learner's lead, as a potential discounted by `gamma`, so
-    the best policy stays the same. `miss_penalty` is taken off for each missed answer in Times Table.
-    (A reward for right ones would teach the learner to drag the game out.)
+    `view.py` describes the settings. There is no reward for right answers: it would teach the learner to drag the
+    game out.
     """
 
     # A pickle of the first release has neither.
@@ -119,19 +118,19 @@ class LearnerGames:
         return terminated, truncated | (self.lengths >= self.max_episode_steps) if self.max_episode_steps else truncated
 
     @one_at_a_time
-    def reset(self, rows: Array, seeds: Array | None = None, openings: Openings | None = None) -> None:
+    def reset(self, rows: Array, seeds: Array | None = None, requests: ResetRequests | None = None) -> None:
         """Begin new games. One that ends before the learner's first choice gives way to the next."""
         if not self._started and len(rows) < self.size:
             raise SorryError("the first reset must be of all games")
         for _ in range(MAX_EMPTY_GAMES):
             seeds = derived(self.table.games["seed"][rows], NEXT_GAME) if seeds is None else seeds
-            self._begin(rows, seeds, openings)
+            self._begin(rows, seeds, requests)
             self._let_opponents_play()
             ended = self.ended[rows]
             if not ended.any():
                 return
-            rows, seeds, openings = rows[ended], None, openings.of(ended) if openings else None
-        origin = " from its start position" if self._curriculum or (openings and openings.given.any()) else ""
+            rows, seeds, requests = rows[ended], None, requests.of(ended) if requests else None
+        origin = " from its start position" if self._curriculum or (requests and requests.given.any()) else ""
         raise SorryError(f"the learner had no choice in {MAX_EMPTY_GAMES} games running{origin} under {self.rules}")
 
     @one_at_a_time
@@ -196,23 +195,25 @@ class LearnerGames:
         if not self._started:
             raise SorryError("call reset() first")
 
-    def _begin(self, rows: Array, seeds: Array, openings: Openings | None) -> None:
+    def _begin(self, rows: Array, seeds: Array, requests: ResetRequests | None) -> None:
         firsts = seats = np.full(len(rows), NOBODY)
-        if openings or self._curriculum:
-            firsts, seats, records, given = self._positions(seeds, openings)
+        if requests or self._curriculum:
+            firsts, seats, records, given = self._positions(seeds, requests)
             seats = np.where(given & (seats == NOBODY), records["player"], seats)
         self.lengths[rows] = self.illegal_actions[rows] = 0
         self._started = True
         self._draw_seats(rows, seeds, seats)
-        if openings or self._curriculum:
+        if requests or self._curriculum:
             self.table.start_from(rows[given], records[given])
             rows, seeds, firsts = rows[~given], seeds[~given], firsts[~given]
         self.table.start(rows, seeds, firsts)
 
-    def _positions(self, seeds: Array, asked: Openings | None) -> Openings:
+    def _positions(self, seeds: Array, asked: ResetRequests | None) -> ResetRequests:
         """What a reset asks for, and the curriculum's choice where that leaves it open."""
         nobody = np.full(len(seeds), NOBODY)
-        asked = asked or Openings(nobody, nobody, new_states(self.rules, len(seeds)), np.zeros(len(seeds), np.bool_))
+        asked = asked or ResetRequests(
+            nobody, nobody, new_states(self.rules, len(seeds)), np.zeros(len(seeds), np.bool_)
+        )
         records, given = reseeded(asked.records, seeds), asked.given.copy()
         if self._curriculum:
             left = (~given & (asked.firsts == NOBODY)).nonzero()[0]

@@ -1,7 +1,7 @@
 """The `options` of a reset, which every view reads alike."""
 
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,10 +10,10 @@ from .._inputs import shown, suggest
 from .._starts import one_each, records_of
 from ..core.records import NOBODY, Array
 from ..errors import SorryError
-from ..game import Game
 from ..rules import Rules
+from ..rules.seats import as_first_seat, as_seat
 
-LEARNERS_OPTIONS = ("first", "game", "seat")
+RESET_OPTIONS = ("first", "game", "seat")
 
 
 def checked_options(options: object, known: Collection[str]) -> Mapping[str, Any]:
@@ -33,7 +33,7 @@ def refuse_both(first: object, game: object) -> None:
         raise SorryError('give either the option "game" or "first", not both: a position says who is to act')
 
 
-class Openings(NamedTuple):
+class ResetRequests(NamedTuple):
     """How each of some games is to begin."""
 
     firsts: Array  # the seat that begins, or NOBODY
@@ -41,21 +41,24 @@ class Openings(NamedTuple):
     records: Array
     given: Array  # whether the record is a position to begin from
 
-    def of(self, chosen: Array) -> "Openings":
-        return Openings(*(column[chosen] for column in self))
+    def of(self, chosen: Array) -> "ResetRequests":
+        return ResetRequests(*(column[chosen] for column in self))
 
 
-def openings_from(options: Mapping[str, Any], rules: Rules, size: int, rows: Array) -> Openings | None:
+def reset_requests(options: Mapping[str, Any], rules: Rules, size: int, rows: Array) -> ResetRequests | None:
     """For `rows` of `size` games. Each option is one value for all, or a list with an entry for each game."""
-    if all(options.get(name) is None for name in LEARNERS_OPTIONS):
+    if all(options.get(name) is None for name in RESET_OPTIONS):
         return None
-    columns = (one_each(options.get(name), size, f'the option "{name}"') for name in LEARNERS_OPTIONS)
+    columns = (one_each(options.get(name), size, f'the option "{name}"') for name in RESET_OPTIONS)
     firsts, games, seats = ([column[row] for row in rows.tolist()] for column in columns)
     for first, game in zip(firsts, games, strict=True):
         refuse_both(first, game)
-    return Openings(_seats(firsts, rules), _seats(seats, rules), *records_of(games, rules, 'the option "game"'))
+    return ResetRequests(
+        _seats(firsts, rules, as_first_seat),
+        _seats(seats, rules, as_seat),
+        *records_of(games, rules, 'the option "game"'),
+    )
 
 
-def _seats(seats: list[Any], rules: Rules) -> Array:
-    number_of = Game(rules, resolve_chance=False)._seat
-    return np.array([NOBODY if seat is None else number_of(seat) for seat in seats], np.int64)
+def _seats(seats: list[Any], rules: Rules, number_of: Callable[[Rules, Any], int]) -> Array:
+    return np.array([NOBODY if seat is None else number_of(rules, seat) for seat in seats], np.int64)

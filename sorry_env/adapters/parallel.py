@@ -18,7 +18,12 @@ _Infos = dict[str, dict[str, Any]]
 
 
 def _of_aec(name: str) -> property:
-    return property(lambda env: getattr(env._aec, name), lambda env, value: setattr(env._aec, name, value))
+    """Setting it must reach the env that plays."""
+    return property(
+        lambda env: getattr(env._aec, name),
+        lambda env, value: setattr(env._aec, name, value),
+        doc="The argument of this name. It may be changed at any time.",
+    )
 
 
 class _OneStepACycle(SorryEnv):
@@ -27,14 +32,21 @@ class _OneStepACycle(SorryEnv):
 
 
 class SorryParallelEnv(ParallelEnv):  # type: ignore[misc]
-    """The AEC env, with its arguments, for libraries that step all agents at once.
+    """The PettingZoo Parallel env, `sorry_env.parallel_env`, for libraries that step all agents at once.
 
-    Only the action of `active_agent` counts. The others may leave theirs out. Their masks allow just action 0,
-    because an empty mask breaks masked policies, and a single choice gives them no gradient.
-    `max_cycles` counts steps.
+    Spaces, rewards and endings are those of `sorry_env.env`. But only the action of `active_agent` counts, and the
+    others may leave theirs out. Their masks allow just action 0, because an empty mask breaks masked policies, and a
+    single choice gives them no gradient.
+
+    Args:
+        rules: `Classic`, `TimesTable` or `CardRevenge`. By default, those that `options` describe.
+        *args: `render_mode`, `skip_forced` and `on_illegal`, as `sorry_env.env` takes them.
+        **options: Any keyword of `sorry_env.env`. Here `max_cycles` counts steps.
+
+    Raises:
+        SorryError: An argument is not valid.
     """
 
-    # Setting these must reach the env that plays.
     skip_forced, on_illegal, max_cycles = map(_of_aec, ("skip_forced", "on_illegal", "max_cycles"))
 
     def __init__(self, rules: Rules | None = None, *args: Any, **options: Any) -> None:
@@ -48,21 +60,51 @@ class SorryParallelEnv(ParallelEnv):  # type: ignore[misc]
 
     @property
     def game(self) -> Game:
-        """The game being played."""
+        """The `Game` that is being played. Read it, but play through the env.
+
+        Raises:
+            SorryError: The env has not been reset.
+        """
         return self._aec.game
 
     @property
     def active_agent(self) -> str | None:
-        """Who is to act. None while no game is running."""
+        """The agent that is to act. None while no episode is running."""
         return self._aec.agent_selection if self.agents else None
 
     def observation_space(self, agent: str) -> spaces.Dict:
+        """A `Dict` of the boxes "observation" and "action_mask". It is alike for all agents.
+
+        Args:
+            agent: One of `possible_agents`.
+        """
         return self._aec.observation_space(agent)
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
+        """`Discrete(action_count)`, whose `sample` takes an action mask. It is alike for all agents.
+
+        Args:
+            agent: One of `possible_agents`.
+        """
         return self._aec.action_space(agent)
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[_Observations, _Infos]:
+        """Begin an episode.
+
+        Args:
+            seed: The game's, from 0 to 2**64 - 1. Later episodes follow from it; until there is one, every reset asks
+                the system.
+            options: "game" is a `Game` to begin from a copy of, and "first" the seat or colour that begins a new one.
+                Any other key warns.
+
+        Returns:
+            Observations and infos, each by agent. An info has "active_seat" (-1 at the end), "is_active" and
+            "illegal_actions".
+
+        Raises:
+            PositionError: The "game" is over, or has other rules.
+            SorryError: The seed or the seat is not valid, or both options are given.
+        """
         self._aec.reset(seed, options)
         self.agents = self.possible_agents.copy()
         return self._observations(), self._infos()
@@ -70,6 +112,19 @@ class SorryParallelEnv(ParallelEnv):  # type: ignore[misc]
     def step(
         self, actions: Mapping[str, Any]
     ) -> tuple[_Observations, dict[str, float], dict[str, bool], dict[str, bool], _Infos]:
+        """Play the action of `active_agent`.
+
+        Args:
+            actions: By agent. The others' are ignored.
+
+        Returns:
+            Observations, rewards, terminated, truncated and infos, each for every agent. Rewards come to all in the
+            last step, so compute returns before you drop the rows of agents that waited.
+
+        Raises:
+            IllegalActionError: That action is missing or no whole number, or it is illegal and `on_illegal` is "raise".
+            SorryError: No episode is running.
+        """
         aec, agent = self._aec, self.active_agent
         if agent is None:
             raise SorryError("no game is running; call reset()")
@@ -81,12 +136,19 @@ class SorryParallelEnv(ParallelEnv):  # type: ignore[misc]
         return self._observations(), dict(aec.rewards), dict(aec.terminations), dict(aec.truncations), self._infos()
 
     def state(self) -> Array:
+        """All seats' observations end to end, for a central critic: float32, shape (players * observation_size,)."""
         return self._aec.state()
 
-    def render(self) -> Any:
+    def render(self) -> str | Array | None:
+        """Show the whole position, hidden cards included.
+
+        Returns:
+            Text for "ansi", and uint8 of shape (560, 848, 3) for "rgb_array"; otherwise None.
+        """
         return self._aec.render()
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         self._aec.close()
 
     def _observations(self) -> _Observations:

@@ -1,6 +1,7 @@
 """What the learner's views have in common: settings that can change while they run, and each game's attributes."""
 
 import functools
+import inspect
 import warnings
 from collections.abc import Sequence
 from typing import Any, Generic, TypeVar
@@ -19,13 +20,36 @@ _FIXED = ("rules", "game", "num_envs", "render_mode", "observation_space", "acti
 RENDER_FPS = 2
 
 _Value = TypeVar("_Value")
+_View = TypeVar("_View", bound=type)
+
+_SETTINGS_HELP = """
+Keyword Args:
+    on_illegal: What an illegal action does. "random" (the default) plays a legal one instead, with one warning;
+        "forfeit" loses the episode; "raise" raises IllegalActionError, and no game changes.
+    shaping: Adds this multiple of the change in the learner's lead to each reward, where a whole game's progress is
+        1. It is potential-based, so the best policy stays the same. Default 0.
+    gamma: Your algorithm's discount, which only `shaping` uses. Default 1.
+    miss_penalty: Taken off the reward for each missed answer in Times Table. Default 0.
+    start_positions: Where episodes begin. Either a list of `Game` objects, from which each episode's seed picks, or
+        a function that takes a `numpy.random.Generator` and returns one. None, in either, is a new game. The cards
+        that the seat to act cannot see are dealt anew. By default every episode is a new game.
+    max_episode_steps: The learner's steps after which an episode is truncated. By default there is no limit but the
+        rules' `max_turns`.
+    threads: How many threads share the games out, from 1 (the default) to 256. It changes no result.
+"""
+
+
+def documents_settings(view: _View) -> _View:
+    """A decorator that puts the settings, which all views take, before the errors in a view's docstring."""
+    view.__doc__ = inspect.cleandoc(view.__doc__ or "").replace("\nRaises:", f"{_SETTINGS_HELP}\nRaises:")
+    return view
 
 
 class _Setting(Generic[_Value]):
     """An attribute that stands for the games' own, so that setting it takes effect."""
 
     def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
+        self._name, self.__doc__ = name, f"The argument `{name}`. It may be changed at any time."
 
     def __get__(self, view: Any, owner: type | None = None) -> _Value:
         return self if view is None else getattr(view._games, self._name)  # type: ignore[return-value]
@@ -47,11 +71,15 @@ class LearnerView:
     def set_opponents(
         self, opponents: AgentLike | Sequence[AgentLike], weights: Sequence[float] | Array | None = None
     ) -> None:
-        """Change whom new games draw, and how often. Running games keep their opponents.
+        """Change whom new episodes draw as opponents, and how often. Running episodes keep theirs.
 
         Args:
-            opponents: Agents, names or paths.
-            weights: How often each is drawn. By default all are alike.
+            opponents: Anything that `sorry_agents.load` takes, or a list of such.
+            weights: How often each is drawn, in proportion. By default all are alike.
+
+        Raises:
+            AgentError: There is none, one cannot be loaded, or the weights are negative or all zero.
+            SorryError: There is not one weight for each.
         """
         self._games.set_opponents(opponents, weights)
 
@@ -64,7 +92,10 @@ class VectorView(LearnerView):
     _notes: dict[str, dict[int, Any]] | None = None  # users' own attributes, by name and row
 
     def action_masks(self) -> Array:
-        """Which actions are legal: truth values of shape (num_envs, actions)."""
+        """Which actions are legal, in a new bool array of shape (num_envs, action_count).
+
+        A game that is over allows just action 0, which it ignores.
+        """
         return self._games.masks().view(np.bool_)
 
     def _render_row(self, row: int) -> Any:

@@ -6,7 +6,7 @@ import os
 from PIL import Image
 
 from .._files import open_atomically
-from .._inputs import as_int, as_path
+from .._inputs import as_int, as_path, shown
 from ..errors import SorryError
 from ..replay import Replay
 from .picture import HEIGHT, WIDTH, picture
@@ -15,7 +15,21 @@ MAX_FRAMES = 1000  # Pillow holds them all in memory.
 
 
 def save_gif(replay: Replay, path: str | os.PathLike[str], seconds: float = 0.5, width: int = WIDTH) -> None:
-    """A frame for each move, shown for `seconds`. Of a very long game, evenly spaced moves are taken."""
+    """Write a replay as an animation, with a frame for each move. Of more than 999 moves, evenly spaced ones are taken.
+
+    Args:
+        replay: The game.
+        path: The file. Its folder must exist.
+        seconds: How long a frame is shown, from 0.02 to 60. The last stays for 3.
+        width: In pixels, from 100 to 848.
+
+    Raises:
+        SorryError: An argument is out of range.
+        OSError: The file cannot be written.
+    """
+    if not isinstance(replay, Replay):
+        raise SorryError(f"expected a sorry_env.Replay, not {shown(replay)}")
+    target = as_path(path)
     size = as_int(width, "width", 100, WIDTH), round(HEIGHT * width / WIDTH)
     if not 0.02 <= seconds <= 60:
         raise SorryError(f"a frame is shown for 0.02 to 60 seconds, not {seconds}")
@@ -32,5 +46,5 @@ def save_gif(replay: Replay, path: str | os.PathLike[str], seconds: float = 0.5,
     palette = samples.quantize(255, Image.Quantize.FASTOCTREE)
     first, *rest = (frame(index).quantize(palette=palette, dither=Image.Dither.NONE) for index in range(len(games)))
     durations = [1000 * seconds] * len(rest) + [3000]
-    with open_atomically(as_path(path), "wb") as file:
+    with open_atomically(target, "wb") as file:
         first.save(file, "GIF", save_all=True, append_images=rest, duration=durations if rest else 3000, loop=0)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from PIL import Image, ImageDraw
 
 from ..game import Game
-from ..replay import labels
+from ..replay import labels, seat_players
 from ..rules import Rules
 from . import art
 from .pen import INK, PAINT, PAPER, WHITE, Pen, font
@@ -20,7 +20,19 @@ _SEAT = 104  # the height of a seat's box
 
 
 def picture(game: Game, names: Sequence[str] = ()) -> Image.Image:
-    """The board or the table, everyone's cards and the last move. `names` has one for each seat."""
+    """A picture of the board or the table, everyone's cards and the last move.
+
+    Args:
+        game: Any game.
+        names: The players' names, by seat. A seat without one goes by its colour.
+
+    Returns:
+        A new Pillow image in RGB, 848 by 560 pixels.
+
+    Raises:
+        SorryError: `names` is a string, and not a list of them.
+    """
+    names = seat_players(game.rules, names)
     called, module = labels(game.rules, names), game.rules._spec.drawing
     drawing = importlib.import_module(module) if module else None
     sheet = _background(game.rules).copy()
@@ -33,7 +45,7 @@ def picture(game: Game, names: Sequence[str] = ()) -> Image.Image:
         top = MARGIN + row * (_SEAT + 4)
         paste(sheet, _seat(color, color == turn), LEFT, top)
         seat = next(seat for seat, colors in enumerate(game.rules.seat_names) if color in colors)
-        write(sheet, f"{names[seat][-15:]} ({color})" if names and names[seat] else color, LEFT + 44, top + 12, True)
+        write(sheet, f"{names[seat][-15:]} ({color})" if names[seat] else color, LEFT + 44, top + 12, True)
         write(sheet, f"{pawns.get(color, ()).count('home')} Home", LEFT + PANEL - 62, top + 12)
         step = min(40, (PANEL - 58) / max(len(hand) - 1, 1))
         for index, name in enumerate(hand):
@@ -44,6 +56,11 @@ def picture(game: Game, names: Sequence[str] = ()) -> Image.Image:
 
 
 def png(image: Image.Image) -> bytes:
+    """The content of a PNG file.
+
+    Args:
+        image: A Pillow image, such as `picture` gives.
+    """
     file = io.BytesIO()
     image.save(file, "PNG")
     return file.getvalue()

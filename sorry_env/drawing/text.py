@@ -12,7 +12,16 @@ _COLORED = re.compile(r"\b([RBYG]|[rbyg]:\d|red|blue|yellow|green)\b")
 
 
 def text(game: Game, names: Sequence[str] = (), *, color: bool = False) -> str:
-    """The last move, then the position. With `color`, pawns and colours' names get ANSI codes."""
+    """The last move, and then the position, for a terminal.
+
+    Args:
+        game: Any game.
+        names: The players' names, by seat. A seat without one goes by its colour.
+        color: Whether pawns and the names of colours get ANSI codes.
+
+    Raises:
+        SorryError: `names` is a string, and not a list of them.
+    """
     last = last_words(game, labels(game.rules, names))
     plain = f"{last}\n{game}" if last else str(game)
     return (

@@ -3,34 +3,27 @@
 import abc
 from collections.abc import Sequence
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..core.records import Array
 from ..errors import PositionError
 from ..moves import Move, Place
-
-
-class Question(NamedTuple):
-    """What a Times Table sticker asks. `sticker` is "start", "red", "blue", "home" or "waiting"."""
-
-    numbers: tuple[int, int]
-    text: str
-    sticker: str
+from .questions import Question as Question  # Pickles name it here.
 
 
 class GameSpec(abc.ABC):
-    """A game's kernel, moves, words, narration and drawing. Give one to `register_game`.
+    """A game's kernel, moves, words, narration and drawing. Subclass it, and give an object to `register_game`.
 
-    In every method, `game` is the kernel's record of a game and `rules` its record of the rules, with their fields
-    as attributes.
+    Only `turn`, `move` and `text` must be written. The methods get the kernel's records, with their fields as
+    attributes.
 
     Attributes:
         kernel: The module with the game's STATE, RULES and FAULTS, and its versions of the `kernel` functions.
         outcomes: A name in lower case for each outcome of chance, in the kernel's order.
-        essential_fields: The state's own fields that a saved game must have. Any other may be absent, and then has
-            its value from before the deal. So a field that is added later is not listed here.
-        drawing: The name of a module with `background(sheet, rules)`, `draw(sheet, game)` and `card(name, width)`.
-            It is imported for the first picture. Without one, pictures show the game's `text`.
+        essential_fields: The state's own fields that a saved game must have. Any other may be absent, and then has its
+            value from before the deal. So a field that is added later is not listed here.
+        drawing: The name of a module with `background(sheet, rules)`, `draw(sheet, game)` and `card(name, width)`. It
+            is imported for the first picture. Without one, pictures show the game's `text`.
         has_board: Whether pawns walk the Sorry! board.
     """
 
@@ -42,97 +35,172 @@ class GameSpec(abc.ABC):
 
     @abc.abstractmethod
     def turn(self, game: Any, rules: Any) -> str:
-        """The colour that is to act."""
+        """The colour that is to act, as `Rules.seat_names` has it.
+
+        Args:
+            game: The game's record.
+            rules: The rules' record.
+        """
 
     @abc.abstractmethod
     def move(self, game: Any, rules: Any, action: int) -> Move:
-        """What the legal `action` does."""
+        """What an action does, for `Game.legal_moves`.
+
+        Args:
+            game: The game's record. Leave it as it is.
+            rules: The rules' record.
+            action: A legal action.
+        """
 
     @abc.abstractmethod
     def text(self, game: Any, rules: Any) -> str:
-        """The whole position for a terminal, hidden cards included."""
+        """The whole position for a terminal, hidden cards included.
+
+        Args:
+            game: The game's record.
+            rules: The rules' record.
+        """
 
     def pawns(self, game: Any, rules: Any) -> dict[str, tuple[Place, ...]]:
-        """Each colour's pawns."""
+        """By colour, each pawn's place, for `Game.pawns`. By default there are none.
+
+        Args:
+            game: The game's record.
+            rules: The rules' record.
+        """
         return {}
 
     def hands(self, game: Any, rules: Any) -> dict[str, tuple[str, ...]]:
-        """Each colour's cards."""
+        """By colour, the names of its cards, for `Game.hands`. By default there are none.
+
+        Args:
+            game: The game's record.
+            rules: The rules' record.
+        """
         return {}
 
     def table(self, game: Any, rules: Any) -> dict[str, Any]:
-        """What else every player can see, as values that JSON can hold."""
+        """What else every player can see, as values that JSON can hold. A Bot gets it as `view.table`.
+
+        Args:
+            game: The game's record.
+            rules: The rules' record.
+        """
         return {}
 
     def has_hidden_cards(self, rules: Any) -> bool:
-        """Whether the seat to act can be unsure of the position."""
+        """Whether the seat to act can be unsure of the position. By default it cannot.
+
+        Args:
+            rules: The rules' record.
+        """
         return False
 
     def legend(self, rules: Any, color: str) -> list[str]:
-        """What a player of this `color` must be told to read a position."""
+        """Lines that a player must be told to read a position, for `str(view)`.
+
+        Args:
+            rules: The rules' record.
+            color: The player's.
+        """
         return []
 
     def known_cards(self, game: Any, rules: Any, seat: int) -> dict[str, tuple[str, ...]]:
-        """By colour, the cards that `seat` has seen go into another's hand and knows to be still there."""
+        """By colour, the cards that a seat has seen go into another's hand and knows to be still there.
+
+        Args:
+            game: The game's record.
+            rules: The rules' record.
+            seat: The one that knows.
+        """
         return {}
 
     def is_secret(self, game: Any, rules: Any, event: Move | str) -> bool:
-        """Whether some player does not see what the `event` is, as with a card that is drawn."""
+        """Whether some player does not see what an event is, as with a card that is drawn. By default all see all.
+
+        Args:
+            game: The game's record before the event.
+            rules: The rules' record.
+            event: A move, or the name of an outcome of chance.
+        """
         return False
 
     def rules_seen_by(self, record: Array, color: str) -> Array:
-        """The array of the rules' `record`, changed so that the kernel rebuilds an observation as this `color`'s."""
+        """The rules, changed so that the kernel rebuilds an observation as one colour's of a seat that plays several.
+
+        Args:
+            record: The rules' record, in an array of one. Change only a copy.
+            color: The observer's.
+
+        Returns:
+            Such an array. By default it is the same one.
+        """
         return record
 
     def arrange(self, game: Any, rules: Any, **position: Any) -> None:
-        """Overwrite a game that is not yet dealt with the `position` that `Game.from_position` was given."""
+        """Set up a position for `Game.from_position`.
+
+        Args:
+            game: The record to overwrite. It is set up, but not yet dealt.
+            rules: The rules' record.
+            **position: `pawns`, `turn`, `hands`, `discards` and any details, as the user gave them.
+
+        Raises:
+            PositionError: The position is impossible. By default every one is refused.
+        """
         raise PositionError("this game has no set positions")
 
     def to_text(self, game: Any, rules: Any) -> str:
-        """The position on one line, in parts between semicolons. `Game.to_text` adds the rules and the turns played."""
+        """The position on one line, in parts between semicolons. `Game.to_text` adds the rules and the turns played.
+
+        Args:
+            game: The game's record.
+            rules: The rules' record.
+
+        Raises:
+            PositionError: By default, since the game has no such text.
+        """
         raise PositionError("this game has no text for its positions")
 
     def from_text(self, game: Any, rules: Any, text: str) -> dict[str, list[str]]:
-        """Overwrite a game that is not yet dealt with such a `text`, which comes in lower case.
+        """Set up the position that `to_text` wrote, or a user typed.
 
-        Returns each colour's cards as the text gives them, with "?" for each that it leaves to chance.
+        Args:
+            game: The record to overwrite. It is set up, but not yet dealt.
+            rules: The rules' record.
+            text: The parts after the rules, in lower case.
+
+        Returns:
+            Each colour's cards as the text gives them, with "?" for each that it leaves to chance.
+
+        Raises:
+            PositionError: The text cannot be read. By default every one is refused.
         """
         raise PositionError("this game has no text for its positions")
 
     def narrate(self, game: Any, rules: Any, event: Move | str, after: Any, names: Sequence[str]) -> list[str]:
-        """Lines that any player may hear about the `event` that led to the record `after`. `names` go by seat."""
+        """Lines that any player may hear about an event. By default a move is told by its text, and chance not at all.
+
+        Args:
+            game: The game's record before the event.
+            rules: The rules' record.
+            event: A move, or the name of an outcome of chance.
+            after: The game's record after it.
+            names: What to call each seat.
+        """
         return [f"{names[game.player]}: {event}"] if isinstance(event, Move) else []
 
     def confide(
         self, game: Any, rules: Any, event: Move | str, after: Any, names: Sequence[str], seat: int
     ) -> list[str]:
-        """Lines that `seat` hears in place of `narrate`'s, if it sees more of the `event` than the others do."""
+        """Lines that one seat hears in place of those of `narrate`, if it sees more than the others; otherwise none.
+
+        Args:
+            game: The game's record before the event.
+            rules: The rules' record.
+            event: A move, or the name of an outcome of chance.
+            after: The game's record after it.
+            names: What to call each seat.
+            seat: The one that hears.
+        """
         return []
-
-
-class Questions(abc.ABC):
-    """What a spec adds if its game puts questions to the players, as Times Table does."""
-
-    @abc.abstractmethod
-    def is_asked(self, states: Array) -> bool:
-        """Whether an answer is awaited in the array's one game. It is called at every step, so it must be quick."""
-
-    @abc.abstractmethod
-    def question(self, game: Any, rules: Any) -> Question:
-        """The question that awaits its answer."""
-
-    @abc.abstractmethod
-    def solution(self, rules: Any, numbers: tuple[int, int]) -> int:
-        """The right answer for these numbers."""
-
-    @abc.abstractmethod
-    def question_text(self, rules: Any, numbers: tuple[int, int]) -> str:
-        """The question about these numbers, such as "7 x 8"."""
-
-    @abc.abstractmethod
-    def answer_action(self, game: Any, rules: Any, number: int | None) -> int:
-        """The action that gives this answer, or one just as wrong. None is "too late"."""
-
-    @abc.abstractmethod
-    def held_move(self, game: Any, rules: Any) -> Move | None:
-        """The move that was chosen, and is made only if the open question is answered rightly."""

@@ -1,6 +1,7 @@
 """The games as pure JAX functions, with pgx's conventions. They work under `jit`, `vmap` and `scan`.
 
-The games step on the host, in the kernels that serve every other view: `vmap` makes one call for a whole batch.
+It needs the extra `jax`. Begin with `make`. The games step on the host, in the same compiled code as every other env:
+`vmap` makes one call for a whole batch, so use thousands of games.
 """
 
 import dataclasses
@@ -29,15 +30,15 @@ __all__ = ["Env", "State", "make"]
 
 @dataclasses.dataclass(frozen=True)
 class State:
-    """One game, or under `vmap` many. It is a pytree.
+    """One game, as a pytree. Under `vmap` it is many, and each shape has a leading axis. Only an `Env` can make one.
 
     Attributes:
-        observation: What `current_player` observes, as in the other views: float32.
-        legal_action_mask: Truth values. All are true once the game has ended.
+        observation: What `current_player` observes: float32, shape (observation_size,).
+        legal_action_mask: bool, shape (action_count,). All are true once the episode has ended.
         current_player: The seat to act: int32.
-        rewards: What the last step brought each seat: float32.
-        terminated: Whether the game was won or forfeited.
-        truncated: Whether it reached `max_turns`.
+        rewards: What the last step brought each seat: float32, shape (players,).
+        terminated: Whether the episode was won or forfeited.
+        truncated: Whether it reached the rules' `max_turns`.
     """
 
     observation: jax.Array
@@ -52,10 +53,15 @@ class State:
 
     @property
     def env_id(self) -> str:
+        """The env's `id`."""
         return f"sorry/{self._rules.name}"
 
     def replace(self, **fields: Any) -> Self:
-        """A copy with these fields changed."""
+        """A copy with some fields changed.
+
+        Args:
+            **fields: Their new values.
+        """
         return dataclasses.replace(self, **fields)
 
 
@@ -70,55 +76,75 @@ class Env:
 
     @property
     def rules(self) -> Rules:
+        """The game's rules."""
         return self._host.rules
 
     @property
     def id(self) -> str:
+        """The game's name, such as "sorry/classic"."""
         return f"sorry/{self.rules.name}"
 
     @property
     def version(self) -> str:
+        """The version of the encoding, such as "v0"."""
         return f"v{self.rules.version}"
 
     @property
     def num_players(self) -> int:
+        """How many seats there are."""
         return self.rules.players
 
     @property
     def num_actions(self) -> int:
+        """How many actions there are."""
         return self.rules.layout.action_count
 
     @property
     def observation_shape(self) -> tuple[int, ...]:
+        """The shape of one observation."""
         return (self.rules.layout.observation_size,)
 
     def init(self, key: jax.Array) -> State:
-        """A new game.
+        """Begin an episode.
 
         Args:
-            key: `jax.random.key(n)` gives the game that has the seed n in the other views.
+            key: One random key. `jax.random.key(n)` gives the game that has the seed n in the other envs.
+
+        Raises:
+            SorryError: It is no key, or a batch of them outside `vmap`.
         """
         return self._init(_words_of(key))
 
     def step(self, state: State, action: jax.typing.ArrayLike, key: jax.Array | None = None) -> State:
-        """Play an action. An illegal one forfeits. A game that has ended stays as it is, with rewards of zero.
+        """Play an action. An illegal one forfeits. An episode that has ended stays as it is, with rewards of zero.
 
         Args:
-            state: One that this env made. Any other is an error, which under `jit` comes as JAX's runtime error.
+            state: One game's, that this env made.
             action: A whole number.
-            key: Decides the cards and dice that follow. Without it they come from the game's own random streams, as
-                in `Batch`; a search would then see the future.
+            key: Decides the cards and dice that follow, so give a new one at each step. Without it they come from the
+                game's own random streams, as in `Batch`; a search would then see the future.
+
+        Returns:
+            The next state.
+
+        Raises:
+            PositionError: The state is of other rules, or a batch outside `vmap`. A damaged one gives JAX's runtime
+                error.
+            IllegalActionError: The action is not one whole number.
         """
         self._check(state)
         action = _whole_number(action, "an action", IllegalActionError)
         return self._step(state, action, None if key is None else _words_of(key))
 
     def observe(self, state: State, player_id: jax.typing.ArrayLike | None = None) -> jax.Array:
-        """What a seat knows.
+        """What a seat may know: float32, shape (observation_size,).
 
         Args:
-            state: One that this env made.
-            player_id: By default the seat to act.
+            state: One game's, that this env made.
+            player_id: By default the seat to act. One that does not exist gives JAX's runtime error.
+
+        Raises:
+            PositionError: The state is of other rules, or a batch outside `vmap`.
         """
         self._check(state)
         seat = state.current_player if player_id is None else player_id
@@ -128,7 +154,10 @@ class Env:
         """The state of a running game, hidden cards and random streams included. Call it outside `jit`.
 
         Args:
-            game: A list of games gives a batch of states.
+            game: A `sorry_env.Game`. A list of them gives a batch of states.
+
+        Raises:
+            PositionError: A game is over, or has other rules.
         """
         listed = game if isinstance(game, list | tuple) else [game]
         games = [as_start(each, self.rules) for each in listed]
@@ -138,10 +167,13 @@ class Env:
         return self._state(jax.tree.map(jnp.asarray, outputs), jnp.zeros(outputs.player.shape, jnp.int32))
 
     def to_game(self, state: State) -> Game:
-        """A `Game` to print, draw or play on. Call it outside `jit`.
+        """A `sorry_env.Game` to print, draw or play on. Call it outside `jit`.
 
         Args:
             state: One game's.
+
+        Raises:
+            PositionError: The state is of other rules, damaged, or a batch.
         """
         self._check(state)
         return Game._from_record(self.rules, self._host.games_in(np.asarray(state._record)))
@@ -181,14 +213,17 @@ class Env:
 
 
 def make(rules: Rules | str = "classic", *, skip_forced: bool = False, auto_reset: bool = False, **fields: Any) -> Env:
-    """The env of a game.
+    """The `Env` of a game.
 
     Args:
-        rules: Rules, or a game's name.
+        rules: `Classic`, `TimesTable` or `CardRevenge`, or a game's name.
         skip_forced: Whether a seat's only legal action is played unasked.
-        auto_reset: Whether the step that ends a game returns the next game, with the old one's `rewards`,
+        auto_reset: Whether the step that ends an episode returns the next one, with the old one's `rewards`,
             `terminated` and `truncated`. That is what pgx's `auto_reset` wrapper does, at half the cost.
-        **fields: Beside a game's name, fields of its rules.
+        **fields: Beside a game's name, fields of its rules, such as `players=2`.
+
+    Raises:
+        RulesError: The name or a field is unknown, or a value is not valid.
     """
     rules = rules_from(None, rules, fields) if isinstance(rules, str) else rules_from(rules, None, fields)
     return Env(Host(rules, bool(skip_forced), bool(auto_reset)))

@@ -13,7 +13,15 @@ __all__ = ["GAMES", "CardRevenge", "Classic", "Rules", "TimesTable", "make_rules
 
 
 def make_rules(game: str = "classic", **fields: Any) -> Rules:
-    """Rules by the game's name, as files and registered envs give them. The inverse of `Rules.to_dict`."""
+    """Rules by the game's name, as files and registered envs give them. It is the inverse of `Rules.to_dict`.
+
+    Args:
+        game: "classic", "times_table", "card_revenge", or a name that was registered. Letter case does not matter.
+        **fields: Fields of `Classic`, `TimesTable` or `CardRevenge`.
+
+    Raises:
+        RulesError: The game or a field is unknown, or a value is not allowed.
+    """
     spelt = tidy(game).replace("-", "_").replace(" ", "_")
     name = list(GAMES)[as_choice(spelt, "game", GAMES, RulesError)]
     return build(GAMES[name], fields, name, RulesError)

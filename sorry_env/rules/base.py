@@ -12,29 +12,36 @@ from ..core.layout import Layout
 from ..core.records import Array, view
 from ..errors import RulesError
 from ..games.positions import DEFAULT_COLORS
-from ..games.spec import GameSpec, Questions
+from ..games.questions import Questions
+from ..games.spec import GameSpec
 
 
 def option(default: Any, meaning: str) -> Any:
-    """A field of a rules class.
+    """A field of a rules class, as in `leap: int = option(3, "the steps of a leap")`.
 
     Args:
         default: Its default value.
-        meaning: What the command line's help says of it.
+        meaning: What `help()` and the command line's help say of it: a phrase in lower case, without a full stop.
     """
     return dataclasses.field(default=default, metadata={"help": meaning})
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
 class Rules:
-    """A game and its options. Use `Classic`, `TimesTable` or `CardRevenge`."""
+    """A game and its options: the base of `Classic`, `TimesTable` and `CardRevenge`.
+
+    Rules are frozen, and checked when they are made. Equal ones compare and hash alike, and `dataclasses.replace` gives
+    a changed copy. All have the fields `players`, `max_turns` and `version`, and their class has the game's `name`.
+    """
 
     name: ClassVar[str]
     _spec: ClassVar[GameSpec]  # set by register_game
 
     players: Annotated[int, Meta(ge=2, le=4)] = option(4, "seats, 2 to 4")
-    max_turns: Annotated[int, Meta(ge=1, le=10**6)] = option(10_000, "turns after which a game is truncated")
-    version: Literal[0] = option(0, "the encoding of observations and actions")
+    max_turns: Annotated[int, Meta(ge=1, le=10**6)] = option(
+        10_000, "turns after which a game is truncated, up to 1,000,000"
+    )
+    version: Literal[0] = option(0, "the version of the encoding of observations and actions; there is only 0")
 
     def __post_init__(self) -> None:
         if not hasattr(self, "_spec"):
@@ -50,21 +57,22 @@ class Rules:
 
     @property
     def layout(self) -> Layout:
-        """The observation and action space."""
+        """The observation and action spaces, with `observation_size`, `action_count`, `high` and `part(name)`."""
         raise NotImplementedError
 
     @property
     def seat_names(self) -> tuple[str, ...]:
-        """Each seat's colour, or its team's two."""
+        """Each seat's colour, or "red+yellow" for one that runs a team."""
         return DEFAULT_COLORS[self.players]
 
     @property
     def side_of_seat(self) -> tuple[int, ...]:
-        """Seats on one side win together."""
+        """Each seat's side, counted from 0. Seats on one side win together."""
         return tuple(range(self.players))
 
     @property
     def sides(self) -> int:
+        """How many sides there are, which is 2 with teams and otherwise `players`."""
         return max(self.side_of_seat) + 1
 
     @functools.cached_property
@@ -86,12 +94,24 @@ class Rules:
         """The spec, if the game asks questions."""
         return self._spec if isinstance(self._spec, Questions) else None
 
+    @functools.cached_property
+    def _has_hidden_cards(self) -> bool:
+        return self._spec.has_hidden_cards(self._fields)
+
+    def _plays_like(self, other: "Rules") -> bool:
+        """Whether they are the same, apart from `max_turns`."""
+        return self == other or dataclasses.replace(self, max_turns=other.max_turns) == other
+
     def _changed(self) -> dict[str, Any]:
         values = {field.name: (getattr(self, field.name), field.default) for field in dataclasses.fields(self)}
         return {name: value for name, (value, default) in values.items() if value != default}
 
     def to_dict(self) -> dict[str, Any]:
-        """What `sorry_env.make_rules` takes: the game, the version, and each field that is not at its default."""
+        """What `make_rules` takes as keywords, in values that JSON can hold.
+
+        Returns:
+            The "game", the "version", and each field that is not at its default.
+        """
         return {"game": self.name, "version": self.version, **plain(self._changed())}
 
     def __repr__(self) -> str:

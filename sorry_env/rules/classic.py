@@ -21,7 +21,9 @@ from .registry import register_game
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class _OnBoard(Rules):
-    colors: tuple[str, ...] | None = option(None, "the colours that play; seats go clockwise from red")
+    colors: tuple[str, ...] | None = option(
+        None, "the colours that play, one for each player; seats go clockwise from red"
+    )
     pawns: Annotated[int, Meta(ge=1, le=4)] = option(4, "pawns of each colour, 1 to 4")
     sorry_starts: bool = option(False, "a Sorry! may also put a pawn from Start on its circle")
     displaced_slides: bool = option(False, "a pawn that a switch puts on a slide's first square slides too")
@@ -55,13 +57,29 @@ class _OnBoard(Rules):
 @register_game(ClassicSpec())
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Classic(_OnBoard):
-    """Classic Sorry! and its variants, which combine. docs/rules.md has the rules."""
+    """Classic Sorry! and its variants.
+
+    Each colour races its pawns from Start, round the track and into its Home, as the cards that it draws allow. Landing
+    on another pawn, or sliding over it, sends it back to Start. The first to bring all its pawns Home wins.
+
+    The winner gets +1 and the others share -1. With teams, each seat gets +1 or -1. With `scoring="points"` it gets
+    (score - mean score) / 100. A truncated game gives zeros.
+
+    All fields are keywords, and they combine, with three exceptions: `teams` needs 2 or 4 players and no `colors`,
+    points need 4 pawns, and all hands together may hold 44 cards. Unless `colors` says otherwise, two players are red
+    and yellow, and the third is blue.
+
+    Example:
+        >>> rules = Classic(players=2, hand_size=5)
+        >>> rules.seat_names, rules.layout.action_count
+        (('red', 'yellow'), 198)
+    """
 
     name = "classic"
 
     teams: bool = option(False, "red and yellow against blue and green")
     hand_size: Annotated[int, Meta(ge=0)] = option(0, "cards in a hand; 0 draws one card a turn")
-    scoring: Literal["win", "points"] = option("win", "what rewards follow")
+    scoring: Literal["win", "points"] = option("win", "whether the rewards follow the win or the points")
     fast_start: bool = option(False, "one pawn of each colour begins on its circle")
     easy_start: bool = option(False, "a colour's first card, whatever it is, may start a pawn")
     free_pass: bool = option(False, "passing or discarding is always legal")
@@ -69,7 +87,11 @@ class Classic(_OnBoard):
 
     @classmethod
     def adult(cls, **fields: Any) -> Self:
-        """The printed game for adults: a hand of five cards, and points."""
+        """The printed game for adults: `hand_size=5` and `scoring="points"`.
+
+        Args:
+            **fields: Any of the class's fields.
+        """
         return cls(**{"hand_size": 5, "scoring": "points", **fields})
 
     def _check(self) -> None:
@@ -110,7 +132,21 @@ _Table = tuple[tuple[float, ...], ...]
 @register_game(TimesTableSpec())
 @dataclass(frozen=True, kw_only=True, repr=False)
 class TimesTable(_OnBoard):
-    """Times Table Sorry!, in which stickers ask for the product of two dice. docs/times-table.md has the rules."""
+    """Times Table Sorry!, in which stickers on the board ask for the product of two dice.
+
+    Pawns move as in `Classic`, from hands of seven cards. A pawn needs a right answer to leave Start and to stay Home.
+    On a red sticker a right answer earns another turn, and on a blue one the trade of a card.
+
+    The winner gets +1 and the others share -1. A truncated game gives zeros.
+
+    All fields are keywords. With `answers="chance"`, an answer is right as often as `accuracy` says. A seat's table
+    there is 13 by 13, for the numbers 0 to 12, or has a row and a column for each face of the dice. With
+    `answers="agent"`, the answer is the seat's next action, and `accuracy` is not used.
+
+    Example:
+        >>> TimesTable(players=2, accuracy=[0.6, 0.95], dice_sides=6).numbers
+        (1, 2, 3, 4, 5, 6)
+    """
 
     name = "times_table"
 

@@ -1,7 +1,10 @@
 """The games that there are."""
 
+import dataclasses
+import inspect
+import textwrap
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Literal, TypeVar, get_args, get_origin
 
 import gymnasium
 import pettingzoo
@@ -19,7 +22,8 @@ _RulesClass = TypeVar("_RulesClass", bound=type[Rules])
 def register_game(spec: GameSpec) -> Callable[[_RulesClass], _RulesClass]:
     """A decorator for a rules class, after which every env, `Batch`, `make_rules` and the arena take the game.
 
-    It also registers the id `sorry/NAME-v0` with Gymnasium and PettingZoo.
+    It also registers the id `sorry/NAME-v0` with Gymnasium and PettingZoo, and adds the fields to the class's
+    docstring.
 
     Args:
         spec: The game's kernel and words.
@@ -34,10 +38,26 @@ def register_game(spec: GameSpec) -> Callable[[_RulesClass], _RulesClass]:
             raise RulesError(f"there is already a game called {name!r}")
         kernel.register(spec.kernel)
         rules_class._spec, GAMES[name] = spec, rules_class
+        rules_class.__doc__ = _with_fields(rules_class)
         _register_envs(name)
         return rules_class
 
     return register
+
+
+def _with_fields(rules_class: type[Rules]) -> str:
+    """The class's docstring, and then each field as its `option` describes it."""
+    lines = [inspect.cleandoc(rules_class.__doc__ or ""), "", "Args:"]
+    for field in dataclasses.fields(rules_class):
+        meaning = field.metadata.get("help", "")
+        words = [f"{field.name}:", f"{meaning[0].upper()}{meaning[1:]}." if meaning else ""]
+        if get_origin(field.type) is Literal and len(choices := get_args(field.type)) > 1:
+            words.append(f"One of {', '.join(map(repr, choices))}.")
+        if field.default is not dataclasses.MISSING:
+            words.append(f"Default {field.default!r}.")
+        lines += textwrap.wrap(" ".join(filter(None, words)), 110, initial_indent=" " * 4, subsequent_indent=" " * 8)
+    refusal = "RulesError: A value has the wrong type or is out of range, or two do not combine."
+    return "\n".join([*lines, "", "Raises:", f"    {refusal}"])
 
 
 def _register_envs(game: str) -> None:

@@ -29,7 +29,21 @@ _DEFAULT_ORDERS = (
 @register_game(CardRevengeSpec())
 @dataclass(frozen=True, kw_only=True, repr=False)
 class CardRevenge(Rules):
-    """Sorry! Card Revenge. The default deck and orders are this project's choice: see docs/card-revenge.md."""
+    """Sorry! Card Revenge, the card game with the talking Big Red Pawn.
+
+    Players shed cards by colour, in runs and on Slides. One that cannot play taps the Pawn and obeys its order. An
+    emptied hand brings a pawn Home, and the fourth wins. A turn is often several actions of one seat.
+
+    The winner gets +1 and the others share -1. A truncated game gives zeros.
+
+    All fields are keywords. The toy's deck and odds are not published, so the defaults are this project's choice. A
+    deck has up to 10 copies of a card, and lists by colour go red, blue, yellow, green. The orders are "draw 1" to
+    "draw 9", "give 1", "give 2", "take 1", "take each" and "play any".
+
+    Example:
+        >>> CardRevenge(players=3, orders={"draw 2": 3, "give 1": 1}).seat_names
+        ('red', 'blue', 'yellow')
+    """
 
     name = "card_revenge"
 

@@ -17,10 +17,13 @@ from sorry_env import (
     Game,
     IllegalActionError,
     PositionError,
+    Replay,
     RulesError,
     SorryError,
     TimesTable,
+    accuracy,
     afterstates,
+    drawing,
     make_rules,
 )
 from sorry_env.adapters.gym import SorryGymEnv, SorryVectorEnv
@@ -234,6 +237,12 @@ def test_players_who_only_wait_and_miss_are_truncated_too():
         (lambda: sorry_env.env(TWO, render_mode="movie"), SorryError, "render_mode"),
         (lambda: sorry_env.env(TWO, players=3), RulesError, "not both"),
         (lambda: sorry_env.env(TWO, game="card_revenge"), RulesError, "card_revenge"),
+        (lambda: Replay.record(TWO, Seeded()), AgentError, "give a list of 1 to 2 agents"),
+        (lambda: drawing.text(Game(TWO), "Ann"), SorryError, "names must be a list"),
+        (lambda: drawing.picture(Game(TWO), "Ann"), SorryError, "names must be a list"),
+        (lambda: drawing.save_gif(Game(TWO), "game.gif"), SorryError, "expected a sorry_env.Replay"),
+        (lambda: accuracy.to_json(Game(TimesTable()).facts), SorryError, "one seat's"),
+        (lambda: setattr(sorry_env.env(TWO), "max_cycles", 0), SorryError, "max_cycles"),
         (lambda: SorryGymEnv(TWO, opponents=[]), AgentError, "opponents"),
         (lambda: SorryGymEnv(TWO, opponents=3), AgentError, "act method"),
         (lambda: SorryGymEnv(TWO, opponents=Seeded(), shaping=NAN), SorryError, "shaping"),
@@ -244,6 +253,20 @@ def test_bad_arguments(call, error, cause):
         call()
 
 
+def test_seats_without_a_name_go_by_their_colours():
+    game = Game(TWO, first="yellow")
+    game.step(game.legal_actions()[0])
+    assert drawing.text(game, ["Ann"]) == drawing.text(game, ["Ann", ""])
+    assert drawing.picture(game, ["Ann"]) == drawing.picture(game, ["Ann", ""]) != drawing.picture(game)
+
+
+def test_a_replay_of_moves_can_be_saved():
+    game = Game(TWO, first=0, resolve_chance=False)
+    game.apply_chance("1")
+    (move,) = game.legal_moves()
+    assert Replay.from_json(Replay(TWO, 0, ("1", move)).to_json()).events == ("1", move.action)
+
+
 # Observations and saved games
 
 
@@ -251,6 +274,17 @@ def test_bad_arguments(call, error, cause):
 def test_an_observation_from_other_rules_is_refused(other):
     with pytest.raises(SorryError, match="observation"):
         Game.from_observation(Classic(), Game(other).observation())
+
+
+@pytest.mark.parametrize(
+    ("rules", "other"),
+    [(Classic(), Classic(pawns=3)), (Classic(), Classic(scoring="points")), (TimesTable(), TimesTable(miss="undo"))],
+    ids=repr,
+)
+def test_afterstates_refuse_an_observation_from_other_rules(rules, other):
+    games = Game(rules), Game(other)
+    with pytest.raises(PositionError, match="row 1"):
+        afterstates(rules, [game.observation() for game in games], [game.action_mask() for game in games])
 
 
 @every_layout

@@ -319,6 +319,14 @@ def test_an_aec_cycle_has_a_step_for_each_seat():
     assert endings == [(False, False)] * 12 + [(False, True)] * 3
 
 
+def test_max_cycles_can_be_lifted_while_the_env_runs():
+    env = pettingzoo.make("parallel", ID, rules=LONG, max_cycles=1).unwrapped
+    observations, _ = env.reset(seed=0)
+    env.max_cycles = -1
+    env.step({agent: observation["action_mask"].argmax() for agent, observation in observations.items()})
+    assert env.agents
+
+
 def test_max_cycles_truncates_without_rewards():
     env = pettingzoo.make("parallel", ID, rules=LONG, max_cycles=3)
     for seed in range(2):

@@ -132,6 +132,12 @@ def test_a_position_that_cannot_begin_an_episode_is_refused(begin):
 
 
 @pytest.mark.parametrize("begin", VIEWS)
+def test_a_teams_second_colour_is_refused_as_the_first_to_play(begin):
+    with pytest.raises(SorryError, match="begins with its first colour, red"):
+        begin(Classic(players=2, teams=True), 0, {"first": "yellow"})
+
+
+@pytest.mark.parametrize("begin", VIEWS)
 def test_an_unknown_option_warns(begin):
     with pytest.warns(UserWarning, match="unknown option 'frist'; did you mean 'first'"):
         begin(HANDS, 0, {"frist": 0})

@@ -75,5 +75,5 @@ def test_an_example_without_its_extra_exits_with_the_pip_command(name, example, 
 
 @pytest.mark.parametrize("extra", ["jax", "openspiel", "rllib", "torchrl"])
 def test_a_module_without_its_extra_names_the_pip_command(extra, no_extras, monkeypatch):
-    with pytest.raises(ModuleNotFoundError, match=re.escape(f'pip install ".[{extra}]"')):
+    with pytest.raises(ModuleNotFoundError, match=re.escape(f'pip install "sorry-env[{extra}]"')):
         importlib.import_module(f"sorry_env.{extra}")

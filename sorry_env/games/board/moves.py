@@ -1,5 +1,6 @@
 """Actions of Classic and Times Table as Moves. Where pawns go is asked of the kernel."""
 
+import functools
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -33,8 +34,10 @@ def card_move(game: Any, rules: Rules, action: int) -> Move:
         deed = "discard" if rules.hand_size else "pass"
         return Move(action, deed, card, text=f"{card}: {deed}")
     moved = game.copy()
+    places = moved.places  # Each look into a record takes microseconds.
+    before = places.tolist()
     move_pawns(moved, rules, action)
-    before, after = game.places.tolist(), moved.places.tolist()
+    after = places.tolist()
     pawn, landing, other, others_landing = landings(game, rules, action)
     legs = {pawn: _leg(pawn, before[pawn], steps, landing, int(REST[landing]))}
     if kind == actions.SPLIT:
@@ -51,6 +54,7 @@ def _named(pawn: int, place: int) -> tuple[str, Place]:
     return COLORS[_COLOR_OF_PAWN[pawn]], place_name(_COLOR_OF_PAWN[pawn], place)
 
 
+@functools.cache
 def _leg(pawn: int, place: int, steps: int, landing: int, end: int) -> Leg:
     """With 0 steps, a jump."""
     color = _COLOR_OF_PAWN[pawn]

@@ -10,7 +10,7 @@ from ...board.state import ANSWER, CARD_NAMES, NO_CARD, ROLL, SUBTRACT, TRADE, R
 from ...core.records import Array
 from ...moves import Move
 from ..positions import card_words
-from ..spec import Question, Questions
+from ..questions import Question, Questions
 from .classic import ClassicSpec
 from .moves import card_move
 from .names import STICKERS, played, waiting_places
