@@ -125,10 +125,11 @@ class SorryVecEnv(VectorView, SeededAtReset, VecEnv):
             IllegalActionError: The shape or dtype is wrong, or an action is illegal and `on_illegal` is "raise". No
                 game changes.
             AgentError: An opponent failed.
-            SorryError: The env has not been reset.
+            SorryError: The env has not been reset, or not since a step failed or was interrupted.
         """
         games = self._games
-        rewards, terminated, truncated = games.step(self._actions)
+        rewards = games.step(self._actions)[0]
+        terminated, truncated = games.endings()  # also of games whose reset a Ctrl-C has cut off
         dones = terminated | truncated
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         rows = dones.nonzero()[0]

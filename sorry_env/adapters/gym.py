@@ -112,7 +112,7 @@ class SorryGymEnv(LearnerView, gymnasium.Env[Array, Any]):
         Raises:
             IllegalActionError: It is no whole number, or it is illegal and `on_illegal` is "raise". Nothing changes.
             AgentError: An opponent failed.
-            SorryError: No episode is running.
+            SorryError: No episode is running, or a step failed or was interrupted since the last reset.
         """
         if self._games.ended[0]:
             raise SorryError("no game is running; call reset()")

@@ -104,7 +104,8 @@ class SorryVectorEnv(VectorView, VectorEnv[Array, Array, Array]):
             IllegalActionError: The shape or dtype is wrong, or an action is illegal and `on_illegal` is "raise". No
                 game changes.
             AgentError: An opponent failed.
-            SorryError: The env has not been reset, or with `autoreset_mode="disabled"` an episode is over.
+            SorryError: The env has not been reset, or not since a step failed or was interrupted; or with
+                `autoreset_mode="disabled"` an episode is over.
         """
         games, mode = self._games, self.metadata["autoreset_mode"]
         ended = games.ended

@@ -137,6 +137,8 @@ class LearnerGames:
     def step(self, actions: Any, chosen: Array | None = None) -> tuple[Array, Array, Array]:
         """Rewards, terminated and truncated. Games that had already ended, or are not chosen, ignore their actions."""
         self._check_started()
+        if self.table.due.max() >= 0:  # The learner's action would be played in that seat.
+            raise SorryError("an opponent is still to act, since a step failed or was interrupted; call reset()")
         live = ~self.ended if chosen is None else chosen & ~self.ended
         rows = live.nonzero()[0]
         actions = as_actions(actions, self.size)[rows]

@@ -288,6 +288,36 @@ def test_an_opponent_that_fails_is_named(act, reason):
         episode(make(QUICK, opponents=opponent), 0)
 
 
+@pytest.mark.parametrize("error", [ZeroDivisionError, KeyboardInterrupt])
+def test_a_step_that_was_cut_short_does_not_leave_the_learner_in_the_opponents_seat(error, monkeypatch):
+    def fail(*arguments):
+        raise error
+
+    env = make(QUICK)
+    env.reset(seed=0)
+    with monkeypatch.context() as patch, pytest.raises((AgentError, KeyboardInterrupt)):
+        patch.setattr(env.opponents[0], "act", fail)
+        play_on(env)
+    with pytest.raises(SorryError, match=r"an opponent is still to act.*call reset\(\)"):
+        env.step(env.action_masks().argmax())
+    assert episode(env, 1)[-1][2]
+
+
+def test_games_whose_autoreset_was_interrupted_do_not_stay_dead(monkeypatch):
+    def interrupt(rows):
+        raise KeyboardInterrupt
+
+    env = SorryVecEnv(QUICK, 1, Seeded(), seed=1)
+    env.reset()
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(env._games, "reset", interrupt)
+        while True:
+            env.step(env.action_masks().argmax(axis=1))
+    _, _, dones, infos = env.step(env.action_masks().argmax(axis=1))
+    assert dones[0] and abs(infos[0]["episode"]["r"]) == 1
+    assert not env.get_attr("game")[0].over
+
+
 # Seeds
 
 
