@@ -110,7 +110,7 @@ def _cluster(address: str) -> Iterator[Executor]:
     try:
         import distributed
     except ImportError:
-        raise SorryError('a scheduler needs Dask: run pip install ".[dask]" in the sorry-env folder') from None
+        raise SorryError('a scheduler needs Dask: run pip install "sorry-env[dask]"') from None
     try:
         client = distributed.Client(address, set_as_default=False, timeout=10)
     except (OSError, ValueError) as error:

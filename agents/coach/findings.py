@@ -72,7 +72,7 @@ class Review:
 
     @property
     def par(self) -> float:
-        """Each side's chance before the deal: 1 over the number of sides."""
+        """Each side's chance before the deal, which is 1 over the number of sides."""
         return 1 / len(self.accounts)
 
     @property

@@ -71,7 +71,19 @@ class Rollouts(_Budgeted):
         self._player, self.has_memory = player, lowlevel.has_memory(player)
 
     def win_chances(self, observations: ArrayLike, masks: ArrayLike, seeds: ArrayLike | None = None) -> Array:
-        """For each row and action, the share of its rollouts that the mover won; NaN where it is not tried."""
+        """Estimate the mover's chance of winning after each action.
+
+        Args:
+            observations: Shape (rows, observation_size).
+            masks: Shape (rows, action_count), nonzero for each legal action.
+            seeds: Shape (rows,), for the deals. By default they follow from the agent's own seed.
+
+        Returns:
+            The share of rollouts won, in shape (rows, action_count). Illegal actions and answers to the dice have NaN.
+
+        Raises:
+            SorryError: An array has the wrong shape, or a row is not that of a seat that is to act.
+        """
         return self._estimate(self._checked(observations, masks, seeds))[0]
 
     def forget(self, episode_id: int) -> None:
