@@ -1,14 +1,21 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
-INSTALL = $(BIN)/pip install --quiet --constraint constraints.txt
+INSTALL = $(BIN)/pip install --quiet --no-compile --constraint constraints.txt
+# pip would use one core, and compile the libraries' own tests too. Some of their files are for other Pythons, and fail.
+BYTE_COMPILE = $(BIN)/python -W ignore -m compileall -qq -j 0 -x '/tests/' $(VENV)/lib sorry_env agents || true
 
-.PHONY: train test test-fast test-slow test-integrations test-libraries test-jax test-rllib test-versions test-lowest soak lint bench
+.PHONY: train test pytest test-fast test-slow test-integrations test-libraries test-jax test-rllib test-versions \
+	test-lowest test-docs docs notebook soak lint bench
 
 train: $(VENV)/.installed
 	$(BIN)/python train.py configs/quick.toml
 
-test: lint
+# Side by side, since one test process waits while the other compiles the kernels.
+test: $(VENV)/.installed-dev
+	$(MAKE) --no-print-directory --jobs 2 --keep-going lint pytest
+
+pytest: $(VENV)/.installed-dev
 	$(BIN)/pytest --numprocesses 2 -m "not slow" --durations 15
 
 # The rules against their plain second version, the golden files, and the layers.
@@ -46,6 +53,16 @@ test-python%: $(VENV)-python%/.installed
 LOWEST_TESTS = tests/env/test_golden.py tests/test_formats.py tests/play/test_drawing.py tests/play/test_server.py
 ENV_TESTS = tests/integrations/env_alone.py $(foreach name,aec card_revenge classic golden moves parallel starts times_table,tests/env/test_$(name).py)
 
+docs: $(VENV)-docs/.installed
+	$(VENV)-docs/bin/python docs/tools/make_site.py
+	@echo "Open build/site/index.html"
+
+notebook: $(VENV)-docs/.installed
+	$(VENV)-docs/bin/python docs/tools/make_notebook.py
+
+test-docs: docs
+	NUMBA_BOUNDSCHECK=0 $(VENV)-docs/bin/python -m pytest tests/manual
+
 soak: $(VENV)/.installed-dev
 	SOAK_STEPS=100000000 $(BIN)/pytest -s tests/env/test_soak.py
 
@@ -69,18 +86,22 @@ $(BIN)/pip:
 
 $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --editable .
+	$(BYTE_COMPILE)
 	touch $@
 
 $(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --editable ".[dev,dask]"
+	$(BYTE_COMPILE)
 	touch $@
 
 $(VENV)/.installed-bench: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --editable ".[bench]"
+	$(BYTE_COMPILE)
 	touch $@
 
 # RLlib pins an older gymnasium, so it has an environment to itself, as the lowest versions do.
-# All three borrow torch and the rest from $(VENV).
+# These, and that of the docs, borrow torch and the rest from $(VENV).
+NEEDS_docs = furo ipykernel jax jupytext myst-nb nbclient sphinx sphinx-copybutton --editable .
 NEEDS_libraries = build pgx supersuit --editable ".[jax,minari,openspiel,optuna,tianshou,torchrl]"
 NEEDS_rllib = --editable ".[rllib]"
 # Where pip can find a CPU build of the lowest torch, as in the GitHub workflow, set NOT_LOWEST to nothing.

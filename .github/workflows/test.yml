@@ -23,6 +23,19 @@ jobs:
           # PyPI's torch for Linux brings gigabytes of CUDA with it.
           PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
 
+  docs:
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+          cache: pip
+      - run: make test-docs
+        env:
+          PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
+
   lowest-versions:
     runs-on: ubuntu-latest
     timeout-minutes: 30

@@ -1,0 +1,48 @@
+"""Sphinx's settings, for the pages that make_site.py gathers."""
+
+from importlib import metadata
+from typing import Any
+
+from numpy.typing import ArrayLike, NDArray
+from sphinx.util.typing import stringify_annotation
+
+project = html_title = "sorry-env"
+release = metadata.version(project)
+extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphinx_copybutton"]
+exclude_patterns = ["docs/tutorial.md", "download", ".*"]
+
+myst_enable_extensions = ["html_image"]
+myst_heading_anchors = 3  # named as on GitHub, so that a link serves there and here
+nb_execution_mode = "off"  # make_notebook.py has stored the outputs
+
+default_role = "literal"
+add_module_names = False
+toc_object_entries_show_parents = "hide"
+python_maximum_signature_line_length = 90
+python_use_unqualified_type_names = True
+napoleon_use_ivar = True
+autodoc_member_order = "groupwise"
+autodoc_inherit_docstrings = False  # They would be other projects' words.
+# Not JAX, for a mock cannot stand in `jax.Array | None`.
+autodoc_mock_imports = ["open_spiel", "pyspiel", "ray", "tensordict", "torchrl"]
+# Members are listed up to these classes of other projects.
+_FOREIGN = """AECEnv BaseException BaseModel BasePolicy Env MaskableActorCriticPolicy Module ParallelEnv VecEnv
+    VectorEnv object tuple"""
+autodoc_default_options = {"members": True, "inherited-members": ",".join(_FOREIGN.split())}
+
+html_theme = "furo"  # It uses the system's fonts, and fetches nothing.
+html_static_path = ["static"]
+html_css_files = ["manual.css"]
+html_copy_source = html_show_copyright = False
+html_show_search_summary = False  # A page that was opened as a file may not read the others.
+
+
+def shorten_numpys_types(app, kind, name, member, options, *parts):
+    """An alias is spelt out at run time, over several lines."""
+    for alias, short in ((ArrayLike, "ArrayLike"), (NDArray[Any], "ndarray")):
+        parts = tuple(part and part.replace(stringify_annotation(alias, "smart"), short) for part in parts)
+    return parts
+
+
+def setup(app):
+    app.connect("autodoc-process-signature", shorten_numpys_types)
