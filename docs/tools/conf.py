@@ -6,6 +6,8 @@ from typing import Any
 from numpy.typing import ArrayLike, NDArray
 from sphinx.util.typing import stringify_annotation
 
+from sorry_env._agents import AgentLike
+
 project = html_title = "sorry-env"
 release = metadata.version(project)
 extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphinx_copybutton"]
@@ -14,6 +16,7 @@ exclude_patterns = ["docs/tutorial.md", "download", ".*"]
 myst_enable_extensions = ["html_image"]
 myst_heading_anchors = 3  # named as on GitHub, so that a link serves there and here
 nb_execution_mode = "off"  # make_notebook.py has stored the outputs
+smartquotes_action = "D"  # dashes only, for a quoted value is code
 
 default_role = "literal"
 add_module_names = False
@@ -37,12 +40,12 @@ html_copy_source = html_show_copyright = False
 html_show_search_summary = False  # A page that was opened as a file may not read the others.
 
 
-def shorten_numpys_types(app, kind, name, member, options, *parts):
+def shorten_aliases(app, kind, name, member, options, *parts):
     """An alias is spelt out at run time, over several lines."""
-    for alias, short in ((ArrayLike, "ArrayLike"), (NDArray[Any], "ndarray")):
+    for alias, short in ((AgentLike, "AgentLike"), (ArrayLike, "ArrayLike"), (NDArray[Any], "ndarray")):
         parts = tuple(part and part.replace(stringify_annotation(alias, "smart"), short) for part in parts)
     return parts
 
 
 def setup(app):
-    app.connect("autodoc-process-signature", shorten_numpys_types)
+    app.connect("autodoc-process-signature", shorten_aliases)
