@@ -125,7 +125,7 @@ def public_entries(package):
             yield from entries_in_source(file, ast.parse((PACKAGES[package] / file).read_text()))
 
 
-@pytest.mark.parametrize("package", ["sorry_env"])
+@pytest.mark.parametrize("package", PACKAGES)
 def test_every_public_name_explains_its_parameters_and_no_others(package):
     entries = list(public_entries(package))
     assert len(entries) > 50
@@ -146,7 +146,7 @@ def test_a_poor_docstring_is_noticed(doc, fault):
     assert fault in found
 
 
-@pytest.mark.parametrize("package", ["sorry_env"])
+@pytest.mark.parametrize("package", PACKAGES)
 def test_no_docstring_or_message_points_to_a_file_that_pip_leaves_out(package):
     sources = {path: path.read_text() for path in PACKAGES[package].rglob("*.py")}
     assert [
