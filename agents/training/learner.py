@@ -96,7 +96,7 @@ class Learner:
         for index, own in moments.items():
             wanted = {"step": (), "exp_avg": shapes.get(index), "exp_avg_sq": shapes.get(index)}
             found = {name: moment.shape for name, moment in own.items()}
-            if found != wanted or own["step"] < 0 or own["exp_avg_sq"].min() < 0:
+            if found != wanted or own["step"] < 0 or (own["exp_avg_sq"] < 0).any():
                 raise ValueError(f"the optimiser's state for parameter {index} does not fit the net")
 
     def _seed_now(self) -> int:

@@ -292,3 +292,11 @@ def test_the_interval_over_seeds_is_one_of_win_rates(rates):
 
 def test_the_interval_over_close_seeds_is_students():
     assert over_seeds([0.45, 0.46, 0.47], 10**6) == pytest.approx((0.46, 0.4352, 0.4848), abs=5e-4)
+
+
+@pytest.mark.parametrize("algorithm", ["ppo", "td"])
+def test_a_card_revenge_run_resumes_although_its_net_has_no_strides(algorithm):
+    recipe = tiny_recipe(algorithm=algorithm, evaluation__games=0).changed({"rules": {"game": "card_revenge"}})
+    Run.start(recipe, "cut").train(lambda log: True)
+    Run.start(recipe, "calm").train()
+    assert weights_of(train(resume="cut")) == weights_of("calm")
