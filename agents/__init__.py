@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from sorry_env._view import Event, View
 
     from . import arena, coach, solver
+    from .exploiting import Exploitability, exploit
     from .loading import load
     from .players.base import BaseAgent
     from .players.bots import Bot
@@ -21,10 +22,12 @@ __all__ = [
     "Bot",
     "Episodes",
     "Event",
+    "Exploitability",
     "MoveScorer",
     "View",
     "arena",
     "coach",
+    "exploit",
     "load",
     "save",
     "solver",
@@ -37,8 +40,10 @@ _HOMES = {
     "Bot": ".players.bots",
     "Episodes": "sorry_env._episodes",
     "Event": "sorry_env._view",
+    "Exploitability": ".exploiting",
     "MoveScorer": ".training.scorer",
     "View": "sorry_env._view",
+    "exploit": ".exploiting",
     "load": ".loading",
     "save": ".saving",
     "to_sb3": ".training.sb3",

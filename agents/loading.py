@@ -16,8 +16,9 @@ from sorry_env._agents import AgentLike, as_agent, can_act, explained
 from sorry_env._inputs import as_count, as_path, shown, suggest, tidy
 from sorry_env.rules import as_rules
 
+from . import shipped
 from .checkpoints import SUFFIX, Checkpoint
-from .nets import ValueAgent, agent_from
+from .nets import NetAgent, ValueAgent, agent_from
 from .players.base import BaseAgent
 from .players.baselines import Greedy, Random
 from .players.bots import Bot, BotAgent
@@ -25,7 +26,6 @@ from .players.named import CodeName, code_name, import_named
 from .players.program import Program
 from .players.search import Expectimax, Rollouts
 from .players.wrapper import Wrapper
-from .shipped import expert_path
 from .solver import Perfect
 
 BEST = f"best{SUFFIX}"
@@ -33,6 +33,7 @@ BUILT_IN = {
     "random": "any legal action",
     "greedy": "the most progress now; the yardstick",
     "expert": "a value net that learned by self-play",
+    "master": "a stronger net that learned from search; under rules that it was not made for, expert",
     "perfect": "exact play in Classic(players=2, pawns=1 or 2, replace=True)",
 }
 _SEARCH = re.compile(r"\s*search:(?:(\d[\d.,_]{0,20}(?:e\+?\d{1,2})?):)?(.*)", re.IGNORECASE | re.DOTALL)
@@ -45,9 +46,10 @@ def load(
     """An agent, ready to play.
 
     Args:
-        name: A built-in agent's name; the path of a checkpoint, or of a run folder for its best; "file.py:Name" or
-            "module:name"; "search:NAME" or "search:NODES:NAME" over any of these. Or an object: a `Bot` or its
-            class, anything with an `act`, a Stable-Baselines3 model, or a torch module from observations to scores.
+        name: "random", "greedy", "expert", "master" or "perfect"; the path of a checkpoint, or of a run folder for its
+            best; "file.py:Name" or "module:name"; "search:NAME" or "search:NODES:NAME" over any of these. Or an
+            object: a `Bot` or its class, anything with an `act`, a Stable-Baselines3 model, or a torch module from
+            observations to scores.
             A model or module is taken as `save` would store it now, so later training does not change the agent.
             Code may name any such object, or a class or function that makes one from the rules.
         rules: The game that it is to play.
@@ -80,8 +82,10 @@ def load(
         )
     if program := PROGRAM_NAME.fullmatch(name):
         return Program(program[1], rules, seed)
-    if tidy(name) in BUILT_IN:
+    if is_built_in(name):
         return _built_in(name, rules, seed, deterministic)
+    if tidy(name) in BUILT_IN:
+        warnings.warn(f"{name} is the run or file of that name here, not the built-in agent", stacklevel=2)
     if code := code_name(name):
         return _FromCode(code, rules, seed, deterministic)
     return _from_checkpoint(name, rules, seed, deterministic)
@@ -97,7 +101,18 @@ def _built_in(name: str, rules: Rules, seed: int | None, deterministic: bool) ->
             return Greedy(rules, "greedy", seed)
         case "perfect":
             return Perfect(rules, seed)
-    return agent_from(Checkpoint.read(expert_path(rules)), "expert", rules, seed, deterministic)
+    return load_shipped(tidy(name), rules, seed, deterministic)
+
+
+def is_built_in(name: str) -> bool:
+    """A run called master kept its name when the built-in agent of that name came."""
+    return tidy(name) in BUILT_IN and not (tidy(name) == "master" and _holds_checkpoint(Path(name.strip())))
+
+
+def load_shipped(name: str, rules: Rules, seed: int | None = 0, deterministic: bool = True) -> NetAgent:
+    """One of `shipped.NETS`, whatever lies in the working folder. Its name tells which net plays."""
+    name = shipped.best_name(rules) if name == "master" else name
+    return agent_from(Checkpoint.read(shipped.net_path(name, rules)), name, rules, seed, deterministic)
 
 
 def _from_checkpoint(name: str, rules: Rules, seed: int | None, deterministic: bool) -> BaseAgent:
@@ -226,7 +241,7 @@ def _exists(name: str) -> bool:
 
 def path_in(name: str) -> str | None:
     path = without_search(name)
-    return path if tidy(path) not in BUILT_IN and _exists(path) else None
+    return path if not is_built_in(path) and _exists(path) else None
 
 
 def _checkpoints_of(folder: Path) -> list[Path]:

@@ -2,12 +2,39 @@
 
 from pathlib import Path
 
-from sorry_env import AgentError, Rules
+from sorry_env import AgentError, CardRevenge, Classic, Rules
 from sorry_env.lowlevel import rules_fields
 
 from .checkpoints import SUFFIX
 
 FOLDER = Path(__file__).parent / "experts"
+MASTERS_FOLDER = Path(__file__).parent / "masters"
+NETS = ("expert", "master")
+
+# A master knows the fine points of its own rules, so it plays no others. The recipe `master_` + its name made each.
+_MASTERS = {
+    "classic_2": Classic(players=2),
+    "card_revenge": CardRevenge(),
+}
+_IMMATERIAL = ("max_turns", "scoring")  # to the chance of winning
+
+
+def net_path(name: str, rules: Rules) -> Path:
+    """The file behind one of NETS."""
+    return (name == "master" and _master_path(rules)) or expert_path(rules)
+
+
+def best_name(rules: Rules) -> str:
+    return "master" if _master_path(rules) else "expert"
+
+
+def _master_path(rules: Rules) -> Path | None:
+    found = (name for name, own in _MASTERS.items() if _deciding(own) == _deciding(rules))
+    return next((MASTERS_FOLDER / f"{name}{SUFFIX}" for name in found), None)
+
+
+def _deciding(rules: Rules) -> dict[str, object]:
+    return {name: value for name, value in rules.to_dict().items() if name not in _IMMATERIAL}
 
 
 def expert_path(rules: Rules) -> Path:

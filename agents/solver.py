@@ -1,11 +1,10 @@
 """The exact solution of Classic(players=2, pawns=1 or 2, replace=True), and the agent `perfect`."""
 
 import contextlib
-import functools
 import hashlib
 import math
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -42,31 +41,64 @@ _SOURCES = hashlib.sha256(
 ).hexdigest()[:16]
 
 HOME, PLACES, DECK = board.geometry.HOME, board.geometry.PLACES, board.state.DECK
+CARD_ODDS = DECK / DECK.sum()
 Progress = Callable[[float], None]
 
 
 class Loss(NamedTuple):
-    """The chance of winning that an agent gave away against `perfect`. Each decision's loss is exact."""
+    """The chance of winning that an agent gave away against `perfect`. Each decision's loss is exact.
+
+    Attributes:
+        per_decision: The mean loss of a choice, as a fraction from 0 to 1. Forced moves do not count.
+        per_game: The mean of its sum over a game.
+        mistakes: The share of choices that lost anything.
+        decisions: How many choices were judged.
+    """
 
     per_decision: float
     per_game: float
-    mistakes: float  # the share of decisions that lost anything
+    mistakes: float
     decisions: int
 
 
 class Solution:
+    """The chance of winning with best play, in every position of a small game. `solve` makes one.
+
+    Attributes:
+        rules: The game.
+    """
+
     def __init__(self, rules: Classic, values: Array) -> None:
         self.rules, self._values = rules, values
         self._arrangements = math.isqrt(len(values))
 
     def win_probability(self, pawns: Mapping[str, Iterable[Place]] | None = None, turn: str | None = None) -> float:
-        """The chance that `turn` wins with best play on both sides, before it draws. By default, at the start."""
+        """The chance that `turn` wins with best play on both sides, before it draws.
+
+        Args:
+            pawns: The places of each colour's pawns, as `Game.from_position` takes them. By default, the start.
+            turn: The colour to move; by default the first seat's.
+
+        Raises:
+            SorryError: The position cannot occur.
+        """
         pawns = Game(self.rules).pawns if pawns is None else pawns
         game = Game.from_position(self.rules, pawns, turn or self.rules.seat_names[0])
         return float(self._values[solving.position_of(lowlevel.state_of(game)[0], self._arrangements)])
 
     def action_values(self, observations: ArrayLike, masks: ArrayLike) -> Array:
-        """For each row and action, the mover's chance after it; NaN where it is illegal."""
+        """The mover's exact chance of winning after each action.
+
+        Args:
+            observations: Shape (rows, observation_size), each as the seat to act sees its game.
+            masks: Shape (rows, action_count), nonzero for each legal action.
+
+        Returns:
+            float32 of shape (rows, action_count), with NaN where the action is illegal.
+
+        Raises:
+            SorryError: An array has the wrong shape, or a row shows no choice of this game.
+        """
         row, values = self._judge(choices_from(self.rules, observations, masks))
         lowlevel.check_row(self.rules, row)
         return values
@@ -77,7 +109,16 @@ class Solution:
         return solving.judge_actions(choices, self._values, self._arrangements, action_buffer(self.rules), out), out
 
     def loss(self, agent: AgentLike, games: int = 10_000, seed: int | None = 0) -> Loss:
-        """Judge every choice that the agent makes in games against `perfect`, half of them in each seat."""
+        """Judge every choice that the agent makes in games against `perfect`, half of them in each seat.
+
+        Args:
+            agent: Anything that `sorry_agents.load` takes.
+            games: From 1 to 10**9.
+            seed: Decides the deals. None asks the system for one.
+
+        Raises:
+            AgentError: The agent cannot be loaded, or fails.
+        """
         judged = _Judged(as_agent(agent, self.rules), self)
         for first in range(0, as_int(games, "games", 1, 10**9), _PIECE):
             rows = np.arange(min(games - first, _PIECE))
@@ -129,8 +170,18 @@ class Perfect(BaseAgent):
 
 
 def solve(rules: Rules, progress: Progress | None = None) -> Solution:
-    """From the per-user cache, or by value iteration. `progress` is told the share that is done."""
-    solvable = _checked(as_rules(rules))
+    """Solve a small game by value iteration, or read its solution from the per-user cache.
+
+    Two pawns take about a minute and 760 MB.
+
+    Args:
+        rules: `Classic(players=2, pawns=1 or 2, replace=True)`, on opposite colours and without hands or `easy_start`.
+        progress: Called with the share of the work that is done, from 0 to 1.
+
+    Raises:
+        RulesError: The game is another, and too large.
+    """
+    solvable = as_solvable(as_rules(rules))
     flags = {name: getattr(solvable, name) for name in _DECIDING_FLAGS}
     plain = Classic(players=2, pawns=solvable.pawns, replace=True, **flags)
     if plain not in _solved:
@@ -141,7 +192,7 @@ def solve(rules: Rules, progress: Progress | None = None) -> Solution:
 _solved: dict[Classic, Array] = {}
 
 
-def _checked(rules: Rules) -> Classic:
+def as_solvable(rules: Rules) -> Classic:
     limit = (
         "the solver takes Classic(players=2, pawns=1 or 2, replace=True) "
         "on opposite colours, without hands, teams or easy_start"
@@ -165,7 +216,7 @@ def _cached_values(rules: Classic, progress: Progress | None) -> Array:
     with contextlib.suppress(AgentError, KeyError):  # Missing, damaged or outdated: solve again.
         found, tensors = read_tensors(path, _FORMAT)
         values = tensors["values"]
-        fits = values.dtype == np.float32 and values.shape == (len(_places(rules.pawns)) ** 2,)
+        fits = values.dtype == np.float32 and values.shape == (len(arrangements_of(rules)) ** 2,)
         if fits and header.items() <= found.items():
             return values
     if not progress and rules.pawns > 1:
@@ -177,28 +228,32 @@ def _cached_values(rules: Classic, progress: Progress | None) -> Array:
     return values
 
 
-@functools.cache
-def _places(pawns: int) -> Array:
+def arrangements_of(rules: Rules) -> Array:
     """One colour's arrangements, in the order of their numbers. A pawn that is left out counts as Home."""
-    fronts = range(HOME, -1, -1) if pawns == 2 else [HOME]
+    fronts = range(HOME, -1, -1) if lowlevel.rules_fields(rules).pawns == 2 else [HOME]
     return np.array([(rear, front) for front in fronts for rear in range(front, -1, -1)], np.int8)
 
 
-def _iterate(rules: Classic, progress: Progress) -> Array:
-    places = _places(rules.pawns)
+def listed_moves(rules: Rules, progress: Progress) -> Iterator[tuple[Array, Array]]:
+    """In pieces, the positions that can occur and their moves."""
+    places = arrangements_of(rules)
     # Nearest to the end first, so that one sweep carries news a long way back.
     ahead = places.sum(axis=1, dtype=np.int16)
     order = np.argsort(-np.add.outer(ahead, ahead).ravel(), kind="stable").astype(np.int32)
     scratch, record, legal = lowlevel.new_states(rules, 3), lowlevel.rules_record(rules), action_buffer(rules)
-    pieces, moves = [], np.empty(_PIECE * _MAX_MOVES, np.int32)
+    moves = np.empty(_PIECE * _MAX_MOVES, np.int32)
     for first in range(0, len(order), _PIECE):
         positions = order[first : first + _PIECE]
         listing = solving.Listing(np.empty(len(positions), np.bool_), moves)
         count = solving.list_moves(scratch, record, places, positions, legal, listing)
-        pieces.append((positions[listing.possible], moves[:count].copy()))
-        progress(_LISTING_SHARE * first / len(order))
-    values = np.full(len(order), 0.5, np.float32)
+        yield positions[listing.possible], moves[:count].copy()
+        progress(first / len(order))
+
+
+def _iterate(rules: Classic, progress: Progress) -> Array:
+    pieces = list(listed_moves(rules, lambda share: progress(_LISTING_SHARE * share)))
+    values = np.full(len(arrangements_of(rules)) ** 2, 0.5, np.float32)
     values[solving.WON_POSITION] = 0
-    while (change := max(solving.sweep(values, *piece, DECK / DECK.sum()) for piece in pieces)) > TOLERANCE:
+    while (change := max(solving.sweep(values, *piece, CARD_ODDS, 0) for piece in pieces)) > TOLERANCE:
         progress(_LISTING_SHARE + (1 - _LISTING_SHARE) * math.log(change) / math.log(TOLERANCE))
     return values

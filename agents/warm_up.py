@@ -10,6 +10,7 @@ from sorry_env import Batch, CardRevenge, Classic, Game, Replay, Rules, TimesTab
 from sorry_env import _story as story
 
 from . import arena, coach
+from .shipped import best_name
 
 GAMES: dict[str, Rules] = {"classic": Classic(), "card_revenge": CardRevenge(), "times_table": TimesTable()}
 
@@ -56,10 +57,14 @@ def _env(rules: Rules) -> None:
 
 
 def _agents(rules: Rules) -> None:
-    for agents in ["expert", "greedy"], ["search:16:expert", "random"], ["search:16:greedy", "random"]:
-        arena.run(agents, rules, games=4, luck=agents[0] == "expert")
-    coach.Coach(rules).hint(Game(rules))
-    coach.review(Replay.record(rules, ["greedy"] * rules.players, seed=0))
+    replay = Replay.record(rules, ["greedy"] * rules.players, seed=0)
+    arena.run(["search:16:greedy", "random"], rules, games=4)
+    for net in dict.fromkeys(["expert", best_name(rules)]):
+        arena.run([net, "greedy"], rules, games=4, luck=net)
+        arena.run([f"search:16:{net}", "random"], rules, games=4)
+        judge = coach.Coach(rules, net)
+        judge.hint(Game(rules))
+        coach.review(replay, judge)
 
 
 def _training(rules: Rules) -> None:
@@ -67,7 +72,8 @@ def _training(rules: Rules) -> None:
 
     evaluation = {"games": 4, "final_games": 4}
     ppo = {"ppo": {"games": 8, "horizon": 8, "minibatch": 64, "shaping": 1.0}}
-    for recipe in ppo, {"algorithm": "td", "td": {"moves": 256, "minibatch": 64}}:
+    td = {"moves": 256, "minibatch": 64}
+    for recipe in ppo, {"algorithm": "td", "td": td}, {"algorithm": "reply", "td": td}:
         with tempfile.TemporaryDirectory() as folder:
             whole = {"version": 1, "steps": 64, "rules": rules.to_dict(), "evaluation": evaluation, **recipe}
             train(whole, Path(folder, "run"))

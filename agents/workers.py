@@ -150,3 +150,8 @@ def interruptibly(function: Callable[..., _Value], *arguments: Any) -> _Value:
     while not wait([future], timeout=0.2).done:
         pass
     return future.result()
+
+
+def usable_cores() -> int:
+    """Those that this process may run on, which in a container or a cluster's job are fewer than the machine's."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

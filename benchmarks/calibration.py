@@ -128,15 +128,16 @@ def sprt():
 
 
 def luck():
-    for rules in (Classic(players=2), Classic()):
-        arena.run(["expert", "greedy"], rules, 1, luck=True)  # loads the kernels
+    two, four = Classic(players=2), Classic()
+    for rules, referee in ((two, "expert"), (two, "master"), (four, "expert"), (four, "master")):
+        arena.run(["expert", "greedy"], rules, 1, luck=referee)  # loads the kernels
         seconds = []
-        for measured in (False, True):
+        for measured in (False, referee):
             began = time.process_time()
             expert = arena.run(["expert", "greedy"], rules, 4000, luck=measured).agents[0]
             seconds.append(time.process_time() - began)
         gain = ((expert.high - expert.low) / (expert.adjusted.high - expert.adjusted.low)) ** 2
-        print(f"{rules}: gain {gain:.1f} per game, {gain * seconds[0] / seconds[1]:.2f} per CPU second")
+        print(f"{rules}, by {referee}: gain {gain:.1f} per game, {gain * seconds[0] / seconds[1]:.2f} per CPU second")
 
 
 if __name__ == "__main__":

@@ -31,6 +31,7 @@ from .core.common import clear_base, count_turn
 from .core.common import fill as fill
 from .core.common import hot as hot
 from .core.jit import jit
+from .core.jit import jit_inline as jit_inline
 from .core.jit import jit_math as jit_math
 from .core.jit import source_hash as source_hash
 from .core.layout import Fields, Layout

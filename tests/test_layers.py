@@ -31,10 +31,10 @@ LAYERS = [
     under("sorry_env", "lowlevel adapters sb3 openspiel rllib torchrl jax"),
     ["sorry_env"],
     under("sorry_agents", "checkpoints compiled workers shipped"),
-    under("sorry_agents", "players nets solver loading baselines search"),
+    under("sorry_agents", "players nets solver exact_reply loading baselines search"),
     under("sorry_agents", "arena coach plots"),
     under("sorry_agents", "training saving"),
-    under("sorry_agents", "warm_up"),
+    under("sorry_agents", "warm_up exploiting"),
     ["sorry_agents"],
     under("sorry_agents", "cli web __main__"),
 ]

@@ -11,6 +11,7 @@ from concurrent.futures import Executor
 from typing import Any, Literal
 
 from sorry_env import AgentError, Rules, SorryError
+from sorry_env._agents import AgentLike
 from sorry_env._files import check_writable
 from sorry_env._inputs import as_choice, as_int, as_path, as_seed, shown
 from sorry_env.rules import as_rules
@@ -45,7 +46,7 @@ def run(
     games: int = 10_000,
     seed: int | None = 0,
     *,
-    luck: bool | _Path = False,
+    luck: bool | AgentLike = False,
     sprt: SequentialTest | bool = False,
     deterministic: bool = True,
     executor: Executor | None = None,
@@ -175,7 +176,7 @@ def _as_time_limit(seconds: object) -> float | None:
     return float(seconds)
 
 
-def _referee(luck: bool | _Path, rules: Rules) -> ValueAgent | None:
+def _referee(luck: bool | AgentLike, rules: Rules) -> ValueAgent | None:
     if not luck:
         return None
     referee = load("expert" if luck is True else luck, rules)

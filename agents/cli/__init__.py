@@ -18,6 +18,7 @@ _COMMANDS = {
     "agents": "list the built-in agents and packaged recipes",
     "engine": "serve an agent to another program, in JSON lines",
     "solve": "solve a small game exactly",
+    "exploit": "measure how much a best reply wins against an agent",
     "convert": "make a checkpoint from a Stable-Baselines3 zip",
     "compile": "compile everything now, as for a container image",
 }

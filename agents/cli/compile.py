@@ -17,7 +17,7 @@ from sorry_env._files import cache_folder
 from sorry_env._inputs import suggest
 
 from .. import warm_up
-from ..workers import executor_for
+from ..workers import executor_for, usable_cores
 from . import common
 
 
@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> None:
     if not os.access(folder, os.W_OK):
         raise SorryError(f"{folder} cannot be written; set SORRY_CACHE_DIR to a folder that can")
     jobs = [(part, game) for part in args.parts or warm_up.PARTS for game in args.game or warm_up.GAMES]
-    workers = min(os.cpu_count() or 1, len(jobs)) if args.workers is None else args.workers
+    workers = min(usable_cores(), len(jobs)) if args.workers is None else args.workers
     began = time.monotonic()
     with executor_for(workers) as executor:
         done = (executor.map if executor else map)(warm_up.run, jobs)

@@ -64,11 +64,15 @@ def _revenge_merit(game: state.State, rules: state.Rules, action: int, legal: Ar
 
 
 @jit
-def _choice(scratch: Array, rules: BaseRules, count: int, seed: np.uint64, lists: Array) -> int:
-    """For the game `scratch[0]`, among the first `count` actions of `lists[0]`. The second of each is spare."""
+def _keep_best(scratch: Array, rules: BaseRules, count: int, lists: Array) -> int:
+    """Of the first `count` actions in `lists[0]`, move the best for the game `scratch[0]` to the front, and count them.
+
+    The second of each is spare.
+    """
     right, legal = kernel.right_action(scratch[0], rules), lists[0]
     if right >= 0:
-        return right
+        legal[0] = right
+        return 1
     best, ties = -np.inf, 0
     for index in range(count):
         scratch[1] = scratch[0]
@@ -78,7 +82,24 @@ def _choice(scratch: Array, rules: BaseRules, count: int, seed: np.uint64, lists
         if merit == best:
             legal[ties] = legal[index]
             ties += 1
-    return int(legal[streams.below(streams.scramble(seed), ties)])
+    return ties
+
+
+@jit
+def _choice(scratch: Array, rules: BaseRules, count: int, seed: np.uint64, lists: Array) -> int:
+    return int(lists[0, streams.below(streams.scramble(seed), _keep_best(scratch, rules, count, lists))])
+
+
+@jit
+def write_greedy_policy(choices: Choices, lists: Array, out: Array) -> int:
+    for row in range(len(out)):
+        count = restore(choices, row, lists[0])
+        if count <= 0:
+            return row
+        ties = _keep_best(choices.games, choices.rules[0], count, lists)
+        for action in lists[0, :ties]:
+            out[row, action] = 1 / ties
+    return NO_ROW
 
 
 @jit

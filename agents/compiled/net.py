@@ -1,4 +1,7 @@
-"""Running the afterstate net: sparse features, two hidden layers, and a few outputs.
+"""Running the afterstate nets: sparse features, two hidden layers, and a few outputs.
+
+The tactical net has more features, squares its first layer so that it can multiply them, and judges a position only
+after the seat's forced actions.
 
 Every row is computed alone, so a choice never depends on the size of the batch.
 """
@@ -11,12 +14,13 @@ from sorry_env import AgentError, Rules, lowlevel
 from sorry_env.lowlevel import (
     MAX_SEATS,
     NO_ROW,
+    RUNNING,
     WON,
     Array,
     BaseRules,
     BaseState,
     board,
-    hot,
+    flow,
     implements,
     jit,
     jit_math,
@@ -25,21 +29,21 @@ from sorry_env.lowlevel import (
     revenge,
 )
 
-from . import board_features, revenge_features
+from . import board_features, board_tactics, revenge_features, revenge_tactics
 from .choices import Choices, restore
-from .sparse import FEATURE, MAX_ACTIVE, FeatureRows, embed
+from .sparse import FEATURE, MAX_ACTIVE, FeatureRows, aligned, embed
 
-_DIE = 13  # the numbers that a die can show
-ROLLS = _DIE * _DIE
 _FEATURES = {board.STATE: board_features, revenge.STATE: revenge_features}
+_TACTICS = {board.STATE: board_tactics, revenge.STATE: revenge_tactics}
 
 
 class Net(NamedTuple):
     embedding: Array
-    hidden: Array
+    hidden: Array  # by output and input; if `tactical`, by input and output
     hidden_bias: Array
     output: Array
     output_bias: Array
+    tactical: bool = False
 
 
 class Workspace(NamedTuple):
@@ -47,34 +51,40 @@ class Workspace(NamedTuple):
 
     features: Array
     first: Array  # the activations of each layer
+    firing: Array  # those of the first that are not 0, as features
     second: Array
     outputs: Array
     chances: Array  # by side, from `judge`
     legal: Array
+    later_legal: Array  # of an afterstate
     scores: Array  # by position in `legal`, from `rank`
     best_chances: Array  # by side, from `rank`
     afterstate: Array  # one game
 
 
 def workspace_for(net: Net, rules: Rules) -> Workspace:
-    (second, first), legal = net.hidden.shape, lowlevel.action_buffer(rules)
+    first, second, legal = net.embedding.shape[1], len(net.hidden_bias), lowlevel.action_buffer(rules)
     return Workspace(
         features=np.zeros(MAX_ACTIVE, FEATURE),
-        first=np.zeros(first, np.float32),
-        second=np.zeros(second, np.float32),
+        first=aligned(np.zeros(first, np.float32)),
+        firing=np.zeros(first, FEATURE),
+        second=aligned(np.zeros(second, np.float32)),
         outputs=np.zeros(len(net.output), np.float32),
         chances=np.zeros(MAX_SEATS),
         legal=legal,
+        later_legal=legal.copy(),
         scores=np.zeros(len(legal)),
         best_chances=np.zeros(MAX_SEATS),
         afterstate=lowlevel.new_states(rules, 1),
     )
 
 
-def feature_shape(rules: Rules) -> tuple[int, int]:
+def feature_shape(rules: Rules, tactical: bool = False) -> tuple[int, int]:
     """How many features the game has, and how many ways of places they begin with."""
-    if not (features := _FEATURES.get(lowlevel.spec_of(rules).kernel.STATE)):
+    if not (features := (_TACTICS if tactical else _FEATURES).get(lowlevel.spec_of(rules).kernel.STATE)):
         raise AgentError(f"the afterstate net has no features for {rules.name}; train with net.policy=mlp")
+    if tactical and lowlevel.questions_of(rules):
+        raise AgentError(f"the tactical net has no features for {rules.name}; train with net.policy=afterstate")
     return features.COUNT, features.WAYS_OF_PLACES
 
 
@@ -88,6 +98,19 @@ def slot(game: BaseState, rules: BaseRules, seat: int, side: int) -> int:
     """Which output of a value net, seen from `seat`, stands for `side`."""
 
 
+@per_game
+def _write_tactics(game: BaseState, rules: BaseRules, seat: int, out: Array) -> int:
+    """As `write_features`, for the tactical net. It may change `game` too."""
+
+
+@per_game
+def _viewer(game: BaseState, rules: BaseRules, seat: int) -> int:
+    """The seat from which the tactical net's colours and outputs count, when `seat` asks."""
+
+
+for _state, _features in _TACTICS.items():
+    implements(_write_tactics, _state)(_features.write)
+    implements(_viewer, _state)(_features.viewer)
 for _state, _features in _FEATURES.items():
     implements(write_features, _state)(_features.write)
     implements(slot, _state)(_features.slot)
@@ -109,22 +132,52 @@ def _rectify(values: Array) -> None:
 
 
 @jit
-def _forward(game: BaseState, rules: BaseRules, seat: int, net: Net, work: Workspace) -> None:
-    embed(net.embedding, work.features[: write_features(game, rules, seat, work.features)], work.first)
-    _rectify(work.first)
-    dense(net.hidden, net.hidden_bias, work.first, work.second)
+def forward(features: Array, net: Net, work: Workspace) -> None:
+    embed(net.embedding, features, work.first)
+    if net.tactical:
+        _sparse_layer(net, work)
+    else:
+        _rectify(work.first)
+        dense(net.hidden, net.hidden_bias, work.first, work.second)
     _rectify(work.second)
     dense(net.output, net.output_bias, work.second, work.outputs)
 
 
 @jit
+def _sparse_layer(net: Net, work: Workspace) -> None:
+    """Most units of the wide first layer are 0, so the others go on as features."""
+    first, firing, second, count = work.first, work.firing, work.second, 0
+    for unit in range(len(first)):
+        firing[count].number, firing[count].strength = unit, first[unit] * first[unit]
+        count += first[unit] > 0
+    embed(net.hidden, firing[:count], second)
+    for unit in range(len(second)):
+        second[unit] += net.hidden_bias[unit]
+
+
+@jit
+def value_features(
+    game: BaseState, rules: BaseRules, seat: int, tactical: bool, legal: Array, out: Array
+) -> tuple[int, int]:
+    """List a value net's features of a spare copy of a game. Returns their count, and the seat for `slot`."""
+    if not tactical:
+        return write_features(game, rules, seat, out), seat
+    while game.status == RUNNING and game.player == seat and flow.list_legal(game, rules, legal) == 1:
+        kernel.act(game, rules, legal[0])
+    return _write_tactics(game, rules, seat, out), _viewer(game, rules, seat)
+
+
+@jit
 def judge(game: BaseState, rules: BaseRules, seat: int, net: Net, work: Workspace) -> None:
     """Write each side's chance of winning, as `seat` sees it, into `work.chances`. `game` must be a spare copy."""
-    if game.status == WON:
+    count, won = 0, game.status == WON
+    if not won:
+        count, seat = value_features(game, rules, seat, net.tactical, work.later_legal, work.features)
+    if won or (net.tactical and game.status == WON):
         for side in range(rules.sides):
             work.chances[side] = side == game.decider
         return
-    _forward(game, rules, seat, net, work)
+    forward(work.features[:count], net, work)
     total = 0.0
     for side in range(rules.sides):
         work.chances[side] = np.exp(min(max(work.outputs[slot(game, rules, seat, side)], -50.0), 50.0))
@@ -153,14 +206,6 @@ def rank(game: BaseState, rules: BaseRules, count: int, net: Net, work: Workspac
 
 
 @jit
-def roll_of(observation: Array) -> int:
-    """The observed dice as one number below ROLLS."""
-    first = hot(observation, board.encoding.DICE, _DIE)
-    second = hot(observation, board.encoding.DICE + _DIE, _DIE)
-    return _DIE * max(first, 0) + max(second, 0)
-
-
-@jit
 def score_by_value(choices: Choices, net: Net, work: Workspace, scores: Array) -> int:
     """The mover's chance after each legal action."""
     for row in range(len(scores)):
@@ -174,70 +219,26 @@ def score_by_value(choices: Choices, net: Net, work: Workspace, scores: Array) -
 
 
 @jit
-def score_by_policy(choices: Choices, net: Net, work: Workspace, answers: Array, scores: Array) -> int:
-    """Each legal action's logit. `answers` has a row of them for each roll, with a column for each last action."""
-    game, rules = choices.games[0], choices.rules[0]
-    for row in range(len(scores)):
-        count = restore(choices, row, work.legal)
-        if count <= 0:
-            return row
-        answering = kernel.right_action(game, rules) >= 0
-        roll = roll_of(choices.observations[row]) if answering else 0
-        for action in work.legal[:count]:
-            if answering:
-                scores[row, action] = answers[roll, action - scores.shape[1]]
-            else:
-                work.afterstate[0] = game
-                kernel.act(work.afterstate[0], rules, action)
-                _forward(work.afterstate[0], rules, game.player, net, work)
-                scores[row, action] = work.outputs[0]
-    return NO_ROW
+def list_afterstates(choices: Choices, tactical: bool, lists: Array, inputs: FeatureRows, listed: Array) -> int:
+    """A value net's inputs for each legal action. `lists` are two buffers for actions.
 
-
-@jit
-def value_by_policy(choices: Choices, net: Net, work: Workspace, out: Array) -> int:
-    """The critic's estimate for each observation."""
-    game, rules = choices.games[0], choices.rules[0]
-    for row in range(len(out)):
-        if restore(choices, row, work.legal) < 0:
-            return row
-        _forward(game, rules, kernel.guess_seat(game, rules, choices.observations[row]), net, work)
-        out[row] = work.outputs[1]
-    return NO_ROW
-
-
-@jit
-def list_choices(choices: Choices, legal: Array, inputs: FeatureRows, actions: Array) -> int:
-    """The inputs for training a policy: first each observation's features, and then the afterstates'.
-
-    `actions` gets a row for each legal action: its observation, the action, and where its score is found:
-    a row of `inputs` or, for an answer, -1 minus the roll.
+    `listed` gets a row for each: its observation, the action, and the net's outputs for the sides, counted on from the
+    mover's.
     """
-    game, afterstate, rules = choices.games[0], choices.games[1], choices.rules[0]
-    used, states, listed = 0, len(choices.masks), 0
+    game, afterstate, rules, used, count = choices.games[0], choices.games[1], choices.rules[0], 0, 0
     for row in range(len(choices.masks)):
-        count = restore(choices, row, legal)
-        if count < 0:
+        legal = restore(choices, row, lists[0])
+        if legal < 0:
             return row
-        seat = kernel.guess_seat(game, rules, choices.observations[row])
-        answering = kernel.right_action(game, rules) >= 0
-        roll = roll_of(choices.observations[row]) if answering else 0
-        for index in range(count):
-            actions[listed, 0], actions[listed, 1] = row, legal[index]
-            actions[listed, 2] = -1 - roll if answering else states
-            listed += 1
-            if not answering:
-                choices.games[1] = game
-                kernel.act(afterstate, rules, legal[index])
-                used = note_features(afterstate, rules, seat, inputs.features, used, inputs.spans[states])
-                states += 1
-        used = note_features(game, rules, seat, inputs.features, used, inputs.spans[row])
+        for action in lists[0, :legal]:
+            choices.games[1] = game
+            kernel.act(afterstate, rules, action)
+            out = inputs.features[used : used + MAX_ACTIVE]
+            size, viewer = value_features(afterstate, rules, game.player, tactical, lists[1], out)
+            inputs.spans[count, 0], inputs.spans[count, 1] = used, used + size
+            listed[count, 0], listed[count, 1] = row, action
+            for steps in range(rules.sides):
+                side = (rules.side_of_seat[game.player] + steps) % rules.sides
+                listed[count, 2 + steps] = slot(afterstate, rules, viewer, side)
+            used, count = used + size, count + 1
     return NO_ROW
-
-
-@jit
-def note_features(game: BaseState, rules: BaseRules, seat: int, features: Array, used: int, span: Array) -> int:
-    """Append the game's features to the `used` ones, and note where they lie. Returns how many are used now."""
-    end = used + write_features(game, rules, seat, features[used : used + MAX_ACTIVE])
-    span[0], span[1] = used, end
-    return end

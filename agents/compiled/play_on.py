@@ -11,7 +11,8 @@ from sorry_env import Rules, lowlevel
 from sorry_env.lowlevel import Array, jit, kernel, seated, streams
 
 from .choices import Choices, select
-from .net import Net, Workspace, score_by_policy, score_by_value, workspace_for
+from .net import Net, Workspace, score_by_value, workspace_for
+from .policy import score_by_policy
 
 
 class Player(NamedTuple):

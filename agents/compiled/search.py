@@ -58,7 +58,7 @@ def tree_for(net: Net, rules: Rules) -> Tree:
 
 
 @jit
-def _expect(root: BaseState, rules: BaseRules, action: int, depth: int, budget: int, tree: Tree) -> tuple[float, int]:
+def expect(root: BaseState, rules: BaseRules, action: int, depth: int, budget: int, tree: Tree) -> tuple[float, int]:
     """The mover's chance after `action`, and the nodes used; it gives up once they are more than `budget`.
 
     It looks `depth` moves ahead over all draws. Depth 0 looks to the mover's next move, over all of its own draw
@@ -138,7 +138,7 @@ def _shortlist(count: int, work: Workspace, tree: Tree) -> int:
 def _try_all(root: BaseState, rules: BaseRules, kept: int, depth: int, budget: int, tree: Tree) -> int:
     """Estimate every candidate into `tree.values[1]`. Returns the budget left; if negative, they are void."""
     for index in range(kept):
-        tree.values[1, index], nodes = _expect(root, rules, tree.candidates[index], depth, budget, tree)
+        tree.values[1, index], nodes = expect(root, rules, tree.candidates[index], depth, budget, tree)
         budget -= nodes
     return budget
 

@@ -1,4 +1,4 @@
-"""Self-play by a value net, with TD(lambda) targets for its afterstates."""
+"""Games of a value net, noted move by move for it to learn from."""
 
 from typing import NamedTuple
 
@@ -8,25 +8,21 @@ from sorry_env.lowlevel import (
     MAX_SEATS,
     NOBODY,
     RUNNING,
-    WON,
     Array,
     BaseRules,
-    BaseState,
     fill,
     flow,
     jit,
     kernel,
-    record_dtype,
     streams,
 )
 
 from . import luck
-from .net import Net, Workspace, judge, note_features, rank, slot
-from .sparse import FeatureRows
-
-# One for each move. Chances, and the luck of the draws before it, go by side; `target` and `absent` (no side
-# has it) go by the net's outputs.
-STEP = record_dtype(seat="i8", luck="4f8", best="4f8", chosen="4f8", target="4f4", absent="4i1")
+from .net import judge, rank, slot, value_features
+from .rivals import NO_RIVAL, look_ahead, pick_rival, write_margins
+from .search import Tree
+from .sparse import MAX_ACTIVE
+from .targets import PLAYED, RIVAL, Step, write_targets
 
 
 class Settings(NamedTuple):
@@ -34,70 +30,118 @@ class Settings(NamedTuple):
     trace: float
     explore: float
     without_luck: bool
+    compare: float = 0.0  # how often a move that ties with the played one becomes its rival
+    hidden: bool = False  # whether the game has hands
+    shared: bool = False  # whether a seat learns from the afterstates of all
+
+
+class Script(NamedTuple):
+    actions: Array  # all that were not forced
+    side: int  # the net's
 
 
 class Buffer(NamedTuple):
-    """A row of `steps` and of `inputs` for each move. `returns` is working memory, by seat and side."""
+    """A row of `steps` for each move, whose spans lie in `features`. `returns` is working memory, by seat and side."""
 
     steps: Array
-    inputs: FeatureRows
+    features: Array
     returns: Array
 
 
 @jit
-def play(
-    rules: Array, net: Net, work: Workspace, chance: luck.ChanceBuffers, settings: Settings, buffer: Buffer
-) -> tuple[int, int]:
+def play(rules: Array, tree: Tree, chance: luck.ChanceBuffers, settings: Settings, buffer: Buffer) -> tuple[int, int]:
     """Play one game, or as much of it as the buffer holds. Returns the moves and the features that were noted."""
-    game, spare, steps, inputs = chance.games[0], chance.games[1], buffer.steps, buffer.inputs
+    game, steps, net, work = chance.games[0], buffer.steps, tree.net, tree.work
     count = used = 0
     kernel.set_up(game, rules[0], settings.seed, NOBODY)
     while count < len(steps):
         step = steps[count]
-        fill(step.luck, 0)
-        while settings.without_luck and game.status == RUNNING and kernel.awaits_chance(game, rules[0]):
-            luck.draw(rules[0], net, work, chance, step.luck)
-        choices = flow.run_on(game, rules[0], False, work.legal)
+        choices = _draw(rules[0], tree, chance, settings.without_luck, step)
         if choices == 0:
             break
-        step.seat = game.player
-        action = work.legal[rank(game, rules[0], choices, net, work)]
+        played = rank(game, rules[0], choices, net, work)
         random_word = streams.scramble(streams.move_seed(game))
-        exploring = streams.fraction(random_word) < settings.explore
-        if exploring:
-            action = work.legal[streams.below(streams.scramble(random_word), choices)]
+        if streams.fraction(random_word) < settings.explore:
+            played = streams.below(streams.scramble(random_word), choices)
+        action, rival = work.legal[played], pick_rival(work.scores[:choices], played, settings.compare, random_word)
+        used = _note_move(chance.games, rules[0], played, tree, step, buffer.features, used)
+        if rival != NO_RIVAL and step.own[PLAYED] != NOBODY:
+            used = _note(chance.games, rules[0], work.legal[rival], RIVAL, tree, step, buffer.features, used)
+            step.compared = step.own[RIVAL] != NOBODY
+            step.rival_chance = look_ahead(chance.games, rules[0], work.legal[rival], settings.hidden, tree)
         kernel.act(game, rules[0], action)
-        if exploring:
-            chance.games[1] = game
-            judge(spare, rules[0], step.seat, net, work)
-        for side in range(MAX_SEATS):
-            step.best[side] = work.best_chances[side]
-            step.chosen[side] = work.chances[side] if exploring else step.best[side]
-        chance.games[1] = game
-        used = note_features(spare, rules[0], step.seat, inputs.features, used, inputs.spans[count])
         count += 1
-    _write_targets(game, rules[0], settings.trace, steps[:count], buffer.returns)
+    write_targets(game, rules[0], settings.trace, settings.shared, steps[:count], buffer.returns)
+    write_margins(game, rules[0], settings.hidden, steps[:count])
     return count, used
 
 
 @jit
-def _write_targets(game: BaseState, rules: BaseRules, trace: float, steps: Array, returns: Array) -> None:
-    """Each seat learns from its own later afterstates, because the others' do not know its hand."""
-    unknown = game.status != WON
-    for seat in range(rules.seats):
-        for side in range(rules.sides):
-            returns[seat, side] = np.nan if unknown else side == game.decider
-    for index in range(len(steps) - 1, -1, -1):
-        step = steps[index]
-        for output in range(MAX_SEATS):
-            step.target[output], step.absent[output] = 0, True
-        for side in range(rules.sides):
-            target = returns[step.seat, side]
-            if np.isnan(target):
-                target = step.chosen[side]
-            output = slot(game, rules, step.seat, side)
-            step.target[output], step.absent[output] = target, False
-            # What exploring cost is left out, so the values are those of best play.
-            returns[step.seat, side] = step.best[side] + trace * (target - step.chosen[side])
-            for seat in range(rules.seats):
-                returns[seat, side] -= step.luck[side]
+def follow(
+    rules: Array, tree: Tree, chance: luck.ChanceBuffers, settings: Settings, script: Script, buffer: Buffer
+) -> tuple[int, int]:
+    """As `play`, for a game that the net has played against others. Only its own side's steps can be learned from."""
+    game, steps, work = chance.games[0], buffer.steps, tree.work
+    count = used = position = 0
+    kernel.set_up(game, rules[0], settings.seed, NOBODY)
+    while count < len(steps):
+        step = steps[count]
+        choices = _draw(rules[0], tree, chance, settings.without_luck, step)
+        if choices == 0:
+            break
+        played = 0
+        while choices > 1 and work.legal[played] != script.actions[position]:
+            played += 1
+        action, position = work.legal[played], position + (choices > 1)
+        step.viewers[PLAYED] = step.seat
+        if rules[0].side_of_seat[step.seat] == script.side:
+            rank(game, rules[0], choices, tree.net, work)
+            used = _note_move(chance.games, rules[0], played, tree, step, buffer.features, used)
+        kernel.act(game, rules[0], action)
+        count += 1
+    write_targets(game, rules[0], settings.trace, False, steps[:count], buffer.returns)
+    return count, used
+
+
+@jit
+def _draw(rules: BaseRules, tree: Tree, chance: luck.ChanceBuffers, without_luck: bool, step: Step) -> int:
+    """Go on to the next decision, and begin its step. Lists and counts its actions; 0 at the end."""
+    game = chance.games[0]
+    fill(step.luck, 0)
+    while without_luck and game.status == RUNNING and kernel.awaits_chance(game, rules):
+        luck.draw(rules, tree.net, tree.work, chance, step.luck)
+    choices = flow.run_on(game, rules, False, tree.work.legal)
+    step.seat, step.compared = game.player, False
+    return choices
+
+
+@jit
+def _note_move(games: Array, rules: BaseRules, played: int, tree: Tree, step: Step, features: Array, used: int) -> int:
+    """Fill in the step for one of the actions that have just been ranked in `games[0]`."""
+    work, action = tree.work, tree.work.legal[played]
+    for side in range(MAX_SEATS):
+        step.best[side] = step.chosen[side] = work.best_chances[side]
+    if work.scores[played] != work.best_chances[rules.side_of_seat[step.seat]]:
+        games[1] = games[0]
+        kernel.act(games[1], rules, action)
+        judge(games[1], rules, step.seat, tree.net, work)
+        for side in range(MAX_SEATS):
+            step.chosen[side] = work.chances[side]
+    return _note(games, rules, action, PLAYED, tree, step, features, used)
+
+
+@jit
+def _note(
+    games: Array, rules: BaseRules, action: int, role: int, tree: Tree, step: Step, features: Array, used: int
+) -> int:
+    """Append the features of the action's afterstate to the `used` ones. Returns how many are used now."""
+    games[1] = games[0]
+    kernel.act(games[1], rules, action)
+    out = features[used : used + MAX_ACTIVE]
+    count, viewer = value_features(games[1], rules, step.seat, tree.net.tactical, tree.work.later_legal, out)
+    step.spans[role, 0], step.spans[role, 1] = used, used + count
+    step.viewers[role] = viewer
+    step.own[role] = slot(games[1], rules, viewer, rules.side_of_seat[step.seat])
+    if games[1].status != RUNNING:
+        step.own[role] = NOBODY
+    return used + count

@@ -26,6 +26,13 @@ class Listing(NamedTuple):
     moves: Array  # of those positions, end to end
 
 
+class Draws(NamedTuple):
+    """A row for each position and card."""
+
+    games: Array
+    only: Array  # the action, where there is no other; else NO_ROW
+
+
 @jit
 def _arrangement(game: State, color: int) -> int:
     rear, front = HOME - game.places[pawn_of(color, 0)], HOME - game.places[pawn_of(color, 1)]
@@ -45,9 +52,11 @@ def _move(before: State, after: State, arrangements: int) -> int:
 
 
 @jit
-def _worth(values: Array, move: int) -> float:
-    value = values[move >> _FLAG_BITS]
-    return float(value if move & _MOVER_AGAIN else 1 - value)
+def _worth(values: Array, move: int, own: int, other: int) -> float:
+    """The values for the mover begin at `own`, and those for its opponent at `other`."""
+    again = move & _MOVER_AGAIN
+    value = values[(move >> _FLAG_BITS) + (own if again else other)]
+    return float(value if again else 1 - value)
 
 
 @jit
@@ -82,15 +91,18 @@ def list_moves(scratch: Array, rules: Array, places: Array, positions: Array, le
 
 
 @jit
-def sweep(values: Array, positions: Array, moves: Array, odds: Array) -> float:
-    """Improve these positions' values in place. Returns the largest change."""
+def sweep(values: Array, positions: Array, moves: Array, odds: Array, other: int) -> float:
+    """Improve these positions' values in place, by the best moves. Returns the largest change.
+
+    The opponent's values begin at `other`: at 0, if it plays as well.
+    """
     at, change = 0, 0.0
     for position in positions:
         value, best, card = 0.0, 0.0, 0
         while card < CARDS:  # Flat and free of branches, so that the reads of `values` overlap.
             move = moves[at]
             last = (move & _LAST_FOR_CARD) // _LAST_FOR_CARD
-            best = max(best, _worth(values, move))
+            best = max(best, _worth(values, move, 0, other))
             value += last * odds[card] * best
             best *= 1 - last
             card += last
@@ -111,5 +123,48 @@ def judge_actions(choices: Choices, values: Array, arrangements: int, legal: Arr
         for action in legal[:count]:
             scratch[1] = scratch[0]
             board.act(scratch[1], rules[0], action)
-            out[row, action] = _worth(values, _move(scratch[0], scratch[1], arrangements))
+            out[row, action] = _worth(values, _move(scratch[0], scratch[1], arrangements), 0, 0)
     return NO_ROW
+
+
+@jit
+def draw_all(rules: Array, places: Array, positions: Array, legal: Array, out: Draws) -> None:
+    for index in range(len(positions)):
+        first = CARDS * index
+        _set_position(out.games[first], rules[0], places, positions[index])
+        for card in range(CARDS - 1, -1, -1):  # The original is overwritten last.
+            out.games[first + card] = out.games[first]
+            board.cards.draw(out.games[first + card], rules[0], card)
+            count = board.list_actions(out.games[first + card], rules[0], legal)
+            out.only[first + card] = legal[0] if count == 1 else NO_ROW
+
+
+@jit
+def show(games: Array, rules: Array, rows: Array, legal: Array, observations: Array, masks: Array) -> None:
+    for index, row in enumerate(rows):
+        board.observe(games[row], rules[0], games[row].player, observations[index])
+        flow.write_mask(legal, board.list_actions(games[row], rules[0], legal), masks[index])
+
+
+@jit
+def list_taken(games: Array, rules: Array, rows: Array, actions: Array, arrangements: int, moves: Array) -> None:
+    """The move that each action makes in its row's game. The last of `games` is spare."""
+    spare = len(games) - 1
+    for index, row in enumerate(rows):
+        games[spare] = games[row]
+        board.act(games[spare], rules[0], actions[index])
+        moves[index] = _move(games[row], games[spare], arrangements)
+
+
+@jit
+def sweep_policy(values: Array, positions: Array, counts: Array, moves: Array, odds: Array, own: int) -> float:
+    """As `sweep` for a player whose values begin at `own`, and who makes each position's moves with given odds."""
+    at, change = 0, 0.0
+    for index in range(len(positions)):
+        value = 0.0
+        for _ in range(counts[index]):
+            value += odds[at] * _worth(values, moves[at], own, 0)
+            at += 1
+        change = max(change, abs(value - values[own + positions[index]]))
+        values[own + positions[index]] = value
+    return change

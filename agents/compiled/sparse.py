@@ -7,7 +7,8 @@ import numpy as np
 from sorry_env.lowlevel import Array, jit, jit_math, record_dtype
 
 FEATURE = record_dtype(number="i4", strength="f4")
-MAX_ACTIVE = 192  # features of one position
+MAX_ACTIVE = 256  # features of one position
+_CACHE_LINE = 64  # bytes
 
 
 class FeatureRows(NamedTuple):
@@ -15,6 +16,15 @@ class FeatureRows(NamedTuple):
 
     features: Array
     spans: Array
+
+
+def aligned(array: Array) -> Array:
+    """A copy that begins on a cache line, which makes wide vector loads up to twice as fast."""
+    memory = np.empty(array.nbytes + _CACHE_LINE, np.uint8)
+    first = -memory.ctypes.data % _CACHE_LINE
+    copy = memory[first : first + array.nbytes].view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
 
 
 @jit
@@ -64,3 +74,11 @@ def add_gradient(slopes: Array, embedded: Array, features: Array, spans: Array, 
             target, strength = out[features[index].number], features[index].strength
             for unit in range(len(slope)):
                 target[unit] += strength * slope[unit]
+
+
+@jit
+def set_size(members: int) -> int:
+    """How many bits are set. LLVM knows these steps, and makes one instruction of them."""
+    members -= members >> 1 & 0x5555555555555555
+    members = (members & 0x3333333333333333) + (members >> 2 & 0x3333333333333333)
+    return (members + (members >> 4) & 0x0F0F0F0F0F0F0F0F) * 0x0101010101010101 >> 56 & 127

@@ -1,8 +1,17 @@
 """Agents that play by a checkpoint's net: a module for each architecture. None of them needs torch."""
 
-from .afterstate import PolicyAgent, ValueAgent
+from .afterstate import PolicyAgent, TacticalAgent, ValueAgent
 from .base import NetAgent, agent_from, register_architecture
 from .mlp import MlpAgent
 from .onnx import OnnxAgent
 
-__all__ = ["MlpAgent", "NetAgent", "OnnxAgent", "PolicyAgent", "ValueAgent", "agent_from", "register_architecture"]
+__all__ = [
+    "MlpAgent",
+    "NetAgent",
+    "OnnxAgent",
+    "PolicyAgent",
+    "TacticalAgent",
+    "ValueAgent",
+    "agent_from",
+    "register_architecture",
+]

@@ -7,8 +7,9 @@ from sorry_env import AgentError
 from sorry_env.lowlevel import MAX_SEATS, Array, SeatedGames, answer_count, check_row
 
 from ..checkpoints import Checkpoint
-from ..compiled import net, play_on
+from ..compiled import net, play_on, policy
 from ..compiled.choices import Choices
+from ..compiled.sparse import aligned
 from ..players.base import choices_from
 from .base import NetAgent, register_architecture
 
@@ -17,15 +18,16 @@ class _AfterstateAgent(NetAgent):
     def _player(self, own: net.Net) -> play_on.Player:
         return play_on.player_for(own, self._temperature, self.rules)
 
-    def _read_net(self, checkpoint: Checkpoint, outputs: int) -> net.Net:
-        embedding = self._tensor(checkpoint, "embedding", net.feature_shape(self.rules)[0], None)
+    def _read_net(self, checkpoint: Checkpoint, outputs: int, tactical: bool = False) -> net.Net:
+        embedding = self._tensor(checkpoint, "embedding", net.feature_shape(self.rules, tactical)[0], None)
         hidden = self._tensor(checkpoint, "hidden.weight", None, embedding.shape[1])
         return net.Net(
-            embedding,
-            hidden,
+            aligned(embedding),
+            aligned(hidden.T if tactical else hidden),
             self._tensor(checkpoint, "hidden.bias", len(hidden)),
             self._tensor(checkpoint, "output.weight", outputs, len(hidden)),
             self._tensor(checkpoint, "output.bias", outputs),
+            tactical,
         )
 
 
@@ -38,10 +40,14 @@ class PolicyAgent(_AfterstateAgent):
     def _build(self, checkpoint: Checkpoint) -> None:
         self._net = self._read_net(checkpoint, outputs=2)
         answers = answer_count(self.rules)
-        self._answers = self._tensor(checkpoint, "answers", net.ROLLS, answers) if answers else np.zeros((1, 1), "f4")
+        self._answers = (
+            self._tensor(checkpoint, "answers", policy.ROLLS, answers) if answers else np.zeros((1, 1), "f4")
+        )
 
     def _score(self, choices: Choices, scores: Array) -> int:
-        return net.score_by_policy(choices, self._net, net.workspace_for(self._net, self.rules), self._answers, scores)
+        return policy.score_by_policy(
+            choices, self._net, net.workspace_for(self._net, self.rules), self._answers, scores
+        )
 
     def _play_on(self, table: SeatedGames, number: int) -> None:
         table.in_parts(lambda part: play_on.by_policy(part, number, self._player(self._net), self._answers))
@@ -49,7 +55,7 @@ class PolicyAgent(_AfterstateAgent):
     def values(self, observations: ArrayLike, masks: ArrayLike) -> Array:
         choices, work = choices_from(self.rules, observations, masks), net.workspace_for(self._net, self.rules)
         values = np.empty(len(choices.masks))
-        check_row(self.rules, net.value_by_policy(choices, self._net, work, values))
+        check_row(self.rules, policy.value_by_policy(choices, self._net, work, values))
         return values
 
 
@@ -73,3 +79,21 @@ class ValueAgent(_AfterstateAgent):
 
     def values(self, observations: ArrayLike, masks: ArrayLike) -> Array:
         return self.legal_scores(choices_from(self.rules, observations, masks)).max(axis=1)
+
+    def checkpoint(self) -> Checkpoint:
+        """Its weights, as for its present rules."""
+        own = self.net
+        layers = {"hidden.weight": own.hidden.T.copy() if own.tactical else own.hidden, "hidden.bias": own.hidden_bias}
+        layers |= {"output.weight": own.output, "output.bias": own.output_bias}
+        return Checkpoint(self.rules, {"name": self.architecture}, {"embedding": own.embedding, **layers})
+
+
+@register_architecture
+class TacticalAgent(ValueAgent):
+    """A value net that is also told what the cards to come can do."""
+
+    architecture = "tactical-value"
+    _play_on = ValueAgent._play_on  # The short cut is not inherited.
+
+    def _build(self, checkpoint: Checkpoint) -> None:
+        self.net = self._read_net(checkpoint, outputs=MAX_SEATS, tactical=True)

@@ -135,7 +135,7 @@ class BaseAgent:
             Shape (rows, action_count). Each row sums to 1, and illegal actions have 0.
 
         Raises:
-            AgentError: This agent has none. Nets and `random` do.
+            AgentError: This agent has none. Nets, `random` and `greedy` do.
         """
         raise AgentError(f"{self.name} has no action probabilities")
 

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from sorry_env.lowlevel import NO_ROW, Array, SeatedGames, action_buffer, check_row, new_states
 
 from ..compiled.choices import Choices
-from ..compiled.greedy import choose_greedily, choose_randomly, play_on_greedily
+from ..compiled.greedy import choose_greedily, choose_randomly, play_on_greedily, write_greedy_policy
 from .base import BaseAgent, choices_from
 
 
@@ -28,6 +28,12 @@ class Greedy(BaseAgent):
 
     def _choose(self, choices: Choices, out: Array) -> int:
         return choose_greedily(choices, self._two_lists(), out)
+
+    def probabilities(self, observations: ArrayLike, masks: ArrayLike) -> Array:
+        choices = choices_from(self.rules, observations, masks)
+        policy = np.zeros(choices.masks.shape)
+        check_row(self.rules, write_greedy_policy(choices, self._two_lists(), policy))
+        return policy
 
     def _play_on(self, table: SeatedGames, number: int) -> None:
         """Its choices are so quick that a trip through Python for each round would cost more than they do."""

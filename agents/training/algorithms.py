@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING
 from sorry_env import Agent
 from sorry_env.lowlevel import answer_count
 
-from .settings import PPO, TD, League, RecipeError, Section
+from .settings import PPO, TD, League, Lookahead, RecipeError, Section
 
 if TYPE_CHECKING:
     from .learner import Learner
     from .recipe import Recipe
 
 _MAX_ROLLOUT = 2**21
+VALUE_ALGORITHMS = ("td", "lookahead", "reply")
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ def register_algorithm(algorithm: Algorithm) -> None:
 
 
 def _check_ppo(recipe: "Recipe") -> None:
+    if recipe.net.policy == "tactical":
+        raise RecipeError('net.policy = "tactical" is a value net; use algorithm = "lookahead" or "td"')
     rollout = recipe.ppo.games * recipe.ppo.horizon
     if rollout > _MAX_ROLLOUT:
         raise RecipeError(f"ppo.games times ppo.horizon may be {_MAX_ROLLOUT:,} at most")
@@ -49,12 +52,18 @@ def _check_ppo(recipe: "Recipe") -> None:
         )
 
 
-def _check_td(recipe: "Recipe") -> None:
-    if recipe.net.policy != "afterstate":
-        raise RecipeError('algorithm = "td" needs net.policy = "afterstate"')
+def _check_value_net(recipe: "Recipe") -> None:
+    if recipe.net.policy == "mlp":
+        raise RecipeError(f'algorithm = "{recipe.algorithm}" needs net.policy = "afterstate" or "tactical"')
     if answer_count(recipe.rules):
         raise RecipeError('a value net cannot learn answers; use algorithm = "ppo" with answers = "agent"')
 
 
 register_algorithm(Algorithm("ppo", "sorry_agents.training.ppo:PPOLearner", (PPO, League), check=_check_ppo))
-register_algorithm(Algorithm("td", "sorry_agents.training.td:TDLearner", (TD,), plays_opponents=False, check=_check_td))
+register_algorithm(
+    Algorithm("td", "sorry_agents.training.td:TDLearner", (TD,), plays_opponents=False, check=_check_value_net)
+)
+register_algorithm(
+    Algorithm("lookahead", "sorry_agents.training.lookahead:LookaheadLearner", (Lookahead,), False, _check_value_net)
+)
+register_algorithm(Algorithm("reply", "sorry_agents.training.reply:ReplyLearner", (TD,), check=_check_value_net))

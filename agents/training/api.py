@@ -13,7 +13,7 @@ from sorry_env._inputs import as_path, shown
 
 from .folder import Row, RunFolder
 from .given import Given
-from .limits import warn_of_ignored
+from .limits import warn_of_ignored, warn_of_runaway
 from .recipe import Recipe, RecipeError, read_recipe
 from .results import TrainedRun, TrainedSeeds, trained
 from .run import Run
@@ -62,7 +62,7 @@ def train(
         trust: Whether a recipe file or a resumed run may name code. What this call names needs no trust.
 
     Returns:
-        The run, with `folder`, `best`, `result`, `progress` and `finished`. With `seeds`: `folder`, `runs` and
+        The run, with `folder`, `best`, `result`, `progress` and `finished`. With `seeds` it has `folder`, `runs` and
         `summary`.
 
     Raises:
@@ -114,6 +114,7 @@ def prepare(
     if old:
         return Run.resume(old.path, resolved, given)
     warn_of_ignored(resolved, changes)
+    warn_of_runaway(resolved)
     name = "run" if recipe is None or isinstance(recipe, Mapping) else as_path(recipe).stem
     new = None if out is None else RunFolder(as_path(out, "out"))
     if several:

@@ -13,7 +13,7 @@ from sorry_env._inputs import as_path, tidy
 from ..checkpoints import SUFFIX, Checkpoint, digest
 from ..loading import checkpoints_in, find_checkpoint, is_model, is_search, load, names_code, path_in, without_search
 from ..nets import agent_from
-from ..shipped import expert_path
+from ..shipped import NETS, net_path
 from .algorithms import ALGORITHMS
 from .folder import RunFolder, State, check_same
 from .given import Given, stands_for_object
@@ -178,16 +178,20 @@ class _Loader:
         if not (weights and self.folder) or names_code(name) or stands_for_object(name):
             return None
         inner = without_search(name)
-        place = expert_path(self.recipe.rules) if tidy(inner) == "expert" else as_path(inner).absolute()
+        place = _shipped_file(inner, self.recipe.rules) or as_path(inner).absolute()
         bases = [*self.folder.path.resolve().parents, Path.cwd()]
         moved = (base.joinpath(*place.parts[first:]) for first in range(1, len(place.parts)) for base in bases)
         return next((file for each in (place, *moved) for file in _files_at(each) if _holds(file, weights)), None)
 
 
+def _shipped_file(name: str, rules: Rules) -> Path | None:
+    return net_path(tidy(name), rules) if tidy(name) in NETS and not path_in(name) else None
+
+
 def _file_behind(name: str, rules: Rules) -> Path | None:
-    if tidy(without_search(name)) == "expert":
-        return expert_path(rules)
-    return find_checkpoint(path).absolute() if (path := path_in(name)) else None
+    if path := path_in(name):
+        return find_checkpoint(path).absolute()
+    return _shipped_file(without_search(name), rules)
 
 
 def _files_at(place: Path) -> Iterator[Path]:

@@ -10,18 +10,20 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from sorry_env.lowlevel import answer_count, board, questions_of
+from sorry_env.lowlevel import answer_count, board, has_hidden_cards, questions_of, spec_of
 
 from ..checkpoints import MAX_BYTES
 from ..compiled.net import feature_shape
-from .algorithms import ALGORITHMS
+from .algorithms import ALGORITHMS, VALUE_ALGORITHMS
 from .recipe import Recipe, RecipeError, flat, section_kinds
+from .settings import Lookahead
 
 _FLOAT = 4
 _SAVED_COPIES = 3  # of each weight: itself and Adam's two moments
 _LIVE_COPIES = 10  # those, the gradient, and two more of the three while they are written
 _LOG_BYTES = 10**8  # left in the resume file for the log, which grows
 _MOVES = 8  # a generous mean of the legal moves, each of which goes through the afterstate net
+_SAFE_WARM_UP = 0.85
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
@@ -71,6 +73,17 @@ def warn_of_ignored(recipe: Recipe, given: Collection[str]) -> None:
             warnings.warn(f"{', '.join(keys)} {'is' if len(keys) == 1 else 'are'} ignored: {reason}", stacklevel=4)
 
 
+def warn_of_runaway(recipe: Recipe) -> None:
+    own, rules = recipe.section(Lookahead), recipe.rules
+    hands = spec_of(rules).has_board and has_hidden_cards(rules)
+    if recipe.algorithm == "lookahead" and hands and own.compare * own.margin_weight and own.warm_up < _SAFE_WARM_UP:
+        warnings.warn(
+            "with hands, margins can feed on themselves at a high learning rate until games no longer end; "
+            f"watch the log's games, or set lookahead.warm_up to {_SAFE_WARM_UP} or more",
+            stacklevel=4,
+        )
+
+
 def _idle(recipe: Recipe) -> dict[str, list[str]]:
     """Settings and sections that do nothing in this recipe, by the reason."""
     own = ALGORITHMS[recipe.algorithm]
@@ -80,6 +93,7 @@ def _idle(recipe: Recipe) -> dict[str, list[str]]:
     no_dice = "ppo" not in unused and not questions_of(recipe.rules)
     return {
         f"the algorithm is {own.name}": unused + ["opponents", "start_positions"] * (not own.plays_opponents),
+        "a reply explores by sampling": ["td.explore"] * (own.name == "reply"),
         "there is no init": ["imitation"] * (not recipe.init),
         "league.self_play is 0": ["league.snapshots"] * no_snapshots,
         "this game asks no questions": ["ppo.miss_penalty"] * no_dice,
@@ -92,7 +106,7 @@ def _weight_count(recipe: Recipe) -> int:
     if recipe.net.policy == "mlp":  # an actor and a critic
         nets = [(layout.observation_size, *hidden, outputs) for outputs in (layout.action_count, 1)]
     else:
-        features, ways = feature_shape(recipe.rules)
+        features, ways = feature_shape(recipe.rules, recipe.net.policy == "tactical")
         nets = [(features + ways * board.geometry.PLACES, *hidden, 4 + answer_count(recipe.rules))]
     return sum((inputs + 1) * outputs for net in nets for inputs, outputs in itertools.pairwise(net))
 
@@ -108,9 +122,10 @@ def _memory_needs(recipe: Recipe) -> dict[str, int]:
         rollout = recipe.ppo.games * recipe.ppo.horizon
         needs["ppo.games or ppo.horizon"] = 2 * rollout * row  # SB3 copies its buffer to flatten it.
         needs["ppo.minibatch"] = min(recipe.ppo.minibatch, rollout) * (row + sample)
-    if recipe.algorithm == "td":
-        needs["td.moves"] = recipe.td.moves * 1000
-        needs["td.minibatch"] = min(recipe.td.minibatch, recipe.td.moves) * sample // _MOVES
+    if recipe.algorithm in VALUE_ALGORITHMS:
+        name, own = ("lookahead", recipe.section(Lookahead)) if recipe.algorithm == "lookahead" else ("td", recipe.td)
+        needs[f"{name}.moves"] = own.moves * 1500
+        needs[f"{name}.minibatch"] = min(own.minibatch, own.moves) * sample // _MOVES
     if recipe.init:
         needs["imitation.choices"] = (
             2 * recipe.imitation.choices * (layout.observation_size * _FLOAT + layout.action_count)

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from sorry_env import Rules
 from sorry_env.lowlevel import NO_ROW, Array, action_buffer, answer_count, check_row, in_parts
 
-from ..compiled.net import list_choices
+from ..compiled.net import list_afterstates
+from ..compiled.policy import list_choices
 from ..compiled.sparse import FEATURE, MAX_ACTIVE, FeatureRows
 from ..players.base import choices_from, rows_of
 
@@ -78,3 +79,15 @@ def listing_of(rules: Rules, observations: ArrayLike, masks: ArrayLike, threads:
         return Listing(size, features[: spans.max(initial=0)], spans, *listed.T.copy())
 
     return joined(in_parts(list_part, len(everything.masks), threads))
+
+
+def afterstates_of(
+    rules: Rules, observations: ArrayLike, masks: ArrayLike, tactical: bool
+) -> tuple[FeatureRows, Array]:
+    """For a value net: the features after each legal action, and the rows that `list_afterstates` lists."""
+    choices = choices_from(rules, observations, masks)
+    size, lists = np.count_nonzero(choices.masks), np.stack([action_buffer(rules)] * 2)
+    inputs = FeatureRows(np.empty(size * MAX_ACTIVE, FEATURE), np.empty((size, 2), np.int64))
+    listed = np.empty((size, 2 + rules.sides), np.int64)
+    check_row(rules, list_afterstates(choices, tactical, lists, inputs, listed))
+    return inputs, listed

@@ -30,10 +30,13 @@ def _embedded(table: Array, features: Array, spans: Array) -> Tensor:
 
 
 class Layers(torch.autograd.Function):
-    """From features to outputs. The weights are the embedding, and each later layer's matrix and bias."""
+    """From features to outputs. The weights are the embedding, and each later layer's matrix and bias.
+
+    `squared` tells whether the first layer's activations are.
+    """
 
     @staticmethod
-    def forward(context: Any, inputs: FeatureRows, threads: int, *weights: Tensor) -> Tensor:
+    def forward(context: Any, inputs: FeatureRows, threads: int, squared: bool, *weights: Tensor) -> Tensor:
         table, hidden, hidden_bias, output, output_bias = [each.detach() for each in weights]
         outputs = table.new_empty(len(inputs.spans), len(output))
 
@@ -41,12 +44,13 @@ class Layers(torch.autograd.Function):
             activations = []
             for block in _blocks(rows):
                 first = _embedded(table.numpy(), inputs.features, inputs.spans[block])
-                second = torch.addmm(hidden_bias, first, hidden.T).relu_()
+                second = torch.addmm(hidden_bias, first * first if squared else first, hidden.T).relu_()
                 outputs[block] = torch.addmm(output_bias, second, output.T)
                 activations.append((block, first, second))
             return activations
 
         context.inputs, context.parts = inputs, in_parts(run, len(outputs), threads, _MIN_ROWS)
+        context.squared = squared
         context.save_for_backward(*weights)  # so that torch notices if they change before the backward pass
         return outputs
 
@@ -63,14 +67,14 @@ class Layers(torch.autograd.Function):
                 to_output.addmm_(slopes[block].T, second)
                 to_output_bias += slopes[block].sum(0)
                 second_slopes = (slopes[block] @ output).mul_(second.sign())
-                to_hidden.addmm_(second_slopes.T, first)
+                to_hidden.addmm_(second_slopes.T, first * first if context.squared else first)
                 to_hidden_bias += second_slopes.sum(0)
-                first_slopes = (second_slopes @ hidden).numpy()
-                sparse.add_gradient(first_slopes, first.numpy(), features, spans[block], to_table.numpy())
+                first_slopes = (second_slopes * 2 @ hidden).mul_(first) if context.squared else second_slopes @ hidden
+                sparse.add_gradient(first_slopes.numpy(), first.numpy(), features, spans[block], to_table.numpy())
             return gradients
 
         parts = in_parts(run, len(context.parts), len(context.parts), min_rows=1)
-        return None, None, *(sum(others, own) for own, *others in zip(*parts, strict=True))
+        return None, None, None, *(sum(others, own) for own, *others in zip(*parts, strict=True))
 
 
 class Embed(torch.autograd.Function):

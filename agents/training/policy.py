@@ -15,7 +15,7 @@ from sorry_env import Rules, SorryError
 from sorry_env.lowlevel import Array, answer_count
 
 from ..checkpoints import Tensors
-from ..compiled.net import ROLLS
+from ..compiled.policy import ROLLS
 from .listing import Listing, listing_of
 from .module import AfterstateNet
 from .scorer import ILLEGAL, checkpoint_tensors, score_moves
@@ -26,7 +26,19 @@ _Masks = Array | Tensor | None
 
 
 class AfterstatePolicy(MaskableActorCriticPolicy):
-    """Use it as `MaskablePPO(AfterstatePolicy, env, policy_kwargs={"rules": rules})`."""
+    """A policy that scores the position after each legal move, and so learns far sooner than a plain MLP.
+
+    Use it as `MaskablePPO(AfterstatePolicy, env, policy_kwargs={"rules": rules})`, which passes the first three
+    arguments. Every call that chooses needs action masks, and raises SorryError without them.
+
+    Args:
+        observation_space: The env's.
+        action_space: The env's.
+        lr_schedule: From the share of training that is left to the learning rate.
+        rules: The env's.
+        hidden: The sizes of the two hidden layers.
+        options: For `MaskableActorCriticPolicy`, such as `optimizer_class`.
+    """
 
     _on_listing: Callable[[Listing], None] | None = None  # told what `forward` has seen
 
@@ -46,6 +58,7 @@ class AfterstatePolicy(MaskableActorCriticPolicy):
         return {**super()._get_constructor_parameters(), "rules": self.rules, "hidden": self.hidden}
 
     def tensors(self) -> Tensors:
+        """The weights as a checkpoint holds them."""
         return checkpoint_tensors(self.net, self.answers)
 
     def _listing(self, obs: Tensor, action_masks: _Masks) -> Listing:
@@ -66,6 +79,16 @@ class AfterstatePolicy(MaskableActorCriticPolicy):
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: _Masks = None
     ) -> tuple[Tensor, Tensor, Tensor]:
+        """Choose an action for each observation.
+
+        Args:
+            obs: Shape (rows, observation_size).
+            deterministic: Whether to take the best action, or to sample.
+            action_masks: Shape (rows, action_count), nonzero for each legal action.
+
+        Returns:
+            The actions, the values and the actions' log-probabilities, shaped (rows,), (rows, 1) and (rows,).
+        """
         listing = self._listing(obs, action_masks)
         if self._on_listing:
             self._on_listing(listing)
@@ -80,16 +103,37 @@ class AfterstatePolicy(MaskableActorCriticPolicy):
     def evaluate_actions(
         self, obs: Tensor, actions: Tensor, action_masks: _Masks = None
     ) -> tuple[Tensor, Tensor, Tensor]:
+        """Judge actions that were taken, for PPO's loss.
+
+        Args:
+            obs: Shape (rows, observation_size).
+            actions: Shape (rows,).
+            action_masks: Shape (rows, action_count), nonzero for each legal action.
+
+        Returns:
+            The values, the actions' log-probabilities and the entropies, shaped (rows, 1), (rows,) and (rows,).
+        """
         values, rows, legal, log_probs = self._score(obs, action_masks)
         taken = _row_sum(log_probs * (legal == actions[rows]), rows, len(values))
         return values, taken, -_row_sum(log_probs.exp() * log_probs, rows, len(values))
 
     def get_distribution(self, obs: PyTorchObs, action_masks: _Masks = None) -> MaskableDistribution:
+        """The policy's distribution over each row's actions.
+
+        Args:
+            obs: Shape (rows, observation_size).
+            action_masks: Shape (rows, action_count), nonzero for each legal action.
+        """
         _, rows, actions, log_probs = self._score(obs, action_masks)
         logits = log_probs.new_full((len(obs), self.rules.layout.action_count), ILLEGAL)
         return self.action_dist.proba_distribution(logits.index_put((rows, actions), log_probs))
 
     def predict_values(self, obs: PyTorchObs) -> Tensor:
+        """The critic's estimate of the return, shaped (rows, 1).
+
+        Args:
+            obs: Shape (rows, observation_size).
+        """
         return self._score(obs, np.zeros((len(obs), self.rules.layout.action_count), np.int8))[0]
 
 

@@ -18,6 +18,7 @@ from sorry_env._inputs import as_choice, as_path, build, check_fields, plain, re
 from sorry_env.rules import read_rules
 
 from ..loading import absolute_name
+from ..workers import usable_cores
 from .algorithms import ALGORITHMS
 from .settings import PPO, TD, Evaluation, Imitation, League, Net, Section
 from .settings import RecipeError as RecipeError
@@ -30,6 +31,7 @@ _SB3 = {
     "n_envs": "games", "n_steps": "horizon", "batch_size": "minibatch", "n_epochs": "epochs", "ent_coef": "entropy",
     "learning_rate": "learning_rate", "gamma": "gamma", "gae_lambda": "gae_lambda", "clip_range": "clip_range",
 }  # fmt: skip
+_MAX_THREADS = 256
 _BACKSLASH = "in double quotes a backslash begins an escape; put a Windows path in single quotes, or write / for \\"
 
 
@@ -50,7 +52,7 @@ class _Main:
     checkpoints: Annotated[int, Meta(ge=1, le=1000)] = 10
     seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 0
     device: str = "cpu"
-    threads: Annotated[int, Meta(ge=1, le=256)] = 1
+    threads: Annotated[int, Meta(ge=0, le=_MAX_THREADS)] = 1  # 0 for all cores
 
     def __post_init__(self) -> None:
         check_fields(self, RecipeError)
@@ -58,11 +60,12 @@ class _Main:
         object.__setattr__(self, "algorithm", algorithm)
         object.__setattr__(self, "device", tidy(self.device))
         object.__setattr__(self, "init", self.init.strip())
+        object.__setattr__(self, "threads", self.threads or min(usable_cores(), _MAX_THREADS))
 
 
 @dataclass(frozen=True)
 class Recipe(_Main):
-    """docs/training.md explains each setting. Make one with `read_recipe` or `from_dict`."""
+    """All settings of a run. Make one with `read_recipe` or `from_dict`."""
 
     rules: Rules = Classic()
     sections: frozenset[Section] = frozenset()  # those that are not at their defaults
@@ -73,8 +76,10 @@ class Recipe(_Main):
                 raise RecipeError(f"a recipe cannot hold {shown(name)}, which is not text in UTF-8")
             if re.search(r"[\x00-\x1f]", name.strip()):  # as "C:\temp\new" gives
                 raise RecipeError(f"the name {shown(name)} holds a control character: {_BACKSLASH}")
-        if self.net.policy == "afterstate" and len(self.net.hidden) != 2:
-            raise RecipeError(f"net.hidden must give two sizes for the afterstate net, not {list(self.net.hidden)}")
+        if self.net.policy != "mlp" and len(self.net.hidden) != 2:
+            raise RecipeError(
+                f"net.hidden must give two sizes for the {self.net.policy} net, not {list(self.net.hidden)}"
+            )
         ALGORITHMS[self.algorithm].check(self)
 
     def section(self, kind: type[_Section]) -> _Section:

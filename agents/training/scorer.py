@@ -13,7 +13,7 @@ from sorry_env.lowlevel import Array, answer_count
 from sorry_env.rules import as_rules
 
 from ..checkpoints import Tensors
-from ..compiled.net import ROLLS
+from ..compiled.policy import ROLLS
 from .listing import Listing, listing_of
 from .module import AfterstateNet, as_numpy
 

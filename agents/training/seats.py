@@ -9,11 +9,11 @@ import dataclasses
 import numpy as np
 
 from sorry_env import Rules
-from sorry_env.lowlevel import COLORS, board, rules_fields, spec_of
+from sorry_env.lowlevel import COLORS, NOBODY, board, rules_fields, spec_of
 
 from ..checkpoints import Checkpoint
 from ..compiled import board_features
-from ..nets import MlpAgent, ValueAgent
+from ..nets import PolicyAgent, ValueAgent
 
 _SUMMED = ("place", "front", "counts", "easy", "accuracy", "waiting")  # over the colours; "turn" is one colour's
 
@@ -21,14 +21,16 @@ _SUMMED = ("place", "front", "counts", "easy", "accuracy", "waiting")  # over th
 def reseated(checkpoint: Checkpoint, rules: Rules) -> Checkpoint:
     """The same checkpoint, unless `rules` seat an opponent where its own had none."""
     old, kind = checkpoint.rules, checkpoint.architecture["name"]
-    if kind == MlpAgent.architecture or spec_of(rules).kernel is not board or _has_teams(old) or _has_teams(rules):
+    if kind not in (PolicyAgent.architecture, ValueAgent.architecture) or spec_of(rules).kernel is not board:
         return checkpoint
-    met = sorted(_opponents(old))
-    if not (unmet := sorted(_opponents(rules) - set(met))):
+    if _has_teams(old) or _has_teams(rules):
+        return checkpoint
+    met = sorted(opponent_colors(old))
+    if not (unmet := sorted(opponent_colors(rules) - set(met))):
         return checkpoint
     tensors = {name: tensor.astype(np.float32) for name, tensor in checkpoint.tensors.items()}
     embedding, share = tensors["embedding"], (old.players - 1) / (rules.players - 1)
-    fields = {each.name: embedding[each.start : each.start + each.size] for each in board_features._FIELDS.fields}
+    fields = {each.name: embedding[each.start : each.start + each.size] for each in board_features.FIELDS.fields}
     threat = fields["threat"].reshape(len(COLORS), len(COLORS), -1)  # by attacker and victim
     summed = [fields[name].reshape(len(COLORS), -1) for name in _SUMMED] + [threat[0]]
     whole = [fields["turn"], threat[:, 0]]
@@ -46,7 +48,7 @@ def _has_teams(rules: Rules) -> bool:
     return rules.sides < rules.players
 
 
-def _opponents(rules: Rules) -> set[int]:
+def opponent_colors(rules: Rules) -> set[int]:
     """How many colours clockwise from a seat another one may sit."""
-    colors = rules_fields(rules).color_of_seat[: rules.players].tolist()
+    colors = np.flatnonzero(rules_fields(rules).seat_of_color != NOBODY).tolist()
     return {(other - own) % len(COLORS) for own in colors for other in colors} - {0}

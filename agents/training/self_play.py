@@ -1,6 +1,7 @@
-"""Games of a value net against itself, on any number of threads. Which moves are kept does not depend on that."""
+"""The moves that a value net learns from, made on any number of threads. They do not depend on how many."""
 
 import itertools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,19 +10,21 @@ from sorry_env import Rules
 from sorry_env.lowlevel import MAX_SEATS, Array, in_parts, rules_record, spread_seed
 
 from ..compiled import luck, self_play
-from ..compiled.net import Net, workspace_for
-from ..compiled.sparse import FEATURE, MAX_ACTIVE, FeatureRows
+from ..compiled.net import Net
+from ..compiled.search import tree_for
+from ..compiled.sparse import FEATURE, MAX_ACTIVE
+from ..compiled.targets import STEP
 
 MAX_GAME_MOVES = 20_000  # The rest of a longer game is left out.
+_FEATURES_OF_MOVE = 2 * MAX_ACTIVE  # its own and its rival's
 
 
 class Moves(NamedTuple):
-    """A row of `targets`, `absent` and `inputs.spans` for each, in the order of their games."""
+    """A row of `steps` for each, in the order of their games. Their spans lie in `features`."""
 
     games: int
-    inputs: FeatureRows
-    targets: Array
-    absent: Array
+    steps: Array
+    features: Array
 
 
 class SelfPlay:
@@ -29,32 +32,39 @@ class SelfPlay:
         self._rules, self._moves, self._threads = rules, moves, threads
         self._share = moves if threads == 1 else -(-5 * moves // (4 * threads))  # A quicker thread may do more.
         size = threads * (self._share + MAX_GAME_MOVES)
-        self._steps = np.zeros(size, self_play.STEP)
-        self._inputs = FeatureRows(np.empty(size * MAX_ACTIVE, FEATURE), np.empty((size, 2), np.int64))
+        self._steps = np.zeros(size, STEP)
+        self._features = np.empty(size * _FEATURES_OF_MOVE, FEATURE)
 
-    def play(self, net: Net, settings: self_play.Settings) -> Moves:
-        """Whole games, until they hold enough moves. Their seeds follow from the settings'."""
-        numbers, noted = itertools.count(), [0] * self._threads
+    def play(self, net: Net, settings: self_play.Settings, scripts: Sequence[self_play.Script] = ()) -> Moves:
+        """Whole games, until they hold enough moves. Their seeds follow from the settings'.
+
+        With `scripts`, those games are followed instead, as far as they are needed.
+        """
+        rules, numbers, noted = self._rules, itertools.count(), [0] * self._threads
+        record, sides = rules_record(rules), np.array(rules.side_of_seat)
         games: dict[int, Array] = {}  # by number: the rows of its moves
 
         def play_games(part: slice) -> None:
-            thread, rules = part.start, self._rules
-            work, chance, returns = workspace_for(net, rules), luck.chance_buffers(rules), np.zeros((MAX_SEATS,) * 2)
-            row = thread * (self._share + MAX_GAME_MOVES)
-            used = row * MAX_ACTIVE
+            tree, chance, returns = tree_for(net, rules), luck.chance_buffers(rules), np.zeros((MAX_SEATS,) * 2)
+            thread, row = part.start, part.start * (self._share + MAX_GAME_MOVES)
+            used = row * _FEATURES_OF_MOVE
             while sum(noted) < self._moves and noted[thread] < self._share:
-                number, rows = next(numbers), slice(row, row + MAX_GAME_MOVES)
+                number = next(numbers)
+                if scripts and number >= len(scripts):
+                    break
                 own = settings._replace(seed=spread_seed(int(settings.seed), 1, number)[0])
-                inputs = FeatureRows(self._inputs.features[used:], self._inputs.spans[rows])
-                buffer = self_play.Buffer(self._steps[rows], inputs, returns)
-                moves, features = self_play.play(rules_record(rules), net, work, chance, own, buffer)
-                inputs.spans[:moves] += used
+                buffer = self_play.Buffer(self._steps[row : row + MAX_GAME_MOVES], self._features[used:], returns)
+                if scripts:
+                    moves, features = self_play.follow(record, tree, chance, own, scripts[number], buffer)
+                    kept = buffer.steps[:moves][sides[buffer.steps["seat"][:moves]] == scripts[number].side]
+                    moves, buffer.steps[: len(kept)] = len(kept), kept
+                else:
+                    moves, features = self_play.play(record, tree, chance, own, buffer)
+                buffer.steps["spans"][:moves] += used
                 games[number] = np.arange(row, row + moves)
                 row, used, noted[thread] = row + moves, used + features, noted[thread] + moves
 
         in_parts(play_games, self._threads, self._threads, min_rows=1)
         in_order = [games[number] for number in range(len(games))]
-        count = int(np.searchsorted(np.cumsum([len(rows) for rows in in_order]), self._moves)) + 1
-        rows = np.concatenate(in_order[:count])
-        inputs = FeatureRows(self._inputs.features, self._inputs.spans[rows])
-        return Moves(count, inputs, self._steps["target"][rows], self._steps["absent"][rows] != 0)
+        in_order = in_order[: np.searchsorted(np.cumsum([len(rows) for rows in in_order]), self._moves) + 1]
+        return Moves(len(in_order), self._steps[np.concatenate(in_order)], self._features)

@@ -30,7 +30,7 @@ class Section:
 
 @dataclass(frozen=True)
 class Net(Section):
-    policy: Literal["afterstate", "mlp"] = "afterstate"
+    policy: Literal["afterstate", "tactical", "mlp"] = "afterstate"
     hidden: Annotated[tuple[Annotated[int, Meta(ge=1, le=4096)], ...], Meta(max_length=8)] = (64, 32)
 
 
@@ -65,6 +65,19 @@ class TD(Section):
     trace: _Share = 0.6
     explore: _Share = 0.02
     without_luck: _Share = 0.0
+
+
+@dataclass(frozen=True)
+class Lookahead(Section):
+    moves: Annotated[int, Meta(ge=2, le=2**20)] = 65536
+    minibatch: _Minibatch = 2048
+    epochs: Annotated[int, Meta(ge=1, le=100)] = 2
+    learning_rate: _Rate = 4e-3
+    trace: _Share = 0.7
+    explore: _Share = 0.01
+    warm_up: _Share = 0.2
+    compare: _Weight = 1.0
+    margin_weight: _Weight = 4.0
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from sorry_env import AgentError, Rules
 from sorry_env.lowlevel import Array, spec_of
 
 from ..checkpoints import Checkpoint, Tensors
-from ..nets import MlpAgent, PolicyAgent, ValueAgent, agent_from
+from ..nets import MlpAgent, PolicyAgent, TacticalAgent, ValueAgent, agent_from
+from .algorithms import VALUE_ALGORITHMS
 from .module import AfterstateNet
 from .policy import AfterstatePolicy
 from .recipe import Recipe
@@ -18,13 +19,14 @@ CRITIC = "value."
 _TRAINED_BY = {
     ("ppo", "afterstate"): PolicyAgent.architecture,
     ("ppo", "mlp"): MlpAgent.architecture,
-    ("td", "afterstate"): ValueAgent.architecture,
 }
+_VALUE_NETS = {"afterstate": ValueAgent.architecture, "tactical": TacticalAgent.architecture}
 
 
 def misfit(checkpoint: Checkpoint, recipe: Recipe) -> str | None:
     """Why the recipe's net cannot take these weights, or None if it can."""
     found, wanted = checkpoint.architecture.get("name"), _TRAINED_BY.get((recipe.algorithm, recipe.net.policy))
+    wanted = _VALUE_NETS.get(recipe.net.policy) if recipe.algorithm in VALUE_ALGORITHMS else wanted
     if found != wanted:
         return f"its net is {found}, and the recipe's is {wanted or 'another'}"
     if not reads(checkpoint, recipe.rules):
@@ -61,9 +63,7 @@ def has_critic(checkpoint: Checkpoint) -> bool:
 
 
 def load_net(net: AfterstateNet, tensors: Tensors) -> None:
-    """A checkpoint holds rows and strides summed. The rows take all of it, and the strides learn on from 0."""
-    layers = {name: value for name, value in tensors.items() if name.startswith(("hidden.", "output."))}
-    _fill(net, layers | {"rows": tensors["embedding"], "strides": np.zeros(net.strides.shape)})
+    _fill(net, net.weights_from(tensors))
 
 
 def load_policy(policy: MaskableActorCriticPolicy, checkpoint: Checkpoint) -> None:

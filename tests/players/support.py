@@ -70,8 +70,8 @@ class FirstLegal:
 
 
 def tiny_train(out=None, callback=None, **changes):
-    """By the public function. Of the two algorithms' settings it gives only those that count."""
-    ignored = "ppo." if changes.get("algorithm") == "td" else "td."
+    """By the public function. Of the algorithms' settings it gives only those that count."""
+    ignored = {"td": "ppo.", "lookahead": ("ppo.", "td.")}.get(changes.get("algorithm"), "td.")
     settings = {name: value for name, value in TINY.items() if not name.startswith(ignored)}
     options = {name: changes.pop(name) for name in ("seeds", "executor") if name in changes}
     settings |= {name.replace("__", "."): value for name, value in changes.items()}

@@ -115,8 +115,8 @@ def test_self_play_keeps_the_same_moves_on_three_threads(without_luck):
     settings = self_play.Settings(np.uint64(1), 0.7, 0.1, without_luck)
     one, three = (SelfPlay(agent.rules, 3000, threads).play(agent.net, settings) for threads in (1, 3))
     assert one.games == three.games > 3
-    assert_same((one.targets, one.absent), (three.targets, three.absent))
-    assert_same(*([moves.inputs.features[slice(*span)] for span in moves.inputs.spans] for moves in (one, three)))
+    assert_same(*((moves.steps["target"], moves.steps["absent"]) for moves in (one, three)))
+    assert_same(*([moves.features[slice(*span)] for span in moves.steps["spans"][:, 0]] for moves in (one, three)))
 
 
 def test_the_blocked_passes_give_the_gradient_of_the_plain_net():

@@ -207,7 +207,7 @@ def test_resuming_notices_an_opponent_with_new_weights(stopped, tmp_path):
         Run.resume(tmp_path / "second")
 
 
-@pytest.mark.parametrize("name", ALGORITHMS)
+@pytest.mark.parametrize("name", [*ALGORITHMS, "lookahead", "reply"])
 def test_an_old_run_folder_resumes(name, tmp_path):
     run = Run.resume(shutil.copytree(GOLDEN / f"run-{name}", tmp_path / "run"))
     assert 0 < run.learner.steps < run.recipe.steps

@@ -275,7 +275,9 @@ def test_the_cache_is_not_used_once_the_solver_has_changed(cache, monkeypatch):
 
 @pytest.mark.parametrize("file", ["solver.py", "compiled/solving.py"])
 def test_the_caches_key_covers_the_solvers_sources(file, tmp_path):
-    package = shutil.copytree(Path(solver.__file__).parent, tmp_path / "twin", ignore=shutil.ignore_patterns("experts"))
+    package = shutil.copytree(
+        Path(solver.__file__).parent, tmp_path / "twin", ignore=shutil.ignore_patterns("*.safetensors")
+    )
     with (package / file).open("a") as source:
         source.write("# changed\n")
     command = [sys.executable, "-c", "import twin.solver; print(twin.solver._SOURCES)"]
