@@ -24,7 +24,9 @@ from . import common
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("text", nargs="+", metavar="TEXT", help="the position, in quotes; - reads standard input")
-    parser.add_argument("--coach", metavar="AGENT", help="a value net, or an agent for rollouts (default expert)")
+    parser.add_argument(
+        "--coach", metavar="AGENT", help="a value net such as master, or an agent for rollouts (default expert)"
+    )
     parser.add_argument("--json", action="store_true", help="print JSON and nothing else")
 
 

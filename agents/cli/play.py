@@ -30,7 +30,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--port", type=int, help="on 127.0.0.1 (default 8765, or any that is free)")
     parser.add_argument("--no-browser", action="store_true", help="only print the address")
     parser.add_argument("--seed", type=common.count, help="the same deals at every start (default: new ones)")
-    parser.add_argument("--coach", metavar="AGENT", help="a value net, or an agent for rollouts (default expert)")
+    parser.add_argument(
+        "--coach", metavar="AGENT", help="a value net, or an agent for rollouts (default: master, or else expert)"
+    )
     parser.add_argument(
         "--tables", type=common.path, metavar="DIR", help="where games are kept (default: your data folder)"
     )

@@ -24,7 +24,9 @@ _BARS, _PLAIN_BARS = "▁▂▃▄▅▆▇█", "0123456789"
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("replay", type=common.path, metavar="REPLAY", help="a file from sorry watch, play or arena")
-    parser.add_argument("--coach", metavar="AGENT", help="a value net, or an agent for rollouts (default expert)")
+    parser.add_argument(
+        "--coach", metavar="AGENT", help="a value net such as master, or an agent for rollouts (default expert)"
+    )
     parser.add_argument(
         "--mistakes", type=common.count, default=WORST, metavar="N", help=f"how many to list (default {WORST})"
     )

@@ -46,7 +46,7 @@ class Lobby:
         rules: Those with which the form begins.
         agents: Names to offer beside the built-in ones. Only these and the coach may be code.
         seed: That of the first game; each next game has the next. By default they are new ones.
-        coach: Who gives hints and reviews.
+        coach: Who gives hints and reviews. By default the best net that is shipped for each game's rules.
         folder: Where the tables are kept. By default a temporary one.
     """
 

@@ -9,13 +9,14 @@ from collections.abc import Iterator, Sequence
 from numpy.typing import ArrayLike
 
 from sorry_env import Agent, Game, Replay, Rules, SorryError
-from sorry_env._inputs import shown
+from sorry_env._inputs import shown, tidy
 from sorry_env.lowlevel import Array, has_memory
 
 from ..coach import Coach, Hint, Review
 from ..coach.review import review_from
-from ..loading import BUILT_IN, absolute_name, load, names_code, trained_rules
+from ..loading import BUILT_IN, absolute_name, load, names_code, trained_rules, without_search
 from ..players.base import BaseAgent
+from ..shipped import best_name
 from . import workers
 from .stored import Continuation
 
@@ -48,7 +49,7 @@ class Players:
 
     def __init__(self, rules: Rules, named: Sequence[str], coach: str | None) -> None:
         self._rules, self._named, self._coach_name = rules, list(named), coach
-        self._offered = list(dict.fromkeys([*named, "expert", "search:expert", *BUILT_IN]))
+        self._offered = list(dict.fromkeys([*named, "expert", "master", "search:expert", "search:master", *BUILT_IN]))
         self._coach = functools.lru_cache(8)(self._new_coach)
         self._obstacle = functools.lru_cache(256)(self._find_obstacle)
         # A wrong name is told now, and not in the browser. A program that was started for that serves the first table.
@@ -98,6 +99,8 @@ class Players:
     def _find_obstacle(self, name: str, rules: Rules) -> str | None:
         if names_code(name):
             return None  # Only running it would tell, and that waits for the game.
+        if tidy(without_search(name)) == "master" and best_name(rules) != "master":
+            return f"{name} has no net of its own for these rules"
         if name == "perfect" and name not in self._named and getattr(rules, "pawns", None) != 1:
             return "it must first solve the game, which is quick only with one pawn"
         try:
@@ -109,13 +112,14 @@ class Players:
         return None
 
     def _new_coach(self, rules: Rules) -> workers.Remote[Coach]:
-        """The command line's coach serves the games that it fits."""
-        try:
-            return workers.Remote(Coach(rules, self._coach_name))
-        except SorryError:
-            if rules == self._rules:
-                raise
-            return workers.Remote(Coach(rules))
+        """The command line's coach serves the games that it fits, and the best shipped net all others."""
+        if self._coach_name:
+            try:
+                return workers.Remote(Coach(rules, self._coach_name))
+            except SorryError:
+                if rules == self._rules:
+                    raise
+        return workers.Remote(Coach(rules, "master" if best_name(rules) == "master" else None))
 
 
 def _solve_elsewhere(name: str, rules: Rules) -> None:

@@ -95,7 +95,7 @@ def test_a_hint_and_a_reload(page, server):
     game = Game.from_position(rules, {"red": [5, 21], "yellow": [26]}, "red", {"red": ["5", "4", "7", "1", "sorry"]})
     sit(page, server, game)
     page.keyboard.press("h")
-    assert "Chance of winning, from the value net expert" in page.inner_text("#hints:has(li)")
+    assert "Chance of winning, from the value net master" in page.inner_text("#hints:has(li)")
     assert page.locator(".advice polygon").count() > 0 < page.locator(".card.advised").count()
     assert page.locator("#hints li").count() == len(game.legal_actions())
     page.click('[data-click="card:5"]')
