@@ -14,6 +14,8 @@ NETS = ("expert", "master")
 # A master knows the fine points of its own rules, so it plays no others. The recipe `master_` + its name made each.
 _MASTERS = {
     "classic_2": Classic(players=2),
+    "classic_4": Classic(),
+    "hand_2": Classic(players=2, hand_size=5),
     "card_revenge": CardRevenge(),
 }
 _IMMATERIAL = ("max_turns", "scoring")  # to the chance of winning

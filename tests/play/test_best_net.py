@@ -58,4 +58,4 @@ def test_luck_is_measured_by_the_net_that_the_result_names(tmp_path):
 
 def test_master_is_listed_with_its_nets(capsys):
     assert main(["agents"]) == 0
-    assert capsys.readouterr().out.count("master_") == 2
+    assert capsys.readouterr().out.count("master_") == 4

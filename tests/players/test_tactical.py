@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import torch
 
-from sorry_agents import load, shipped, solver, train
+from sorry_agents import arena, load, shipped, solver, train
 from sorry_agents.checkpoints import Checkpoint
 from sorry_agents.compiled import board_tactics, net, revenge_tactics
 from sorry_agents.compiled.self_play import Settings
@@ -31,7 +31,7 @@ from players.support import ONE_PAWN, choices, tiny_train, until, weights_of
 
 GOLDEN = Path(__file__).parent.parent / "golden"
 TWO, HANDS = Classic(players=2), Classic(players=2, hand_size=5)
-MASTERS = {"classic_2": TWO, "card_revenge": CardRevenge()}
+MASTERS = {"classic_2": TWO, "classic_4": Classic(), "hand_2": HANDS, "card_revenge": CardRevenge()}
 LOOKAHEAD = {"algorithm": "lookahead", "net__policy": "tactical", "lookahead__moves": 256, "lookahead__minibatch": 128}
 
 
@@ -229,6 +229,11 @@ def test_a_master_is_small_comes_from_its_recipe_and_keeps_its_values(name):
     assert checkpoint.notes["steps"] == pytest.approx(recipe.steps, rel=0.01)
     golden = json.loads((GOLDEN / "master-values.json").read_text())[name]
     assert master.values(*choices(recipe.rules, size=len(golden))[:2]) == pytest.approx(golden, abs=1e-4)
+
+
+@pytest.mark.slow
+def test_master_beats_expert():
+    assert arena.run(["master", "expert"], HANDS, 4000).agents[0].low > 0.51
 
 
 @pytest.mark.filterwarnings("error")
