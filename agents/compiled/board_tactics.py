@@ -87,6 +87,7 @@ _ANY_AMONG = _ANY_AMONG.reshape(-1, DECK_SIZE + 1, DECK_SIZE + 1)
 class _Hand(NamedTuple):
     """What the viewer knows of the cards that a colour will have at its next turn."""
 
+    color: int
     held: int
     unseen: int
     unknown: int  # how many it gets from the unseen
@@ -118,10 +119,10 @@ def write(game: State, rules: Rules, seat: int, out: Array) -> int:
         color = pawns.color_after(view, clockwise)
         if rules.seat_of_color[color] != NOBODY:
             unknown = min(max(rules.hand_size, 1), len(_ANY_AMONG) - 1) if clockwise else min(game.owed[color], 1)
-            hand = _Hand(0 if clockwise else held, unseen, unknown)
+            hand = _Hand(color, 0 if clockwise else held, unseen, unknown)
             count = _write_pawns(game, color, clockwise, out, count)
-            count = _write_outlook(game, color, clockwise, hand, out, count)
-            count = _write_shots(game, rules, color, clockwise, hand, out, count)
+            count = _write_outlook(game, clockwise, hand, out, count)
+            count = _write_shots(game, rules, clockwise, hand, out, count)
             count = put(out, count, _EASY + clockwise, rules.easy_start and not game.opened[color])
     return _write_hand(game, view, out, count) if held else count
 
@@ -177,9 +178,9 @@ def _write_pawns(game: State, color: int, clockwise: int, out: Array, count: int
 
 
 @jit
-def _write_outlook(game: State, color: int, clockwise: int, hand: _Hand, out: Array, count: int) -> int:
+def _write_outlook(game: State, clockwise: int, hand: _Hand, out: Array, count: int) -> int:
     """An estimate: it overlooks that a colour's own pawns block each other, except on the circle."""
-    own, first = _places(game, color), _OUTLOOK + (_SWITCH + 1) * clockwise
+    own, first = _places(game, hand.color), _OUTLOOK + (_SWITCH + 1) * clockwise
     for deed in (_TO_HOME, _TO_SAFETY, _SHORT_CUT, _SLIDE):
         count = put(out, count, first + deed, 2 * _chance(hand, _for_any_pawn(_DOES, own, deed)))
     starts = _STARTERS * ((own[0] == START) & (own[1] != CIRCLE) & (own[2] != CIRCLE) & (own[3] != CIRCLE))
@@ -190,8 +191,9 @@ def _write_outlook(game: State, color: int, clockwise: int, hand: _Hand, out: Ar
 
 
 @jit
-def _write_shots(game: State, rules: Rules, color: int, clockwise: int, hand: _Hand, out: Array, count: int) -> int:
+def _write_shots(game: State, rules: Rules, clockwise: int, hand: _Hand, out: Array, count: int) -> int:
     """What this colour threatens: hits by moving, its best Sorry!, and its best switch."""
+    color = hand.color
     own, shots = _places(game, color), _SHOT_NOW if color == game.turn else _SHOT_LATER
     best_sorry = best_switch = aimed = 0
     for steps in range(1, 4):

@@ -54,9 +54,7 @@ def write(game: State, rules: Rules, seat: int, out: Array) -> int:
     for steps in range(rules.seats):
         other = revenge.cards.clockwise(rules, seat, steps)
         cards = game.known[seat, other] if steps else game.hands[seat]
-        size, known = game.hand_sizes[other], 0
-        for card in range(CARDS):
-            known += cards[card]
+        size, known = game.hand_sizes[other], _count(cards)
         wait = slot(game, rules, other, game.player) if game.reversed else slot(game, rules, game.player, other)
         count = put(out, count, _WAIT[steps, wait, _capped(size)], 1.0)
         if other == game.player and game.phase == state.TURN:
@@ -64,7 +62,15 @@ def write(game: State, rules: Rules, seat: int, out: Array) -> int:
         if known or not steps:
             count = put(out, count, _UNKNOWN[steps, _capped(size - known)], 1.0)
         if known:
-            count = _write_plans(game, other, steps, cards, size - known, out, count)
+            count = _write_plans(game, other, steps, cards, out, count)
+    return count
+
+
+@jit
+def _count(cards: Array) -> int:
+    count = 0
+    for card in range(CARDS):
+        count += cards[card]
     return count
 
 
@@ -113,10 +119,10 @@ def _runs(cards: Array, without: int) -> int:
 
 
 @jit
-def _write_plans(game: State, seat: int, steps: int, cards: Array, unknown: int, out: Array, count: int) -> int:
+def _write_plans(game: State, seat: int, steps: int, cards: Array, out: Array, count: int) -> int:
     """Of the known cards of one hand."""
     size, runs = game.hand_sizes[seat], _runs(cards, _NO_COLOR)
-    numbers = colors = slides = 0
+    unknown, numbers, colors, slides = size - _count(cards), 0, 0, 0
     on_anything = int(cards[SAFETY_ZONE] + cards[state.SORRY] > 0)  # the most cards that go on any top card
     for color in range(_COLORS):
         suit = 0

@@ -48,10 +48,20 @@ class Buffer(NamedTuple):
     returns: Array
 
 
+class _Notes(NamedTuple):
+    """What is needed to note a move."""
+
+    games: Array  # the one that is played, and a spare
+    rules: Array
+    tree: Tree
+    features: Array
+
+
 @jit
 def play(rules: Array, tree: Tree, chance: luck.ChanceBuffers, settings: Settings, buffer: Buffer) -> tuple[int, int]:
     """Play one game, or as much of it as the buffer holds. Returns the moves and the features that were noted."""
     game, steps, net, work = chance.games[0], buffer.steps, tree.net, tree.work
+    notes = _Notes(chance.games, rules, tree, buffer.features)
     count = used = 0
     kernel.set_up(game, rules[0], settings.seed, NOBODY)
     while count < len(steps):
@@ -64,9 +74,9 @@ def play(rules: Array, tree: Tree, chance: luck.ChanceBuffers, settings: Setting
         if streams.fraction(random_word) < settings.explore:
             played = streams.below(streams.scramble(random_word), choices)
         action, rival = work.legal[played], pick_rival(work.scores[:choices], played, settings.compare, random_word)
-        used = _note_move(chance.games, rules[0], played, tree, step, buffer.features, used)
+        used = _note_move(notes, played, step, used)
         if rival != NO_RIVAL and step.own[PLAYED] != NOBODY:
-            used = _note(chance.games, rules[0], work.legal[rival], RIVAL, tree, step, buffer.features, used)
+            used = _note(notes, work.legal[rival], RIVAL, step, used)
             step.compared = step.own[RIVAL] != NOBODY
             step.rival_chance = look_ahead(chance.games, rules[0], work.legal[rival], settings.hidden, tree)
         kernel.act(game, rules[0], action)
@@ -82,6 +92,7 @@ def follow(
 ) -> tuple[int, int]:
     """As `play`, for a game that the net has played against others. Only its own side's steps can be learned from."""
     game, steps, work = chance.games[0], buffer.steps, tree.work
+    notes = _Notes(chance.games, rules, tree, buffer.features)
     count = used = position = 0
     kernel.set_up(game, rules[0], settings.seed, NOBODY)
     while count < len(steps):
@@ -96,7 +107,7 @@ def follow(
         step.viewers[PLAYED] = step.seat
         if rules[0].side_of_seat[step.seat] == script.side:
             rank(game, rules[0], choices, tree.net, work)
-            used = _note_move(chance.games, rules[0], played, tree, step, buffer.features, used)
+            used = _note_move(notes, played, step, used)
         kernel.act(game, rules[0], action)
         count += 1
     write_targets(game, rules[0], settings.trace, False, steps[:count], buffer.returns)
@@ -116,8 +127,9 @@ def _draw(rules: BaseRules, tree: Tree, chance: luck.ChanceBuffers, without_luck
 
 
 @jit
-def _note_move(games: Array, rules: BaseRules, played: int, tree: Tree, step: Step, features: Array, used: int) -> int:
+def _note_move(notes: _Notes, played: int, step: Step, used: int) -> int:
     """Fill in the step for one of the actions that have just been ranked in `games[0]`."""
+    games, rules, tree = notes.games, notes.rules[0], notes.tree
     work, action = tree.work, tree.work.legal[played]
     for side in range(MAX_SEATS):
         step.best[side] = step.chosen[side] = work.best_chances[side]
@@ -127,17 +139,16 @@ def _note_move(games: Array, rules: BaseRules, played: int, tree: Tree, step: St
         judge(games[1], rules, step.seat, tree.net, work)
         for side in range(MAX_SEATS):
             step.chosen[side] = work.chances[side]
-    return _note(games, rules, action, PLAYED, tree, step, features, used)
+    return _note(notes, action, PLAYED, step, used)
 
 
 @jit
-def _note(
-    games: Array, rules: BaseRules, action: int, role: int, tree: Tree, step: Step, features: Array, used: int
-) -> int:
+def _note(notes: _Notes, action: int, role: int, step: Step, used: int) -> int:
     """Append the features of the action's afterstate to the `used` ones. Returns how many are used now."""
+    games, rules, tree = notes.games, notes.rules[0], notes.tree
     games[1] = games[0]
     kernel.act(games[1], rules, action)
-    out = features[used : used + MAX_ACTIVE]
+    out = notes.features[used : used + MAX_ACTIVE]
     count, viewer = value_features(games[1], rules, step.seat, tree.net.tactical, tree.work.later_legal, out)
     step.spans[role, 0], step.spans[role, 1] = used, used + count
     step.viewers[role] = viewer

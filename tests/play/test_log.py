@@ -110,8 +110,8 @@ NAMES = ("_Ann\x1b[2J $x$", "\x1b]0;title\x07Bo\x9b31m [red]")
 
 def test_names_stay_text_in_watch_and_review(tmp_path, capsys, monkeypatch):
     (tmp_path / "a.json").write_text(json.dumps(json.loads(GOLDEN.read_text()) | {"names": NAMES}))
-    legends, draw = [], plot._png
-    monkeypatch.setattr(plot, "_png", lambda axes: legends.append(axes.get_legend()) or draw(axes))
+    legends, draw = [], plot.png_of
+    monkeypatch.setattr(plot, "png_of", lambda axes: legends.append(axes.get_legend()) or draw(axes))
     for command in (["watch"], ["review", "--plot", str(tmp_path / "a.png")]):
         assert main([*command, str(tmp_path / "a.json")]) == 0
         shown = capsys.readouterr().out

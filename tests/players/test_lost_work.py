@@ -297,6 +297,6 @@ def test_the_interval_over_close_seeds_is_students():
 @pytest.mark.parametrize("algorithm", ["ppo", "td"])
 def test_a_card_revenge_run_resumes_although_its_net_has_no_strides(algorithm):
     recipe = tiny_recipe(algorithm=algorithm, evaluation__games=0).changed({"rules": {"game": "card_revenge"}})
-    Run.start(recipe, "cut").train(lambda log: True)
+    Run.start(recipe, "cut").train(lambda log: log[-1]["steps"] >= 512)
     Run.start(recipe, "calm").train()
     assert weights_of(train(resume="cut")) == weights_of("calm")
