@@ -47,8 +47,7 @@ def speed(name, rules):
 
 
 def exploitability(name, rules):
-    for net in nets_for(rules)[::-1]:
-        print(exploit(net, rules, seed=SEED, **{} if (name, net) == ("classic_2", "master") else QUICK), flush=True)
+    print(exploit(shipped.best_name(rules), rules, seed=SEED, **{} if name == "classic_2" else QUICK), flush=True)
 
 
 def solved(name, rules):

@@ -211,7 +211,10 @@ def test_threads_0_stands_for_all_cores():
 
 @pytest.mark.parametrize(
     ("changes", "message"),
-    [({"algorithm": "ppo"}, "is a value net"), ({"rules": TimesTable(), "lookahead.warm_up": 1}, "no features for times_table")],
+    [
+        ({"algorithm": "ppo"}, "is a value net"),
+        ({"rules": TimesTable(), "lookahead.warm_up": 1}, "no features for times_table"),
+    ],
 )
 def test_what_the_tactical_net_cannot_do_is_refused(changes, message, tmp_path):
     with pytest.raises(SorryError, match=message):
