@@ -91,8 +91,11 @@ def _idle(recipe: Recipe) -> dict[str, list[str]]:
     unused = [name for name, kind in section_kinds().items() if kind in others]
     no_snapshots = "league" not in unused and not recipe.league.self_play
     no_dice = "ppo" not in unused and not questions_of(recipe.rules)
+    no_scores = recipe.net.policy == "mlp" or answer_count(recipe.rules) > 0
     return {
         f"the algorithm is {own.name}": unused + ["opponents", "start_positions"] * (not own.plays_opponents),
+        "it needs the afterstate policy, and a game without answers": ["ppo.foresight"]
+        * ("ppo" not in unused and no_scores),
         "a reply explores by sampling": ["td.explore"] * (own.name == "reply"),
         "there is no init": ["imitation"] * (not recipe.init),
         "league.self_play is 0": ["league.snapshots"] * no_snapshots,

@@ -18,11 +18,12 @@ from ..checkpoints import Tensors
 from ..compiled.policy import ROLLS
 from .listing import Listing, listing_of
 from .module import AfterstateNet
-from .scorer import ILLEGAL, checkpoint_tensors, score_moves
+from .scorer import ILLEGAL, Scores, checkpoint_tensors, score_moves
 
 __all__ = ["AfterstatePolicy"]
 
 _Masks = Array | Tensor | None
+_LOGITS_FOR_RETURN = 50.0  # With foresight, a move whose return is 0.02 better is e times as likely.
 
 
 class AfterstatePolicy(MaskableActorCriticPolicy):
@@ -41,6 +42,7 @@ class AfterstatePolicy(MaskableActorCriticPolicy):
     """
 
     _on_listing: Callable[[Listing], None] | None = None  # told what `forward` has seen
+    _foreseeing = False  # If so, the values from `evaluate_actions` are followed by what the moves' scores foresee.
 
     def __init__(
         self, observation_space: spaces.Space[Any], action_space: spaces.Space[Any], lr_schedule: Schedule,
@@ -67,14 +69,9 @@ class AfterstatePolicy(MaskableActorCriticPolicy):
         masks = action_masks.cpu() if isinstance(action_masks, Tensor) else action_masks
         return listing_of(self.rules, obs.cpu(), np.asarray(masks).reshape(len(obs), -1), self.net.threads)
 
-    def _score(self, obs: Any, action_masks: _Masks) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """The observations' values; and for each legal action its row, its number and its log-probability."""
+    def _score(self, obs: Any, action_masks: _Masks) -> Scores:
         listing = obs if isinstance(obs, Listing) else self._listing(obs, action_masks)
-        size = listing.size
-        values, rows, actions, scores = score_moves(self.rules, self.net, self.answers, listing)
-        scores = scores - _row_max(scores.detach(), rows, size)[rows]
-        log_probs = scores - _row_sum(scores.exp(), rows, size).log().index_select(0, rows)
-        return values[:, None], rows, actions, log_probs
+        return score_moves(self.rules, self.net, self.answers, listing)
 
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: _Masks = None
@@ -92,13 +89,14 @@ class AfterstatePolicy(MaskableActorCriticPolicy):
         listing = self._listing(obs, action_masks)
         if self._on_listing:
             self._on_listing(listing)
-        values, rows, actions, log_probs = self._score(listing, None)
+        values, rows, actions, logits = self._score(listing, None)
+        log_probs = _log_softmax(logits, rows, len(values))
         keys = log_probs if deterministic else log_probs - torch.empty_like(log_probs).exponential_().log()  # Gumbel
         leaders = torch.arange(len(rows), device=self.device).masked_fill(
             keys < _row_max(keys, rows, len(obs))[rows], len(rows)
         )
         chosen = -_row_max(-leaders, rows, len(obs))
-        return actions[chosen], values, log_probs[chosen]
+        return actions[chosen], values[:, None], log_probs[chosen]
 
     def evaluate_actions(
         self, obs: Tensor, actions: Tensor, action_masks: _Masks = None
@@ -113,9 +111,13 @@ class AfterstatePolicy(MaskableActorCriticPolicy):
         Returns:
             The values, the actions' log-probabilities and the entropies, shaped (rows, 1), (rows,) and (rows,).
         """
-        values, rows, legal, log_probs = self._score(obs, action_masks)
-        taken = _row_sum(log_probs * (legal == actions[rows]), rows, len(values))
-        return values, taken, -_row_sum(log_probs.exp() * log_probs, rows, len(values))
+        values, rows, legal, logits = self._score(obs, action_masks)
+        size, taken = len(values), legal == actions[rows]
+        log_probs = _log_softmax(logits, rows, size)
+        if self._foreseeing:
+            values = torch.cat([values, logits[taken] / _LOGITS_FOR_RETURN])
+        entropies = -_row_sum(log_probs.exp() * log_probs, rows, size)
+        return values[:, None], _row_sum(log_probs * taken, rows, size), entropies
 
     def get_distribution(self, obs: PyTorchObs, action_masks: _Masks = None) -> MaskableDistribution:
         """The policy's distribution over each row's actions.
@@ -124,7 +126,8 @@ class AfterstatePolicy(MaskableActorCriticPolicy):
             obs: Shape (rows, observation_size).
             action_masks: Shape (rows, action_count), nonzero for each legal action.
         """
-        _, rows, actions, log_probs = self._score(obs, action_masks)
+        _, rows, actions, scores = self._score(obs, action_masks)
+        log_probs = _log_softmax(scores, rows, len(obs))
         logits = log_probs.new_full((len(obs), self.rules.layout.action_count), ILLEGAL)
         return self.action_dist.proba_distribution(logits.index_put((rows, actions), log_probs))
 
@@ -134,7 +137,12 @@ class AfterstatePolicy(MaskableActorCriticPolicy):
         Args:
             obs: Shape (rows, observation_size).
         """
-        return self._score(obs, np.zeros((len(obs), self.rules.layout.action_count), np.int8))[0]
+        return self._score(obs, np.zeros((len(obs), self.rules.layout.action_count), np.int8)).values[:, None]
+
+
+def _log_softmax(logits: Tensor, rows: Tensor, size: int) -> Tensor:
+    logits = logits - _row_max(logits.detach(), rows, size)[rows]
+    return logits - _row_sum(logits.exp(), rows, size).log().index_select(0, rows)
 
 
 def _row_sum(values: Tensor, rows: Tensor, size: int) -> Tensor:

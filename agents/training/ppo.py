@@ -12,6 +12,7 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 
 from sorry_env import Agent
+from sorry_env.lowlevel import answer_count
 from sorry_env.sb3 import SorryVecEnv
 
 from ..checkpoints import Checkpoint, Tensors
@@ -57,8 +58,10 @@ class PPOLearner(Learner):
             device=recipe.device,
             **sb3_options(ppo),
         )
-        if isinstance(self.model.policy, AfterstatePolicy):
+        if isinstance(self.model, AfterstatePPO):
             self.model.policy.net.threads = recipe.threads
+            if ppo.foresight and not answer_count(rules):
+                self.model.foresees, self.model.vf_coef = True, ppo.foresight
         self._relay = Relay([], recipe.steps)
         self.model.set_logger(Logger(None, []))
         self.module, self.optimizer = self.model.policy, self.model.policy.optimizer

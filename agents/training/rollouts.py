@@ -1,11 +1,15 @@
-"""MaskablePPO as it is, except that an AfterstatePolicy's features are made once and not again in each epoch."""
+"""MaskablePPO for an AfterstatePolicy. Its features are made once, not in each epoch, and its scores can learn to
+foresee the return."""
 
 from typing import Any
 
 import numpy as np
+import torch
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer, MaskableRolloutBufferSamples
 from stable_baselines3.common.buffers import RolloutBuffer
+from stable_baselines3.common.callbacks import BaseCallback, CallbackList
+from stable_baselines3.common.vec_env import VecEnv
 
 from sorry_env.lowlevel import Array
 
@@ -15,7 +19,27 @@ from .policy import AfterstatePolicy
 MAX_KEPT_STEPS = 2**16  # of a rollout. A step's features take 2 KB in Classic, and ten times that with team hands.
 
 
-class _ListingBuffer(MaskableRolloutBuffer):
+class _Buffer(MaskableRolloutBuffer):
+    """Given `unshaping`, a minibatch's returns come twice: for the critic, and without shaping for the scores.
+
+    Shaping takes off the lead before the move, which the position after it does not show.
+    """
+
+    unshaping: Array | None = None  # by step and game
+
+    def _get_samples(self, batch_inds: Array, env: object = None) -> MaskableRolloutBufferSamples:  # type: ignore[override]
+        samples = self._samples(batch_inds)
+        if self.unshaping is None:
+            return samples
+        game, step = np.divmod(batch_inds, self.buffer_size)
+        unshaped = samples.returns + self.to_torch(self.unshaping[step, game])
+        return samples._replace(returns=torch.cat([samples.returns, unshaped]))
+
+    def _samples(self, batch_inds: Array) -> MaskableRolloutBufferSamples:
+        return super()._get_samples(batch_inds)
+
+
+class _ListingBuffer(_Buffer):
     """Holds each step's Listing in place of its observations and masks."""
 
     def reset(self) -> None:
@@ -40,7 +64,7 @@ class _ListingBuffer(MaskableRolloutBuffer):
     def swap_and_flatten(arr: Array) -> Array:
         return MaskableRolloutBuffer.swap_and_flatten(arr) if arr.size else arr
 
-    def _get_samples(self, batch_inds: Array, env: object = None) -> MaskableRolloutBufferSamples:  # type: ignore[override]
+    def _samples(self, batch_inds: Array) -> MaskableRolloutBufferSamples:
         game, step = np.divmod(batch_inds, self.buffer_size)
         listing: Any = self._listings[0].take(step * self.n_envs + game)
         columns = (self.actions, self.values, self.log_probs, self.advantages, self.returns)
@@ -48,30 +72,55 @@ class _ListingBuffer(MaskableRolloutBuffer):
         return MaskableRolloutBufferSamples(listing, actions, values, log_probs, advantages, returns, listing)
 
 
+class _Potentials(BaseCallback):
+    """Notes the env's potentials before each step of a rollout."""
+
+    def _on_rollout_start(self) -> None:
+        self.by_step: list[Array] = []
+        self._on_step()
+
+    def _on_step(self) -> bool:
+        self.by_step.append(self.training_env.unwrapped._games.potentials())  # type: ignore[attr-defined]
+        return True
+
+
 class AfterstatePPO(MaskablePPO):
     policy: AfterstatePolicy
+    rollout_buffer: _Buffer
+    foresees = False
 
     def _setup_model(self) -> None:
         super()._setup_model()
-        if self.n_steps * self.n_envs <= MAX_KEPT_STEPS:
-            self._use(_ListingBuffer)
+        self._use(_ListingBuffer if self.n_steps * self.n_envs <= MAX_KEPT_STEPS else _Buffer)
 
     def keep_observations(self) -> None:
-        """Go back to the stock buffer. It gives the same weights, later."""
-        self._use(MaskableRolloutBuffer)
+        """Go back to the stock buffer's contents. They give the same weights, later."""
+        self._use(_Buffer)
 
-    def _use(self, buffer: type[MaskableRolloutBuffer]) -> None:
+    def _use(self, buffer: type[_Buffer]) -> None:
         self.rollout_buffer = buffer(
             self.n_steps, self.observation_space, self.action_space, self.device,
             gamma=self.gamma, gae_lambda=self.gae_lambda, n_envs=self.n_envs,
         )  # fmt: skip
 
-    def collect_rollouts(self, *arguments: Any, **options: Any) -> bool:
-        buffer = self.rollout_buffer
+    def collect_rollouts(self, env: VecEnv, callback: BaseCallback, *arguments: Any, **options: Any) -> bool:
+        buffer, potentials = self.rollout_buffer, _Potentials()
         if isinstance(buffer, _ListingBuffer):
             self.policy._on_listing = buffer.note
+        if self.foresees:
+            callback = CallbackList([callback, potentials])
+            callback.init_callback(self)
         try:
             with self.policy.net.not_learning():
-                return super().collect_rollouts(*arguments, **options)
+                whole = super().collect_rollouts(env, callback, *arguments, **options)
         finally:
             self.policy._on_listing = None
+        buffer.unshaping = np.array(potentials.by_step, np.float32) if self.foresees else None
+        return whole
+
+    def train(self) -> None:
+        self.policy._foreseeing = self.foresees
+        try:
+            super().train()
+        finally:
+            self.policy._foreseeing = False

@@ -47,6 +47,7 @@ class PPO(Section):
     entropy: _Weight = 0.005
     shaping: _Weight = 1.0
     miss_penalty: _Weight = 0.0
+    foresight: _Weight = 0.0
 
 
 @dataclass(frozen=True)

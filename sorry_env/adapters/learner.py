@@ -142,7 +142,7 @@ class LearnerGames:
         live = ~self.ended if chosen is None else chosen & ~self.ended
         rows = live.nonzero()[0]
         actions = as_actions(actions, self.size)[rows]
-        potentials, penalties = self._potentials(), self._penalties()
+        potentials, penalties = self.potentials(), self._penalties()
         illegal = self.table.play(rows, actions, self._on_illegal)
         if illegal.any():
             self._note_illegal(rows[illegal])
@@ -150,7 +150,7 @@ class LearnerGames:
         self._let_opponents_play()
         terminated, truncated = (live & flags for flags in self.endings())
         ended = terminated | truncated
-        rewards = self.gamma * self._potentials() * ~terminated - potentials - (self._penalties() - penalties)
+        rewards = self.gamma * self.potentials() * ~terminated - potentials - (self._penalties() - penalties)
         rewards[ended] += self.returns(ended.nonzero()[0])
         return (rewards * live).astype(np.float32), terminated, truncated
 
@@ -183,6 +183,13 @@ class LearnerGames:
     def returns(self, rows: Array) -> Array:
         """The game's own reward for the learner."""
         return self.table.results(rows)[0][np.arange(len(rows)), self.seats[rows]]
+
+    def potentials(self) -> Array:
+        """What shaping takes off the return from each game's present position."""
+        leads = np.zeros(self.size)
+        if self.shaping:
+            seated.write_leads(self.table.games, self.rules._record, self.seats, leads)
+        return self.shaping * leads
 
     def won(self) -> Array:
         games = self.table.games
@@ -240,12 +247,6 @@ class LearnerGames:
 
     def _let_opponents_play(self) -> None:
         self.table.let_play(self._agents, self._seated_opponents())
-
-    def _potentials(self) -> Array:
-        leads = np.zeros(self.size)
-        if self.shaping:
-            seated.write_leads(self.table.games, self.rules._record, self.seats, leads)
-        return self.shaping * leads
 
     def _penalties(self) -> Array | float:
         if not self.miss_penalty:
