@@ -31,7 +31,8 @@ def best_name(rules: Rules) -> str:
 
 
 def _master_path(rules: Rules) -> Path | None:
-    found = (name for name, own in _MASTERS.items() if _deciding(own) == _deciding(rules))
+    asked = _deciding(rules)
+    found = (name for name, own in _MASTERS.items() if _deciding(own) == asked)
     return next((MASTERS_FOLDER / f"{name}{SUFFIX}" for name in found), None)
 
 

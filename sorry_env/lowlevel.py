@@ -30,6 +30,7 @@ from .core import streams
 from .core.common import clear_base, count_turn
 from .core.common import fill as fill
 from .core.common import hot as hot
+from .core.common import total as total
 from .core.jit import jit
 from .core.jit import jit_inline as jit_inline
 from .core.jit import jit_math as jit_math

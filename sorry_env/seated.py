@@ -62,7 +62,11 @@ class SeatedGames:
 
     def start(self, rows: Array, seeds: Array, firsts: Array) -> None:
         self._log.begin(rows, seeds, firsts)
-        seated.start(self.arrays, rows, seeds, firsts)
+
+        def start(part: slice) -> None:
+            seated.start(self.arrays._replace(legal=np.empty_like(self._legal)), rows[part], seeds[part], firsts[part])
+
+        in_parts(start, len(rows), self.threads)
 
     def start_from(self, rows: Array, states: Array) -> None:
         """Begin these rows from sound records, with the random streams that they hold."""

@@ -1,6 +1,5 @@
 """Isolated entrants' processes: starting them, and keeping them from one piece of work to the next."""
 
-import os
 import threading
 import warnings
 from collections import OrderedDict
@@ -11,6 +10,7 @@ from sorry_env import AgentError
 from ..players.isolated import Isolated
 from ..players.isolated_process import Fault
 from ..players.program import Connection
+from ..workers import usable_cores
 from .entrants import Entrant
 from .text import printable
 
@@ -79,7 +79,7 @@ def start_isolated(entrants: list[Entrant], match: str, forfeit: bool) -> None:
         IDLE_PROCESSES.keep(match, number, connection)
 
     numbers = [number for number, entrant in enumerate(entrants) if entrant.isolated]
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as threads:
+    with ThreadPoolExecutor(min(usable_cores(), 8)) as threads:
         try:
             list(threads.map(handshake, numbers))
         except BaseException:

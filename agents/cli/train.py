@@ -28,6 +28,7 @@ from sorry_env._inputs import tidy
 
 from ..loading import names_code
 from ..training.folder import Row
+from ..training.head_start import head_start
 from ..training.recipe import Recipe, RecipeError, read_recipe
 from ..training.signals import Terminated, raising_on_sigterm
 from ..workers import executor_for
@@ -76,12 +77,24 @@ def run(args: argparse.Namespace) -> None:
     settings = _settings(args, [word for word in args.words if word not in names])
     if names and args.accuracy:
         common.check_saved_facts(args.accuracy, read_recipe(names[0]).changed(settings).rules)
+    with head_start(recipe) if (recipe := _foreseen(names, settings)) else contextlib.nullcontext():
+        _carry_out(args, next(iter(names), None), settings)
+
+
+def _foreseen(names: list[str], settings: dict[str, Any]) -> Recipe | None:
+    """The recipe, if it is plain to see. What is wrong with it is said when the run is prepared."""
+    with contextlib.suppress(SorryError):
+        return read_recipe(names[0]).changed(settings) if names else None
+    return None
+
+
+def _carry_out(args: argparse.Namespace, name: str | None, settings: dict[str, Any]) -> None:
     from ..training.api import prepare  # It loads torch.
     from ..training.seeds import Seeds
 
     # The advice comes last, when the workers have saved.
     with contextlib.ExitStack() as advice, raising_on_sigterm(), executor_for(args.workers, args.scheduler) as executor:
-        job = prepare(next(iter(names), None), args.out, settings, args.resume, args.seeds, executor, args.trust)
+        job = prepare(name, args.out, settings, args.resume, args.seeds, executor, args.trust)
         advice.enter_context(_advising(job.folder.path, job.recipe))
         if isinstance(job, Seeds):
             _train_seeds(job, executor)

@@ -74,14 +74,15 @@ def _tables() -> tuple[Array, Array]:
 _HITS, _DOES = _tables()
 
 
-def _any_among(cards: int, unseen: int, good: int) -> float:
-    cards = min(cards, unseen)
-    return 1 - math.comb(max(unseen - good, 0), cards) / math.comb(unseen, cards)
+def _any_among() -> Array:
+    ways = np.array([[math.comb(among, cards) for cards in range(12)] for among in range(DECK_SIZE + 1)])
+    held, unseen, good = np.ogrid[:12, : DECK_SIZE + 1, : DECK_SIZE + 1]
+    cards = np.minimum(held, unseen)
+    return np.asarray(1 - ways[np.maximum(unseen - good, 0), cards] / ways[unseen, cards], np.float32)
 
 
 # By the cards in a hand, those unseen, and the good ones among these: the chance that it holds a good one.
-_ANY_AMONG = np.array([_any_among(*each) for each in np.ndindex(12, DECK_SIZE + 1, DECK_SIZE + 1)], np.float32)
-_ANY_AMONG = _ANY_AMONG.reshape(-1, DECK_SIZE + 1, DECK_SIZE + 1)
+_ANY_AMONG = _any_among()
 
 
 class _Hand(NamedTuple):

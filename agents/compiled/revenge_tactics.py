@@ -3,7 +3,7 @@
 Checkpoints hold a weight for each feature, so a change here needs a new architecture name.
 """
 
-from sorry_env.lowlevel import MAX_SEATS, Array, Fields, bits, jit, revenge
+from sorry_env.lowlevel import MAX_SEATS, Array, Fields, bits, jit, revenge, total
 
 from . import revenge_features
 from .revenge_features import fits, run_from, slot
@@ -54,7 +54,7 @@ def write(game: State, rules: Rules, seat: int, out: Array) -> int:
     for steps in range(rules.seats):
         other = revenge.cards.clockwise(rules, seat, steps)
         cards = game.known[seat, other] if steps else game.hands[seat]
-        size, known = game.hand_sizes[other], _count(cards)
+        size, known = game.hand_sizes[other], total(cards)
         wait = slot(game, rules, other, game.player) if game.reversed else slot(game, rules, game.player, other)
         count = put(out, count, _WAIT[steps, wait, _capped(size)], 1.0)
         if other == game.player and game.phase == state.TURN:
@@ -63,14 +63,6 @@ def write(game: State, rules: Rules, seat: int, out: Array) -> int:
             count = put(out, count, _UNKNOWN[steps, _capped(size - known)], 1.0)
         if known:
             count = _write_plans(game, other, steps, cards, out, count)
-    return count
-
-
-@jit
-def _count(cards: Array) -> int:
-    count = 0
-    for card in range(CARDS):
-        count += cards[card]
     return count
 
 
@@ -122,7 +114,7 @@ def _runs(cards: Array, without: int) -> int:
 def _write_plans(game: State, seat: int, steps: int, cards: Array, out: Array, count: int) -> int:
     """Of the known cards of one hand."""
     size, runs = game.hand_sizes[seat], _runs(cards, _NO_COLOR)
-    unknown, numbers, colors, slides = size - _count(cards), 0, 0, 0
+    unknown, numbers, colors, slides = size - total(cards), 0, 0, 0
     on_anything = int(cards[SAFETY_ZONE] + cards[state.SORRY] > 0)  # the most cards that go on any top card
     for color in range(_COLORS):
         suit = 0
@@ -145,8 +137,8 @@ def _write_plans(game: State, seat: int, steps: int, cards: Array, out: Array, c
         has_play += 1.0 if most else by_color
         shed += most if most else by_color
         all_shed += most == size if most else by_color * (size == 1)
-    for index, total in enumerate((has_play, shed, 2 * all_shed)):
-        count = put(out, count, _NEXT_TURN[steps, _capped(size), index], total / _NUMBERS)
+    for index, amount in enumerate((has_play, shed, 2 * all_shed)):
+        count = put(out, count, _NEXT_TURN[steps, _capped(size), index], amount / _NUMBERS)
     if seat == game.player and game.phase in (state.TURN, state.AGAIN):
         number = state.NUMBER[game.top]
         now = (

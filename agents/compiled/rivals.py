@@ -18,14 +18,20 @@ _NO_LIMIT = 2**62
 
 
 @jit
+def _closeness(score: float, played: float) -> float:
+    """A move with the very same score leads to the same position, so it is no rival."""
+    return float((score != played) * np.exp(-abs(score - played) / _NEARLY))
+
+
+@jit
 def pick_rival(scores: Array, played: int, compare: float, random_word: np.uint64) -> int:
-    """A move that is close to the played one, if any comes up. One with the very same score is the same position."""
+    """A move that is close to the played one, if any comes up."""
     total = 0.0
     for score in scores[: len(scores) * (compare > 0)]:
-        total += (score != scores[played]) * np.exp(-abs(score - scores[played]) / _NEARLY)
+        total += _closeness(score, scores[played])
     left = streams.fraction(streams.derive(random_word, 0)) * (max(total, 1 / compare) if total else 1)
     for index in range(len(scores) * (total > 0)):
-        left -= (scores[index] != scores[played]) * np.exp(-abs(scores[index] - scores[played]) / _NEARLY)
+        left -= _closeness(scores[index], scores[played])
         if left < 0:
             return index
     return NO_RIVAL

@@ -31,8 +31,7 @@ class Settings(NamedTuple):
     explore: float
     without_luck: bool
     compare: float = 0.0  # how often a move that ties with the played one becomes its rival
-    hidden: bool = False  # whether the game has hands
-    shared: bool = False  # whether a seat learns from the afterstates of all
+    shared: bool = False  # whether seats learn from each other's afterstates, and look ahead over all cards: no hands
 
 
 class Script(NamedTuple):
@@ -78,11 +77,11 @@ def play(rules: Array, tree: Tree, chance: luck.ChanceBuffers, settings: Setting
         if rival != NO_RIVAL and step.own[PLAYED] != NOBODY:
             used = _note(notes, work.legal[rival], RIVAL, step, used)
             step.compared = step.own[RIVAL] != NOBODY
-            step.rival_chance = look_ahead(chance.games, rules[0], work.legal[rival], settings.hidden, tree)
+            step.rival_chance = look_ahead(chance.games, rules[0], work.legal[rival], not settings.shared, tree)
         kernel.act(game, rules[0], action)
         count += 1
     write_targets(game, rules[0], settings.trace, settings.shared, steps[:count], buffer.returns)
-    write_margins(game, rules[0], settings.hidden, steps[:count])
+    write_margins(game, rules[0], not settings.shared, steps[:count])
     return count, used
 
 

@@ -23,17 +23,9 @@ class LookaheadLearner(TDLearner):
         return self.recipe.section(Lookahead)
 
     def _play(self, player: ValueAgent, seed: int) -> tuple[Moves, int]:
-        own, hidden = self._settings, has_hidden_cards(self.recipe.rules)
+        own, shared = self._settings, not has_hidden_cards(self.recipe.rules)
         looks = 1 - self._remaining() >= own.warm_up  # A net that knows nothing yet gains little by looking ahead.
-        settings = Settings(
-            np.uint64(seed),
-            own.trace,
-            own.explore,
-            looks and not hidden,
-            own.compare * looks,
-            hidden,
-            shared=not hidden,
-        )
+        settings = Settings(np.uint64(seed), own.trace, own.explore, looks and shared, own.compare * looks, shared)
         return self._moves(player, settings), own.epochs if looks else 1
 
     def _loss(self, steps: Array, features: Array) -> torch.Tensor:

@@ -118,6 +118,11 @@ class AfterstatePPO(MaskablePPO):
         buffer.unshaping = np.array(potentials.by_step, np.float32) if self.foresees else None
         return whole
 
+    def _update_info_buffer(self, infos: list[dict[str, Any]], dones: Array | None = None) -> None:
+        """Only a game that ended has any, and SB3 would look through all."""
+        ended = np.flatnonzero(np.asarray(dones))
+        super()._update_info_buffer([infos[row] for row in ended], np.ones(len(ended), np.bool_))
+
     def train(self) -> None:
         self.policy._foreseeing = self.foresees
         try:

@@ -243,6 +243,8 @@ class LearnerGames:
         self.table.owners[rows] = by_side[:, self.rules.side_of_seat]
 
     def _seated_opponents(self) -> list[int]:
+        if len(self._agents) == 1:
+            return [0]
         return np.bincount(self.table.owners.ravel() - LEARNER)[-LEARNER:].nonzero()[0].tolist()
 
     def _let_opponents_play(self) -> None:

@@ -133,6 +133,12 @@ def _randomize_symbol_names() -> None:
         internal("bytecode.FunctionIdentity")._unique_ids = itertools.count(secrets.randbits(60))
 
 
+@functools.cache
+def _described(kind: Any) -> str:
+    """numba spells a record's type out anew each time, which is slow."""
+    return " ".join(map(_described, kind)) if isinstance(kind, tuple) else repr(kind)
+
+
 def _types_within(kind: Any) -> list[Any]:
     """The types of the scalars and records in a signature, a tuple or an array."""
     if isinstance(kind, tuple | numba.types.BaseTuple):
@@ -176,7 +182,7 @@ class FunctionCache(_NoCache):  # type: ignore[misc]
         function = self._function
         foreign = sorted(sources for kind in _types_within(signature) for sources in _foreign_sources.get(kind, ()))
         where = f"{function.__module__} {Path(function.__code__.co_filename).name} {function.__code__.co_firstlineno}"
-        key = hashlib.sha256(f"{where} {signature} {foreign} {codegen.magic_tuple()}".encode())
+        key = hashlib.sha256(f"{where} {_described(signature)} {foreign} {codegen.magic_tuple()}".encode())
         return Entry(self._sources, f"{self.name}-{key.hexdigest()[:16]}")
 
     def load_overload(self, signature: Any, context: Any) -> Any:

@@ -35,6 +35,13 @@ def compiling(name: str) -> Iterator[None]:
     finally:
         _under_way.pop()
         if collecting:
-            gc.enable()
+            _resume_collecting()
         if not _under_way:
             _show("")
+
+
+def _resume_collecting() -> None:
+    if not gc.get_freeze_count():  # This counts all objects as old, which spares a sweep over the compiler's.
+        gc.freeze()
+        gc.unfreeze()
+    gc.enable()

@@ -7,15 +7,13 @@ from ..core.vectors import set_maker
 from .state import CARDS, COLOR, FIRST_PLAY, FIRST_SLIDE, NUMBER, SAFETY_ZONE, State
 
 _kinds_in = set_maker(CARDS)
+_ONE_COLOR = (1 << 12) - 1  # the set of a colour's number cards
 
 
 @jit
 def holds_color(game: State, color: int) -> bool:
     """Whether the player has a number card of this colour."""
-    held = 0
-    for card in range(12 * color, 12 * color + 12):
-        held |= game.hands[game.player, card]
-    return held > 0
+    return (_kinds_in(game.hands[game.player]) >> (12 * color)) & _ONE_COLOR != 0
 
 
 @jit
@@ -60,11 +58,11 @@ def list_run(game: State, out: Array) -> int:
 
 @jit
 def list_held(game: State, cards: range, first_action: int, out: Array) -> int:
-    count = 0
-    for card in cards:
-        if game.hands[game.player, card]:
-            out[count] = first_action + card
-            count += 1
+    count, held = 0, _kinds_in(game.hands[game.player]) & ((1 << cards.stop) - (1 << cards.start))
+    while held:
+        card, held = pop_lowest(held)
+        out[count] = first_action + card
+        count += 1
     return count
 
 

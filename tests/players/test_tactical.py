@@ -162,7 +162,7 @@ def chance_ahead(agent, game, action):
 @pytest.mark.parametrize("rules", [TWO, HANDS, CardRevenge()], ids=str)
 def test_a_margin_is_what_looking_ahead_finds_between_the_move_and_its_rival(rules):
     agent, hidden = load("master", rules), has_hidden_cards(rules)
-    settings = Settings(np.uint64(3), 0.7, 0.0, not hidden, 1.0, hidden, not hidden)
+    settings = Settings(np.uint64(3), 0.7, 0.0, not hidden, 1.0, not hidden)
     moves, game = SelfPlay(rules, 2, 1).play(agent.net, settings), Game(rules, int(spread_seed(3, 1)[0]))
     for step in moves.steps:
         listed = {action: features_of(after(game, action), game.player).tolist() for action in game.legal_actions()}

@@ -1,0 +1,88 @@
+"""Compiling on a second core what a run will need, while the first loads torch. Nothing here loads it.
+
+The two processes meet in the cache, whose locks let each function be compiled once. If the helper fails, the run
+compiles the rest itself.
+"""
+
+import contextlib
+import multiprocessing
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from sorry_env import Rules
+from sorry_env._files import cache_folder
+from sorry_env.lowlevel import MAX_SEATS, NOBODY, SeatedGames, answer_count, source_hash, spec_of, spread_seed
+
+from .. import compiled
+from ..checkpoints import Checkpoint
+from ..compiled import self_play, sparse
+from ..compiled.net import feature_shape
+from ..compiled.policy import ROLLS
+from ..loading import load
+from ..nets import PolicyAgent, ValueAgent
+from ..workers import set_up_worker, usable_cores
+from .listing import listing_of
+from .recipe import Recipe
+from .self_play import SelfPlay
+
+
+@contextlib.contextmanager
+def head_start(recipe: Recipe) -> Iterator[None]:
+    """Within this, a helper process compiles for the recipe, unless one has done so before."""
+    ppo, kernel = recipe.algorithm == "ppo", spec_of(recipe.rules).kernel.__name__
+    folder = cache_folder() / "compiled" / source_hash(Path(compiled.__file__).parent)
+    done = folder / f"head-start-{kernel}-{'ppo' if ppo else 'value'}"
+    if recipe.net.policy == "mlp" or usable_cores() == 1 or os.path.exists(done) or not _is_writable(folder):
+        yield
+        return
+    helper = multiprocessing.get_context("spawn").Process(target=_help, args=(recipe.rules, ppo, done), daemon=True)
+    helper.start()
+    try:
+        yield
+    finally:
+        helper.kill()
+        helper.join()
+
+
+def _is_writable(folder: Path) -> bool:
+    with contextlib.suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    return os.access(folder, os.W_OK)
+
+
+def _help(rules: Rules, ppo: bool, done: Path) -> None:
+    set_up_worker()
+    with open(os.devnull, "w") as sys.stderr, contextlib.suppress(Exception):  # The run reports its own errors.
+        compile_for(rules, ppo)
+        done.touch()
+
+
+def compile_for(rules: Rules, ppo: bool) -> None:
+    """The run begins with the games and their opponents, so this begins with the net."""
+    layout, table, rows = rules.layout, SeatedGames(rules, 1), np.arange(1)
+    if ppo:
+        agent: PolicyAgent | ValueAgent = PolicyAgent("blank", rules, 0, _blank_net(rules, outputs=2), True)
+        listing_of(rules, np.empty((0, layout.observation_size)), np.empty((0, layout.action_count), np.int8))
+        table.play(rows[:0], rows[:0])
+    else:
+        agent = ValueAgent("blank", rules, 0, _blank_net(rules, MAX_SEATS), True)
+        SelfPlay(rules, 1, 1).play(agent.net, self_play.Settings(np.uint64(0), 0.0, 1.0, False))
+    nothing, no_rows = np.empty((0, 1), np.float32), (np.empty(0, sparse.FEATURE), np.empty((0, 2), np.int64))
+    sparse.embed_rows(nothing, *no_rows, nothing)
+    sparse.add_gradient(nothing, nothing, *no_rows, nothing)
+    table.results(rows[:0])
+    for player in agent, load("greedy", rules):  # as the run's matches ask them
+        table.start(rows, spread_seed(0, 1), np.full(1, NOBODY))
+        table.ask(player, rows)
+
+
+def _blank_net(rules: Rules, outputs: int) -> Checkpoint:
+    shapes = {
+        "embedding": (feature_shape(rules)[0], 1), "hidden.weight": (1, 1), "hidden.bias": (1,),
+        "output.weight": (outputs, 1), "output.bias": (outputs,), "answers": (ROLLS, answer_count(rules)),
+    }  # fmt: skip
+    return Checkpoint(rules, {}, {name: np.zeros(shape, np.float32) for name, shape in shapes.items()})
