@@ -33,10 +33,9 @@ from .self_play import SelfPlay
 @contextlib.contextmanager
 def head_start(recipe: Recipe) -> Iterator[None]:
     """Within this, a helper process compiles for the recipe, unless one has done so before."""
-    ppo, kernel = recipe.algorithm == "ppo", spec_of(recipe.rules).kernel.__name__
-    folder = cache_folder() / "compiled" / source_hash(Path(compiled.__file__).parent)
-    done = folder / f"head-start-{kernel}-{'ppo' if ppo else 'value'}"
-    if recipe.net.policy == "mlp" or usable_cores() == 1 or os.path.exists(done) or not _is_writable(folder):
+    ppo = recipe.algorithm == "ppo"
+    done = _done_file(recipe.rules, ppo)
+    if recipe.net.policy == "mlp" or usable_cores() == 1 or os.path.exists(done) or not _is_writable(done.parent):
         yield
         return
     helper = multiprocessing.get_context("spawn").Process(target=_help, args=(recipe.rules, ppo, done), daemon=True)
@@ -46,6 +45,11 @@ def head_start(recipe: Recipe) -> Iterator[None]:
     finally:
         helper.kill()
         helper.join()
+
+
+def _done_file(rules: Rules, ppo: bool) -> Path:
+    folder = cache_folder() / "compiled" / source_hash(Path(compiled.__file__).parent)
+    return folder / f"head-start-{spec_of(rules).kernel.__name__}-{'ppo' if ppo else 'value'}"
 
 
 def _is_writable(folder: Path) -> bool:

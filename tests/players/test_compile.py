@@ -1,5 +1,6 @@
-"""`sorry compile` leaves nothing for the first use."""
+"""`sorry compile` leaves nothing for the first use, and `sorry train` compiles on two cores."""
 
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -7,11 +8,51 @@ import sys
 import pytest
 
 from sorry_agents.cli import main
+from sorry_agents.training import head_start
+from sorry_env import Classic
+
+from .support import tiny_recipe
 
 
 def test_an_unknown_part_is_refused(capsys):
     assert main(["compile", "trainig"]) == 1
     assert "training" in capsys.readouterr().err
+
+
+def test_the_helper_starts_only_for_an_empty_cache_and_ends_with_the_run(tmp_path, monkeypatch):
+    def helpers():
+        others = set(multiprocessing.active_children())
+        with head_start.head_start(tiny_recipe()):
+            started = set(multiprocessing.active_children()) - others
+        assert not any(helper.is_alive() for helper in started)
+        return len(started)
+
+    monkeypatch.setenv("SORRY_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(head_start, "usable_cores", lambda: 2)
+    assert helpers() == 1
+    head_start._done_file(Classic(), ppo=True).touch()
+    assert helpers() == 0
+
+
+HELP_THEN_TRAIN = """
+import sys, sorry_env
+from sorry_agents.compiled import greedy, net, policy, self_play, sparse
+from sorry_agents.training.head_start import compile_for
+compile_for(sorry_env.Classic(), sys.argv[1] == "ppo")
+assert "torch" not in sys.modules
+own = [policy.list_choices, policy.score_by_policy] if sys.argv[1] == "ppo" else [self_play.play, net.score_by_value]
+functions = [*own, sparse.embed_rows, sparse.add_gradient, greedy.choose_greedily]
+before = [each.signatures for each in functions]
+from sorry_agents import train
+train({"algorithm": sys.argv[1], "steps": 1, "evaluation": {"games": 4, "final_games": 0}}, "run")
+assert all(before) and before == [each.signatures for each in functions]
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("algorithm", ["ppo", "td"])
+def test_the_helper_compiles_just_what_the_run_then_calls(algorithm, tmp_path):
+    subprocess.run([sys.executable, "-c", HELP_THEN_TRAIN, algorithm], cwd=tmp_path, check=True)
 
 
 @pytest.mark.slow

@@ -264,6 +264,8 @@ def test_opponents_and_snapshots_sample_if_told_but_the_yardstick_never_does(det
         ({"imitation__epochs": 1}, "there is no init"),
         ({"league__snapshots": 2}, "league.self_play is 0"),
         ({"ppo__miss_penalty": 1}, "asks no questions"),
+        ({"ppo__foresight": 1, "net__policy": "mlp"}, "ppo.foresight is ignored: it needs the afterstate policy"),
+        ({"ppo__foresight": 1, "rules": {"game": "times_table", "answers": "agent"}}, "a game without answers"),
     ],
 )
 def test_an_ignored_setting_warns(settings, warning):
