@@ -27,7 +27,7 @@ _POLL_SECONDS = 2.0
 _Value = TypeVar("_Value")
 
 
-def set_up_worker() -> None:
+def _set_up_worker() -> None:
     """Ctrl-C is the parent's business, and a worker must not outlive a parent that was killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
@@ -96,7 +96,7 @@ def _pool(workers: int) -> Iterator[Executor]:
         workers = _MAX_WINDOWS_WORKERS
     others = set(multiprocessing.active_children())
     # Spawned, because a forked copy of torch's or a BLAS's threads can hang.
-    with _Pool(workers, multiprocessing.get_context("spawn"), set_up_worker) as pool:
+    with _Pool(workers, multiprocessing.get_context("spawn"), _set_up_worker) as pool:
         try:
             yield pool
         except BaseException:

@@ -5,26 +5,25 @@ compiles the rest itself.
 """
 
 import contextlib
-import multiprocessing
 import os
+import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from sorry_env import Rules
+from sorry_env import Rules, make_rules
 from sorry_env._files import cache_folder
-from sorry_env.lowlevel import MAX_SEATS, NOBODY, SeatedGames, answer_count, source_hash, spec_of, spread_seed
+from sorry_env.lowlevel import MAX_SEATS, NOBODY, SeatedGames, source_hash, spec_of, spread_seed
 
 from .. import compiled
 from ..checkpoints import Checkpoint
 from ..compiled import self_play, sparse
 from ..compiled.net import feature_shape
-from ..compiled.policy import ROLLS
 from ..loading import load
 from ..nets import PolicyAgent, ValueAgent
-from ..workers import set_up_worker, usable_cores
+from ..workers import usable_cores
 from .listing import listing_of
 from .recipe import Recipe
 from .self_play import SelfPlay
@@ -38,13 +37,13 @@ def head_start(recipe: Recipe) -> Iterator[None]:
     if recipe.net.policy == "mlp" or usable_cores() == 1 or os.path.exists(done) or not _is_writable(done.parent):
         yield
         return
-    helper = multiprocessing.get_context("spawn").Process(target=_help, args=(recipe.rules, ppo, done), daemon=True)
-    helper.start()
-    try:
+    # Not by multiprocessing, which would run the caller's script again, and refuses to in a pool's worker.
+    command, quiet = [sys.executable, "-P", "-m", __name__, recipe.rules.name, recipe.algorithm], subprocess.DEVNULL
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(OSError):
+            helper = stack.enter_context(subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet))
+            stack.callback(helper.kill)
         yield
-    finally:
-        helper.kill()
-        helper.join()
 
 
 def _done_file(rules: Rules, ppo: bool) -> Path:
@@ -56,13 +55,6 @@ def _is_writable(folder: Path) -> bool:
     with contextlib.suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
     return os.access(folder, os.W_OK)
-
-
-def _help(rules: Rules, ppo: bool, done: Path) -> None:
-    set_up_worker()
-    with open(os.devnull, "w") as sys.stderr, contextlib.suppress(Exception):  # The run reports its own errors.
-        compile_for(rules, ppo)
-        done.touch()
 
 
 def compile_for(rules: Rules, ppo: bool) -> None:
@@ -87,6 +79,12 @@ def compile_for(rules: Rules, ppo: bool) -> None:
 def _blank_net(rules: Rules, outputs: int) -> Checkpoint:
     shapes = {
         "embedding": (feature_shape(rules)[0], 1), "hidden.weight": (1, 1), "hidden.bias": (1,),
-        "output.weight": (outputs, 1), "output.bias": (outputs,), "answers": (ROLLS, answer_count(rules)),
+        "output.weight": (outputs, 1), "output.bias": (outputs,),
     }  # fmt: skip
     return Checkpoint(rules, {}, {name: np.zeros(shape, np.float32) for name, shape in shapes.items()})
+
+
+if __name__ == "__main__":
+    game, algorithm = sys.argv[1:]
+    compile_for(make_rules(game), algorithm == "ppo")
+    _done_file(make_rules(game), algorithm == "ppo").touch()

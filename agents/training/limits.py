@@ -91,15 +91,19 @@ def _idle(recipe: Recipe) -> dict[str, list[str]]:
     unused = [name for name, kind in section_kinds().items() if kind in others]
     no_snapshots = "league" not in unused and not recipe.league.self_play
     no_dice = "ppo" not in unused and not questions_of(recipe.rules)
-    no_scores = recipe.net.policy == "mlp" or answer_count(recipe.rules) > 0
+    no_scores = "ppo" not in unused and not recipe.can_foresee
+    no_rivals = "lookahead" not in unused and not recipe.section(Lookahead).compare
+    if own.name == "reply":  # It has no league, but its opponents can sample.
+        unused = [*set(unused) - {"league"}, "league.self_play", "league.snapshots", "league.focus"]
     return {
         f"the algorithm is {own.name}": unused + ["opponents", "start_positions"] * (not own.plays_opponents),
-        "it needs the afterstate policy, and a game without answers": ["ppo.foresight"]
-        * ("ppo" not in unused and no_scores),
+        "it needs the afterstate policy, and a game without answers": ["ppo.foresight"] * no_scores,
         "a reply explores by sampling": ["td.explore"] * (own.name == "reply"),
         "there is no init": ["imitation"] * (not recipe.init),
         "league.self_play is 0": ["league.snapshots"] * no_snapshots,
         "this game asks no questions": ["ppo.miss_penalty"] * no_dice,
+        "lookahead.compare is 0": ["lookahead.margin_weight"] * no_rivals,
+        "evaluation.challengers is 0": ["evaluation.challenge_games"] * (not recipe.evaluation.challengers),
         "evaluation.games is 0": ["evaluation.challengers"] * (not recipe.evaluation.games),
     }
 

@@ -12,7 +12,6 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 
 from sorry_env import Agent
-from sorry_env.lowlevel import answer_count
 from sorry_env.sb3 import SorryVecEnv
 
 from ..checkpoints import Checkpoint, Tensors
@@ -24,7 +23,7 @@ from .imitation import Lessons
 from .league import League
 from .learner import Learner, UpdateAbandoned
 from .policy import AfterstatePolicy
-from .recipe import Recipe
+from .recipe import Recipe, RecipeError
 from .rollouts import AfterstatePPO
 from .settings import PPO
 from .starts import StartPositions
@@ -60,8 +59,7 @@ class PPOLearner(Learner):
         )
         if isinstance(self.model, AfterstatePPO):
             self.model.policy.net.threads = recipe.threads
-            if ppo.foresight and not answer_count(rules):
-                self.model.foresees, self.model.vf_coef = True, ppo.foresight
+            self.model.foresight = ppo.foresight * recipe.can_foresee
         self._relay = Relay([], recipe.steps)
         self.model.set_logger(Logger(None, []))
         self.module, self.optimizer = self.model.policy, self.model.policy.optimizer
@@ -80,6 +78,8 @@ class PPOLearner(Learner):
         model.learn(1, relay, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
         if relay.stopped:
             raise UpdateAbandoned
+        if list(map(id, self.env._games.opponents)) != list(map(id, self.league.agents)):
+            raise RecipeError("a callback changed the opponents, which the run's league decides; use to_sb3 for that")
         self.steps = model.num_timesteps
         self.league.note(relay.games)
         self.env.set_opponents(self.league.agents, self.league.weights())

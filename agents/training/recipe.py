@@ -15,6 +15,7 @@ from msgspec import Meta
 
 from sorry_env import Classic, Rules
 from sorry_env._inputs import as_choice, as_path, build, check_fields, plain, read_text, shown, suggest, tidy, tidy_keys
+from sorry_env.lowlevel import answer_count
 from sorry_env.rules import read_rules
 
 from ..loading import absolute_name
@@ -92,6 +93,11 @@ class Recipe(_Main):
     @property
     def ppo(self) -> PPO:
         return self.section(PPO)
+
+    @property
+    def can_foresee(self) -> bool:
+        """Whether each action has an afterstate that is scored, as `ppo.foresight` needs."""
+        return self.net.policy == "afterstate" and not answer_count(self.rules)
 
     @property
     def league(self) -> League:

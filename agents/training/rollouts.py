@@ -1,6 +1,7 @@
 """MaskablePPO for an AfterstatePolicy. Its features are made once, not in each epoch, and its scores can learn to
 foresee the return."""
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -87,7 +88,7 @@ class _Potentials(BaseCallback):
 class AfterstatePPO(MaskablePPO):
     policy: AfterstatePolicy
     rollout_buffer: _Buffer
-    foresees = False
+    foresight = 0.0
 
     def _setup_model(self) -> None:
         super()._setup_model()
@@ -105,17 +106,18 @@ class AfterstatePPO(MaskablePPO):
 
     def collect_rollouts(self, env: VecEnv, callback: BaseCallback, *arguments: Any, **options: Any) -> bool:
         buffer, potentials = self.rollout_buffer, _Potentials()
-        if isinstance(buffer, _ListingBuffer):
-            self.policy._on_listing = buffer.note
-        if self.foresees:
+        fixed_weights: AbstractContextManager[None] = nullcontext()
+        if isinstance(buffer, _ListingBuffer):  # So no callback of a user is there to change or copy the net.
+            self.policy._on_listing, fixed_weights = buffer.note, self.policy.net.not_learning()
+        if self.foresight:
             callback = CallbackList([callback, potentials])
             callback.init_callback(self)
         try:
-            with self.policy.net.not_learning():
+            with fixed_weights:
                 whole = super().collect_rollouts(env, callback, *arguments, **options)
         finally:
             self.policy._on_listing = None
-        buffer.unshaping = np.array(potentials.by_step, np.float32) if self.foresees else None
+        buffer.unshaping = np.array(potentials.by_step, np.float32) if self.foresight else None
         return whole
 
     def _update_info_buffer(self, infos: list[dict[str, Any]], dones: Array | None = None) -> None:
@@ -124,8 +126,10 @@ class AfterstatePPO(MaskablePPO):
         super()._update_info_buffer([infos[row] for row in ended], np.ones(len(ended), np.bool_))
 
     def train(self) -> None:
-        self.policy._foreseeing = self.foresees
+        """`vf_coef` is put back, for a model that a callback saves is loaded as plain MaskablePPO."""
+        plain = self.vf_coef
+        self.vf_coef, self.policy._foreseeing = plain + self.foresight, self.foresight > 0
         try:
             super().train()
         finally:
-            self.policy._foreseeing = False
+            self.vf_coef, self.policy._foreseeing = plain, False

@@ -30,7 +30,8 @@ def to_sb3(path: str | os.PathLike[str], env: VecEnv | gymnasium.Env[Any, Any], 
     """A MaskablePPO with a checkpoint's weights, which plays as the checkpoint does and can learn on.
 
     Its optimiser and count of steps are new, and its learning rate is SB3's 0.0003. Its other settings are the run's,
-    or a recipe's defaults, with `n_steps` such that an update has as many steps as it had there.
+    or a recipe's defaults, with `n_steps` such that an update has as many steps as it had there. It is plain
+    PPO, without `ppo.foresight`.
 
     Args:
         path: A run folder, or a checkpoint of `AfterstatePolicy` or of a plain MLP.

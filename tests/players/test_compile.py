@@ -1,6 +1,5 @@
 """`sorry compile` leaves nothing for the first use, and `sorry train` compiles on two cores."""
 
-import multiprocessing
 import os
 import subprocess
 import sys
@@ -21,17 +20,29 @@ def test_an_unknown_part_is_refused(capsys):
 
 def test_the_helper_starts_only_for_an_empty_cache_and_ends_with_the_run(tmp_path, monkeypatch):
     def helpers():
-        others = set(multiprocessing.active_children())
+        started.clear()
         with head_start.head_start(tiny_recipe()):
-            started = set(multiprocessing.active_children()) - others
-        assert not any(helper.is_alive() for helper in started)
+            assert all(helper.poll() is None for helper in started)
+        assert all(helper.returncode is not None for helper in started)
         return len(started)
 
+    started, start = [], subprocess.Popen
+    monkeypatch.setattr(
+        subprocess, "Popen", lambda *words, **options: started.append(start(*words, **options)) or started[-1]
+    )
     monkeypatch.setenv("SORRY_CACHE_DIR", str(tmp_path))
     monkeypatch.setattr(head_start, "usable_cores", lambda: 2)
     assert helpers() == 1
     head_start._done_file(Classic(), ppo=True).touch()
     assert helpers() == 0
+
+
+@pytest.mark.slow
+def test_the_helper_notes_that_it_is_done():
+    done = head_start._done_file(Classic(), ppo=True)
+    done.unlink(missing_ok=True)
+    subprocess.run([sys.executable, "-P", "-m", head_start.__name__, "classic", "ppo"], check=True)
+    assert done.exists()
 
 
 HELP_THEN_TRAIN = """

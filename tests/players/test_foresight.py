@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 
 from sorry_agents import load
@@ -76,3 +77,10 @@ def test_a_resumed_run_equals_one_never_stopped(tmp_path):
     Run.start(recipe, tmp_path / "cut").train(lambda log: log[-1]["steps"] == 512)
     Run.resume(tmp_path / "cut").train()
     assert load(tmp_path / "cut", recipe.rules).digest == load(tmp_path / "calm", recipe.rules).digest
+
+
+def test_a_model_that_a_callback_saves_goes_on_as_plain_ppo(tmp_path):
+    learner = learner_for()
+    learner.update()
+    learner.model.save(tmp_path / "model.zip")
+    assert MaskablePPO.load(tmp_path / "model.zip").vf_coef == 0.5

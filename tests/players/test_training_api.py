@@ -1,5 +1,6 @@
 """`sorry_agents.train`: what it takes and returns, its callbacks, and the code that it may run."""
 
+import copy
 import math
 import re
 from pathlib import Path
@@ -264,6 +265,12 @@ def test_opponents_and_snapshots_sample_if_told_but_the_yardstick_never_does(det
         ({"imitation__epochs": 1}, "there is no init"),
         ({"league__snapshots": 2}, "league.self_play is 0"),
         ({"ppo__miss_penalty": 1}, "asks no questions"),
+        ({"evaluation__challenge_games": 10}, "evaluation.challengers is 0"),
+        ({"algorithm": "lookahead", "lookahead": {"compare": 0, "margin_weight": 1}}, "lookahead.compare is 0"),
+        (
+            {"algorithm": "reply", "league": {"deterministic": False, "focus": 1}},
+            "(?<!deterministic, )league.focus is ignored",
+        ),
         ({"ppo__foresight": 1, "net__policy": "mlp"}, "ppo.foresight is ignored: it needs the afterstate policy"),
         ({"ppo__foresight": 1, "rules": {"game": "times_table", "answers": "agent"}}, "a game without answers"),
     ],
@@ -271,3 +278,28 @@ def test_opponents_and_snapshots_sample_if_told_but_the_yardstick_never_does(det
 def test_an_ignored_setting_warns(settings, warning):
     with pytest.warns(UserWarning, match=warning), pytest.raises(SorryError, match="abacus"):
         tiny_train(device="abacus", **settings)
+
+
+class AtFirstStep(BaseCallback):
+    def __init__(self, deed):
+        super().__init__()
+        self.deed = deed
+
+    def _on_step(self):
+        if self.n_calls == 1:
+            self.result = self.deed(self.model)
+        return True
+
+
+def test_a_callback_may_not_change_the_opponents_behind_the_leagues_back():
+    with pytest.raises(SorryError, match="changed the opponents"):
+        tiny_train("a", AtFirstStep(lambda model: model.env.set_attr("opponents", "random")))
+
+
+def test_a_policy_that_a_callback_copies_follows_the_weights_that_it_is_given():
+    copier = AtFirstStep(lambda model: copy.deepcopy(model.policy))
+    tiny_train("a", copier)
+    twin, policy = copier.result, copier.model.policy
+    twin.load_state_dict(policy.state_dict())
+    observations = torch.from_numpy(SorryVecEnv(RULES, 8, seed=0).reset())
+    torch.testing.assert_close(twin.predict_values(observations), policy.predict_values(observations))
