@@ -4,6 +4,8 @@ BIN = $(VENV)/bin
 INSTALL = $(BIN)/pip install --quiet --no-compile --constraint constraints.txt
 # pip would use one core, and compile the libraries' own tests too. Some of their files are for other Pythons, and fail.
 BYTE_COMPILE = $(BIN)/python -W ignore -m compileall -qq -j 0 -x '/tests/' $(VENV)/lib sorry_env agents || true
+# Tests are otherwise compiled with bounds checks, and optimised less.
+AS_FOR_USERS = NUMBA_BOUNDSCHECK=0 NUMBA_OPT=3
 
 .PHONY: train test pytest test-fast test-slow test-integrations test-libraries test-jax test-rllib test-versions \
 	test-lowest test-docs docs notebook soak lint bench
@@ -26,7 +28,9 @@ test-fast: $(VENV)/.installed-dev
 	$(BIN)/pytest --quiet --numprocesses 2 -m "not slow" $(FAST_TESTS)
 
 test-slow: $(VENV)/.installed-dev
-	NUMBA_BOUNDSCHECK=0 $(BIN)/pytest -m slow --durations 10
+	$(AS_FOR_USERS) $(BIN)/pytest -m slow --durations 10
+	$(AS_FOR_USERS) $(BIN)/pytest --quiet -m "not slow" tests/env/test_golden.py tests/env/test_reference.py \
+		tests/players/test_baselines.py
 
 test-integrations: test-libraries test-jax test-rllib
 
@@ -61,7 +65,7 @@ notebook: $(VENV)-docs/.installed
 	$(VENV)-docs/bin/python docs/tools/make_notebook.py
 
 test-docs: docs
-	NUMBA_BOUNDSCHECK=0 $(VENV)-docs/bin/python -m pytest tests/manual
+	$(AS_FOR_USERS) $(VENV)-docs/bin/python -m pytest tests/manual
 
 soak: $(VENV)/.installed-dev
 	SOAK_STEPS=100000000 $(BIN)/pytest -s tests/env/test_soak.py

@@ -4,6 +4,8 @@ import pytest
 
 # A bad index in a kernel is silent otherwise. Set before numba is imported; subprocesses inherit it.
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
+# This compiles a fifth sooner. `make test-slow` plays the golden games as users' code is compiled.
+os.environ.setdefault("NUMBA_OPT", "1")
 # Two test processes share two cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 # onnxruntime would report to its maker.

@@ -91,7 +91,8 @@ def note_callee(state: np.dtype[np.void], caller: Callable[..., Any], callee: Ca
 @functools.cache
 def source_hash(*folders: Path) -> str:
     """Changes with any kernel source, any source in `folders`, or the compiler."""
-    digest = hashlib.sha256(f"{numba.__version__} {sys.version} {bool(numba.config.BOUNDSCHECK)}".encode())
+    compiler = numba.__version__, sys.version, bool(numba.config.BOUNDSCHECK), int(numba.config.OPT)
+    digest = hashlib.sha256(str(compiler).encode())
     for folder in (*_KERNEL_FOLDERS, *sorted(set(folders) - set(_KERNEL_FOLDERS))):
         for path in sorted(folder.glob("*.py")):
             digest.update(path.read_bytes())
