@@ -48,10 +48,11 @@ class SorryParallelEnv(ParallelEnv):  # type: ignore[misc]
     """
 
     skip_forced, on_illegal, max_cycles = map(_of_aec, ("skip_forced", "on_illegal", "max_cycles"))
+    render_mode = _of_aec("render_mode")
 
     def __init__(self, rules: Rules | None = None, *args: Any, **options: Any) -> None:
         self._aec = aec = _OneStepACycle(rules, *args, **options)
-        self.rules, self.render_mode = aec.rules, aec.render_mode
+        self.rules = aec.rules
         self.metadata = {name: value for name, value in aec.metadata.items() if name != "is_parallelizable"}
         self.possible_agents = aec.possible_agents
         self.observation_spaces, self.action_spaces = aec.observation_spaces, aec.action_spaces

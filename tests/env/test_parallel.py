@@ -92,3 +92,10 @@ def test_bad_steps_are_refused_and_change_nothing():
     with pytest.raises(IllegalActionError, match="may play"):
         env.step({"player_1": -1})
     assert env.game.to_json() == before
+
+
+def test_a_render_mode_that_is_set_later_counts():
+    env = sorry_env.parallel_env(Classic(players=2))
+    env.reset(seed=0)
+    env.render_mode = "ansi"
+    assert env.render() == str(env.game)
