@@ -1,6 +1,6 @@
 """The tables of docs/ladder.md: python benchmarks/ladder.py [FOLDER]
 
-Runs that FOLDER (default runs/ladder) lacks are trained first, which takes about 20 minutes for all.
+Runs that FOLDER (default runs/ladder) lacks are trained first, which takes about 15 minutes for all.
 """
 
 import contextlib
