@@ -38,9 +38,10 @@ class Version:
         self._run(sys.executable, "-m", "venv", "--without-pip", venv)
         (venv / Path(packages).relative_to(sys.prefix) / "base.pth").write_text(packages)
         self._run(self.python, "-m", "pip", "install", "--quiet", "--no-deps", "--editable", ".")
-        for tool in "pip", "pytest", "mypy", "ruff":
+        for tool in "pip", "pytest", "mypy":
             (venv / "bin" / tool).write_text(f'#!/bin/sh\nexec "{self.python}" -m {tool} "$@"\n')
             (venv / "bin" / tool).chmod(0o755)
+        (venv / "bin" / "ruff").symlink_to(Path(sys.executable).with_name("ruff"))  # Its module only calls this.
         (venv / ".installed-dev").touch()
 
     def _run(self, *command):
