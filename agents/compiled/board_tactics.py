@@ -12,7 +12,7 @@ import numpy as np
 
 from sorry_env.lowlevel import NOBODY, Array, Fields, bits, board, jit, jit_inline
 
-from .sparse import put, set_size
+from .sparse import put
 
 geometry, pawns, state = board.geometry, board.pawns, board.state
 State = board.state.State
@@ -131,7 +131,7 @@ def write(game: State, rules: Rules, seat: int, out: Array) -> int:
 @jit_inline
 def _chance(hand: _Hand, cards: int) -> float:
     """That the colour will have one of these cards."""
-    by_draw = _ANY_AMONG[hand.unknown, set_size(hand.unseen), set_size(cards & hand.unseen)]
+    by_draw = _ANY_AMONG[hand.unknown, bits.size(hand.unseen), bits.size(cards & hand.unseen)]
     return float(max(by_draw, np.float32(cards & hand.held != 0)))
 
 
@@ -153,10 +153,10 @@ def _for_any_pawn(table: Array, own: tuple[int, int, int, int], column: int) -> 
 
 @jit
 def _write_deck(unseen: int, out: Array, count: int) -> int:
-    left = set_size(unseen)
+    left = bits.size(unseen)
     count = put(out, count, _PILE + left, 1.0)
     for card in range(CARDS):
-        copies = set_size(unseen & _KIND[card])
+        copies = bits.size(unseen & _KIND[card])
         surplus = copies - left * _USUAL_ODDS[card]
         count = put(out, count, _ODDS + card, surplus * (5 / max(left, 1)))
         count = put(out, count, _SURPLUS + card, 0.4 * surplus)

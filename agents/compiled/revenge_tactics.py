@@ -7,7 +7,7 @@ from sorry_env.lowlevel import MAX_SEATS, Array, Fields, bits, jit, revenge, tot
 
 from . import revenge_features
 from .revenge_features import fits, run_from, slot
-from .sparse import put, set_size
+from .sparse import put
 
 state = revenge.state
 State = revenge.state.State
@@ -130,7 +130,7 @@ def _write_plans(game: State, seat: int, steps: int, cards: Array, out: Array, c
     count = put(out, count, _WILD[steps, 0], slides)
     count = put(out, count, _WILD[steps, 1], cards[SAFETY_ZONE])
     count = put(out, count, _WILD[steps, 2], cards[state.SORRY])
-    by_color, has_play, shed, all_shed, longest = set_size(colors) / _COLORS, 0.0, 0.0, 0.0, 0
+    by_color, has_play, shed, all_shed, longest = bits.size(colors) / _COLORS, 0.0, 0.0, 0.0, 0
     for first in range(_NUMBERS):
         most = max(run_from(numbers, first), on_anything)
         longest = max(longest, most)

@@ -74,11 +74,3 @@ def add_gradient(slopes: Array, embedded: Array, features: Array, spans: Array, 
             target, strength = out[features[index].number], features[index].strength
             for unit in range(len(slope)):
                 target[unit] += strength * slope[unit]
-
-
-@jit
-def set_size(members: int) -> int:
-    """How many bits are set. LLVM knows these steps, and makes one instruction of them."""
-    members -= members >> 1 & 0x5555555555555555
-    members = (members & 0x3333333333333333) + (members >> 2 & 0x3333333333333333)
-    return (members + (members >> 4) & 0x0F0F0F0F0F0F0F0F) * 0x0101010101010101 >> 56 & 127

@@ -17,7 +17,18 @@ def _trailing_zeros(typing_context: Any, number: Any) -> Any:
     return number(number), emit
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def _ones(typing_context: Any, number: Any) -> Any:
+    return number(number), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+
+
 _lowest_member = (lambda members: (members & -members).bit_length() - 1) if INTERPRETED else _trailing_zeros
+_member_count = (lambda members: int(members).bit_count()) if INTERPRETED else _ones
+
+
+@jit
+def size(members: int) -> int:
+    return _member_count(members)
 
 
 @jit

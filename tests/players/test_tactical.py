@@ -24,7 +24,7 @@ from sorry_agents.training.self_play import SelfPlay
 from sorry_agents.training.weights import load_net
 from sorry_agents.workers import usable_cores
 from sorry_env import CardRevenge, Classic, Game, SorryError, TimesTable
-from sorry_env.lowlevel import action_buffer, has_hidden_cards, spread_seed
+from sorry_env.lowlevel import action_buffer, bits, has_hidden_cards, spread_seed
 
 from players.secrets import with_other_secrets
 from players.support import ONE_PAWN, choices, tiny_train, until, weights_of
@@ -60,6 +60,11 @@ def afterstates(rules, moves=150):
         game.step(player.move(game))
         if game.over:
             return
+
+
+def test_a_set_of_cards_is_counted_whatever_its_size():
+    sets = [2**size - 1 for size in range(64)] + np.random.default_rng(0).integers(2**63, size=200).tolist()
+    assert [bits.size(members) for members in sets] == [members.bit_count() for members in sets]
 
 
 def test_a_shot_is_the_chance_of_a_card_that_hits():

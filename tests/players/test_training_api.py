@@ -269,7 +269,7 @@ def test_opponents_and_snapshots_sample_if_told_but_the_yardstick_never_does(det
         ({"algorithm": "lookahead", "lookahead": {"compare": 0, "margin_weight": 1}}, "lookahead.compare is 0"),
         (
             {"algorithm": "reply", "league": {"deterministic": False, "focus": 1}},
-            "(?<!deterministic, )league.focus is ignored",
+            "ppo.minibatch, league.focus are ignored",
         ),
         ({"ppo__foresight": 1, "net__policy": "mlp"}, "ppo.foresight is ignored: it needs the afterstate policy"),
         ({"ppo__foresight": 1, "rules": {"game": "times_table", "answers": "agent"}}, "a game without answers"),
