@@ -27,6 +27,7 @@ from ._seeds import spread_seed as spread_seed
 from ._threads import in_parts as in_parts
 from .core import bits as bits
 from .core import streams
+from .core import vectors as vectors
 from .core.common import clear_base, count_turn
 from .core.common import fill as fill
 from .core.common import hot as hot

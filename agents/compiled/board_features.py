@@ -5,7 +5,7 @@ Checkpoints hold a weight for each feature, so a change here needs a new archite
 
 import numpy as np
 
-from sorry_env.lowlevel import NOBODY, Array, Fields, bits, board, jit
+from sorry_env.lowlevel import NOBODY, Array, Fields, bits, board, jit, jit_inline
 
 from .sparse import put
 
@@ -135,26 +135,29 @@ def _write_odds(game: State, rules: Rules, view: int, out: Array, count: int) ->
         count = put(out, count, _ODDS + card, 5 * (chance - _USUAL_ODDS[card]))
     count = put(out, count, _SEEN, 1 - left / state.DECK_SIZE)
     for attacker in range(4):
-        for victim in range(4):
-            if attacker != victim:
-                threat = _threat(game, pawns.color_after(view, attacker), pawns.color_after(view, victim), odds)
-                count = put(out, count, _THREAT + 4 * attacker + victim, threat)
+        count = _write_threats(game, view, attacker, odds, out, count)
     return count
 
 
 @jit
-def _threat(game: State, attacker: int, victim: int, odds: Array) -> float:
-    movers = 0
-    for rank in range(4):
-        movers += START < game.places[pawns.pawn_of(attacker, rank)] < HOME
-    threat = 0.0
-    for target in range(pawns.pawn_of(victim, 0), pawns.pawn_of(victim, 4 * (movers > 0))):
-        place, cards = game.places[target], 0
-        for pawn in range(pawns.pawn_of(attacker, 0), pawns.pawn_of(attacker, 4 * geometry.on_track(place))):
-            cards |= _HITS[pawns.steps_between(attacker, victim), game.places[pawn], place]
-        if cards:
-            if cards & _BY_SPLIT and movers > 1:
-                cards |= 1 << state.SEVEN
-            for card in range(CARDS):
-                threat += bits.contains(cards, card) * odds[card].strength * (place + 15) / 15
+def _write_threats(game: State, view: int, attacker: int, odds: Array, out: Array, count: int) -> int:
+    color, movers = pawns.color_after(view, attacker), 0
+    for place in pawns.places_of(game, color):
+        movers += (place > START) & (place < HOME)
+    for victim in range(4 * (movers > 0)):
+        if victim != attacker:
+            threat = _threat(game, color, pawns.color_after(view, victim), movers > 1, odds)
+            count = put(out, count, _THREAT + 4 * attacker + victim, threat)
+    return count
+
+
+@jit_inline
+def _threat(game: State, attacker: int, victim: int, may_split: bool, odds: Array) -> float:
+    hits, own, threat = _HITS[pawns.steps_between(attacker, victim)], pawns.places_of(game, attacker), 0.0
+    for place in pawns.places_of(game, victim):
+        cards = hits[own[0], place] | hits[own[1], place] | hits[own[2], place] | hits[own[3], place]
+        cards = cards & ~_BY_SPLIT | ((cards >= _BY_SPLIT) & may_split) << state.SEVEN
+        while cards:
+            card, cards = bits.pop_lowest(cards)
+            threat += np.float64(odds[card].strength) * (place + 15) / 15
     return threat

@@ -136,13 +136,7 @@ def _chance(hand: _Hand, cards: int) -> float:
 
 
 @jit_inline
-def _places(game: State, color: int) -> tuple[int, int, int, int]:
-    first, places = pawns.pawn_of(color, 0), game.places
-    return places[first], places[first + 1], places[first + 2], places[first + 3]
-
-
-@jit_inline
-def _for_any_pawn(table: Array, own: tuple[int, int, int, int], column: int) -> int:
+def _for_any_pawn(table: Array, own: board.pawns.Places, column: int) -> int:
     """The cards that a table by place lists for any of a colour's pawns."""
     cards = table[own[0], column] | table[own[1], column] | table[own[2], column] | table[own[3], column]
     movers = 0
@@ -167,7 +161,7 @@ def _write_deck(unseen: int, out: Array, count: int) -> int:
 @jit
 def _write_pawns(game: State, color: int, clockwise: int, out: Array, count: int) -> int:
     in_start = safe = home = front = 0
-    for place in _places(game, color):
+    for place in pawns.places_of(game, color):
         in_start += place == START
         safe += place > ENTRY
         home += place == HOME
@@ -181,7 +175,7 @@ def _write_pawns(game: State, color: int, clockwise: int, out: Array, count: int
 @jit
 def _write_outlook(game: State, clockwise: int, hand: _Hand, out: Array, count: int) -> int:
     """An estimate: it overlooks that a colour's own pawns block each other, except on the circle."""
-    own, first = _places(game, hand.color), _OUTLOOK + (_SWITCH + 1) * clockwise
+    own, first = pawns.places_of(game, hand.color), _OUTLOOK + (_SWITCH + 1) * clockwise
     for deed in (_TO_HOME, _TO_SAFETY, _SHORT_CUT, _SLIDE):
         count = put(out, count, first + deed, 2 * _chance(hand, _for_any_pawn(_DOES, own, deed)))
     starts = _STARTERS * ((own[0] == START) & (own[1] != CIRCLE) & (own[2] != CIRCLE) & (own[3] != CIRCLE))
@@ -195,13 +189,13 @@ def _write_outlook(game: State, clockwise: int, hand: _Hand, out: Array, count: 
 def _write_shots(game: State, rules: Rules, clockwise: int, hand: _Hand, out: Array, count: int) -> int:
     """What this colour threatens: hits by moving, its best Sorry!, and its best switch."""
     color = hand.color
-    own, shots = _places(game, color), _SHOT_NOW if color == game.turn else _SHOT_LATER
+    own, shots = pawns.places_of(game, color), _SHOT_NOW if color == game.turn else _SHOT_LATER
     best_sorry = best_switch = aimed = 0
     for steps in range(1, 4):
         other = pawns.color_after(color, steps)
         if rules.side_of_color[other] == rules.side_of_color[color]:
             continue
-        for place in _places(game, other):
+        for place in pawns.places_of(game, other):
             if geometry.on_track(place):
                 cards, landing = _for_any_pawn(_HITS[steps], own, place), geometry.same_square(other, place, color)
                 way = shots + PLACES * pawns.color_after(clockwise, steps)
@@ -220,7 +214,7 @@ def _write_shots(game: State, rules: Rules, clockwise: int, hand: _Hand, out: Ar
 
 @jit
 def _write_hand(game: State, view: int, out: Array, count: int) -> int:
-    own = _places(game, view)
+    own = pawns.places_of(game, view)
     moving = _for_any_pawn(_DOES, own, _FORWARD) | _for_any_pawn(_DOES, own, _BACKWARD)
     by_one = by_two = by_three = 0  # the sets of distances that so many of the cards cover
     for card in range(CARDS):

@@ -4,11 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sorry_env.lowlevel import Array, jit, jit_math, record_dtype
+from sorry_env.lowlevel import Array, fill, jit, jit_math, record_dtype, vectors
 
 FEATURE = record_dtype(number="i4", strength="f4")
 MAX_ACTIVE = 256  # features of one position
 _CACHE_LINE = 64  # bytes
+_LANES = 32  # A loop over a row this short spends most of its time getting started, so it gets vectors of its own.
+_zeros, _add, _write = vectors.zeros_maker(_LANES), vectors.adder(_LANES), vectors.writer(_LANES)
 
 
 class FeatureRows(NamedTuple):
@@ -56,21 +58,61 @@ def embed(table: Array, features: Array, out: Array) -> None:
 @jit
 def embed_rows(table: Array, features: Array, spans: Array, out: Array) -> None:
     """`embed` for each span, with negative sums set to 0."""
+    width = table.shape[1]
     for row in range(len(out)):
-        own = out[row]
-        embed(table, features[spans[row, 0] : spans[row, 1]], own)
-        for unit in range(len(own)):
+        own, active = out[row], features[spans[row, 0] : spans[row, 1]]
+        if width % _LANES == 0:
+            for first in range(0, width, _LANES):
+                total = _zeros()
+                for index in range(len(active)):
+                    _add(total, 0, table[active[index].number, first:], active[index].strength)
+                _write(own, first, total, 1.0)
+        else:
+            embed(table, active, own)
+        for unit in range(width):
             own[unit] = max(own[unit], np.float32(0))
 
 
 @jit_math
 def add_gradient(slopes: Array, embedded: Array, features: Array, spans: Array, out: Array) -> None:
     """Add to `out` the gradient of `embed_rows` by its table, given what that made. `slopes` is overwritten."""
+    width = out.shape[1]
     for row in range(len(slopes)):
         slope, own = slopes[row], embedded[row]
-        for unit in range(len(slope)):
+        for unit in range(width):
             slope[unit] = slope[unit] if own[unit] > 0 else np.float32(0)
         for index in range(spans[row, 0], spans[row, 1]):
             target, strength = out[features[index].number], features[index].strength
-            for unit in range(len(slope)):
-                target[unit] += strength * slope[unit]
+            if width == _LANES:
+                _add(target, 0, slope, strength)
+            else:
+                for unit in range(width):
+                    target[unit] += strength * slope[unit]
+
+
+@jit
+def add_strides(strides: Array, scale: float, sums: Array, table: Array) -> None:
+    """Add to each place's row of `table` the strides up to it. These are by way, unit and place. `sums` is a buffer."""
+    ways, units, places = strides.shape
+    for way in range(ways):
+        fill(sums, 0)
+        for place in range(places):
+            row = table[way * places + place]
+            for unit in range(units):
+                sums[unit] += strides[way, unit, place]
+            for unit in range(units):
+                row[unit] += np.float32(scale) * sums[unit]
+
+
+@jit
+def write_stride_gradient(slopes: Array, scale: float, sums: Array, out: Array) -> None:
+    """The gradient of `add_strides` by its strides, given that by its table."""
+    ways, units, places = out.shape
+    for way in range(ways):
+        fill(sums, 0)
+        for place in range(places - 1, -1, -1):
+            slope = slopes[way * places + place]
+            for unit in range(units):
+                sums[unit] += np.float32(scale) * slope[unit]
+            for unit in range(units):
+                out[way, unit, place] = sums[unit]

@@ -70,6 +70,9 @@ def compile_for(rules: Rules, ppo: bool) -> None:
     nothing, no_rows = np.empty((0, 1), np.float32), (np.empty(0, sparse.FEATURE), np.empty((0, 2), np.int64))
     sparse.embed_rows(nothing, *no_rows, nothing)
     sparse.add_gradient(nothing, nothing, *no_rows, nothing)
+    no_strides, sums = np.empty((0, 1, 1), np.float32), np.empty(1, np.float32)
+    sparse.add_strides(no_strides, 0.0, sums, nothing)
+    sparse.write_stride_gradient(nothing, 0.0, sums, no_strides)
     table.results(rows[:0])
     for player in agent, load("greedy", rules):  # as the run's matches ask them
         table.start(rows, spread_seed(0, 1), np.full(1, NOBODY))

@@ -14,7 +14,7 @@ from ..checkpoints import Tensors
 from ..compiled import board_tactics
 from ..compiled.net import feature_shape
 from ..compiled.sparse import FeatureRows
-from .passes import Embed, Layers
+from .passes import Embed, Layers, Strided
 from .seats import opponent_colors
 
 PLACES = board.geometry.PLACES
@@ -40,6 +40,12 @@ class AfterstateNet(nn.Module):
             self.output.bias.zero_()
 
     def embedding(self) -> Tensor:
+        if not self.rows.is_cpu:
+            return self.embedding_by_torch()
+        return Strided.apply(self.rows, self.strides, _STRIDE_SCALE)  # type: ignore[no-untyped-call]
+
+    def embedding_by_torch(self) -> Tensor:
+        """The same on any device."""
         shared = self.strides.cumsum(2).transpose(1, 2).reshape(-1, self.rows.shape[1])
         return torch.cat([self.rows[: len(shared)].add(shared, alpha=_STRIDE_SCALE), self.rows[len(shared) :]])
 

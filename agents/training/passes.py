@@ -77,6 +77,22 @@ class Layers(torch.autograd.Function):
         return None, None, None, *(sum(others, own) for own, *others in zip(*parts, strict=True))
 
 
+class Strided(torch.autograd.Function):
+    """The embedding, from its rows and strides. torch's own `cumsum` and transposing take over twice as long."""
+
+    @staticmethod
+    def forward(context: Any, rows: Tensor, strides: Tensor, scale: float) -> Tensor:
+        table, context.shape, context.scale = rows.detach().clone(), strides.shape, scale
+        sparse.add_strides(strides.detach().numpy(), scale, np.empty(table.shape[1], np.float32), table.numpy())
+        return table
+
+    @staticmethod
+    def backward(context: Any, slopes: Tensor) -> tuple[Tensor, Tensor, None]:
+        gradient, sums = slopes.new_empty(context.shape), np.empty(slopes.shape[1], np.float32)
+        sparse.write_stride_gradient(slopes.detach().contiguous().numpy(), context.scale, sums, gradient.numpy())
+        return slopes, gradient, None
+
+
 class Embed(torch.autograd.Function):
     """The first layer alone, for a net whose other layers are on another device."""
 

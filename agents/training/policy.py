@@ -41,7 +41,7 @@ class AfterstatePolicy(MaskableActorCriticPolicy):
         options: For `MaskableActorCriticPolicy`, such as `optimizer_class`.
     """
 
-    _on_listing: Callable[[Listing], None] | None = None  # told what `forward` has seen
+    _list_unmasked: Callable[[Tensor], Listing] | None = None  # serves `forward` where it is given no masks
     _foreseeing = False  # If so, the values from `evaluate_actions` are followed by what the moves' scores foresee.
 
     def __init__(
@@ -86,10 +86,8 @@ class AfterstatePolicy(MaskableActorCriticPolicy):
         Returns:
             The actions, the values and the actions' log-probabilities, shaped (rows,), (rows, 1) and (rows,).
         """
-        listing = self._listing(obs, action_masks)
-        if self._on_listing:
-            self._on_listing(listing)
-        values, rows, actions, logits = self._score(listing, None)
+        listed = self._list_unmasked(obs) if self._list_unmasked and action_masks is None else obs
+        values, rows, actions, logits = self._score(listed, action_masks)
         log_probs = _log_softmax(logits, rows, len(values))
         keys = log_probs if deterministic else log_probs - torch.empty_like(log_probs).exponential_().log()  # Gumbel
         leaders = torch.arange(len(rows), device=self.device).masked_fill(

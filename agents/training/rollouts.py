@@ -45,18 +45,16 @@ class _ListingBuffer(_Buffer):
 
     def reset(self) -> None:
         self.obs_shape, self.action_masks = (0,), np.empty((self.buffer_size, self.n_envs, 0))
-        self._latest: Listing | None = None
         self._listings: list[Listing] = []
         RolloutBuffer.reset(self)
 
-    def note(self, listing: Listing) -> None:
-        """The step's is the first since the last step was added: a callback may ask the policy too."""
-        self._latest = self._latest or listing
+    def keep(self, listing: Listing) -> Listing:
+        """That of the step that is added next."""
+        self._listings.append(listing)
+        return listing
 
     def add(self, obs: Array, *arguments: Any, action_masks: Array | None = None) -> None:  # type: ignore[override]
-        assert self._latest
-        self._listings.append(self._latest)
-        self._latest = None
+        assert len(self._listings) == self.pos + 1
         RolloutBuffer.add(self, obs[:, :0], *arguments)
         if self.full:
             self._listings = [joined(self._listings)]
@@ -104,19 +102,25 @@ class AfterstatePPO(MaskablePPO):
             gamma=self.gamma, gae_lambda=self.gae_lambda, n_envs=self.n_envs,
         )  # fmt: skip
 
-    def collect_rollouts(self, env: VecEnv, callback: BaseCallback, *arguments: Any, **options: Any) -> bool:
-        buffer, potentials = self.rollout_buffer, _Potentials()
+    def collect_rollouts(
+        self, env: VecEnv, callback: BaseCallback, rollout_buffer: RolloutBuffer, n_rollout_steps: int,
+        use_masking: bool = True,
+    ) -> bool:  # fmt: skip
+        buffer, policy, potentials = self.rollout_buffer, self.policy, _Potentials()
         fixed_weights: AbstractContextManager[None] = nullcontext()
         if isinstance(buffer, _ListingBuffer):  # So no callback of a user is there to change or copy the net.
-            self.policy._on_listing, fixed_weights = buffer.note, self.policy.net.not_learning()
+            # The policy fetches the masks itself, for SB3 would stack them row by row.
+            masks = env.unwrapped.action_masks  # type: ignore[attr-defined]
+            policy._list_unmasked = lambda obs: buffer.keep(policy._listing(obs, masks()))
+            use_masking, fixed_weights = False, policy.net.not_learning()
         if self.foresight:
             callback = CallbackList([callback, potentials])
             callback.init_callback(self)
         try:
             with fixed_weights:
-                whole = super().collect_rollouts(env, callback, *arguments, **options)
+                whole = super().collect_rollouts(env, callback, rollout_buffer, n_rollout_steps, use_masking)
         finally:
-            self.policy._on_listing = None
+            policy._list_unmasked = None
         buffer.unshaping = np.array(potentials.by_step, np.float32) if self.foresight else None
         return whole
 

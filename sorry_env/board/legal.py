@@ -11,10 +11,8 @@ from ..core.vectors import set_maker
 from .actions import ENTER_ACTION, FIRST_WAY, MOVE_ACTION, PAIR_ACTION, REPLACE, SPLIT, SWITCH, WAYS
 from .geometry import CIRCLE, DESTINATION, ENTRY, HOME, LAST_SAFE, NOWHERE, REST, START, sweeps
 from .moves import absolute
-from .pawns import color_of, pawn_of
+from .pawns import Places, color_of, places_of
 from .state import CARDS, ELEVEN, PAWNS, SEVEN, SORRY, TWO, Rules, State
-
-_Places = tuple[int, int, int, int]  # of one colour's pawns
 
 _kinds_in = set_maker(CARDS)
 _OWN, _ALL = 0b1111, (1 << PAWNS) - 1
@@ -33,20 +31,13 @@ def _our_end(rules: Rules) -> int:
 
 
 @jit
-def _places_of(game: State, color: int) -> _Places:
-    """As plain numbers, which unlike the record need not be read again after each action that is listed."""
-    first, places = pawn_of(color, 0), game.places
-    return places[first], places[first + 1], places[first + 2], places[first + 3]
-
-
-@jit
-def _is_free(own: _Places, place: int) -> bool:
+def _is_free(own: Places, place: int) -> bool:
     """Whether a colour with its pawns on `own` may put one on `place`."""
     return (place == HOME) | ((place != own[0]) & (place != own[1]) & (place != own[2]) & (place != own[3]))
 
 
 @jit
-def _may_land(own: _Places, place: int) -> bool:
+def _may_land(own: Places, place: int) -> bool:
     return (place != NOWHERE) & _is_free(own, place)
 
 
@@ -74,7 +65,7 @@ def _list_if(legal: bool, action: int, out: Array, count: int) -> int:
 @jit
 def _list_starts(game: State, rules: Rules, card: int, out: Array, count: int) -> int:
     for rearmost in range(0, _our_end(rules), _PARTNER):
-        own = _places_of(game, color_of(absolute(game, rearmost)))
+        own = places_of(game, color_of(absolute(game, rearmost)))
         legal = (own[0] == START) & _is_free(own, CIRCLE)
         count = _list_if(legal, ENTER_ACTION[int(rules.teams), card, rearmost], out, count)
     return count
@@ -84,7 +75,7 @@ def _list_starts(game: State, rules: Rules, card: int, out: Array, count: int) -
 def _list_steps(game: State, rules: Rules, way: int, out: Array, count: int) -> int:
     destinations = DESTINATION[WAYS[way, 1]]
     for rearmost in range(0, _our_end(rules), _PARTNER):
-        own = _places_of(game, color_of(absolute(game, rearmost)))
+        own = places_of(game, color_of(absolute(game, rearmost)))
         first_action = MOVE_ACTION[int(rules.teams), way, rearmost]
         for rank in range(4):
             count = _list_if(_may_land(own, destinations[own[rank]]), first_action + rank, out, count)
@@ -96,7 +87,7 @@ def _list_legs(game: State, first: int, second: int, first_action: int, out: Arr
     """The splits of a 7 in which `second` moves once `first` has landed, slid and bumped."""
     first_color, color = color_of(first), color_of(second)
     origin, place, fellows = game.places[first], game.places[second], first_color == color
-    first_own, own = _places_of(game, first_color), _places_of(game, color)
+    first_own, own = places_of(game, first_color), places_of(game, color)
     for steps in range(1, 7):
         landing, to = DESTINATION[steps, origin], DESTINATION[7 - steps, place]
         both_move = _may_land(first_own, landing) & (to != NOWHERE) & (not sweeps(first_color, landing, color, place))

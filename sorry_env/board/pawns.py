@@ -1,6 +1,9 @@
 """Pawns and colours as numbers. Colours count clockwise from red, and a pawn is 4 * its colour + its rank."""
 
-from ..core.jit import jit
+from ..core.jit import jit, jit_inline
+from .state import State
+
+Places = tuple[int, int, int, int]  # of one colour's pawns
 
 
 @jit
@@ -41,3 +44,10 @@ def opposite(color: int) -> int:
 def named_by(color: int, pawn: int) -> int:
     """The pawn that `color` calls `pawn`: each colour calls its own 0-3, and counts on clockwise."""
     return (pawn + 4 * color) & 15
+
+
+@jit_inline
+def places_of(game: State, color: int) -> Places:
+    """As plain numbers, which unlike the record need not be read again after each write to an array."""
+    first, places = pawn_of(color, 0), game.places
+    return places[first], places[first + 1], places[first + 2], places[first + 3]

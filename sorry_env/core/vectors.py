@@ -10,6 +10,7 @@ from typing import Any
 import numba
 import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from .interpreted import INTERPRETED
@@ -26,6 +27,21 @@ def writer(size: int) -> _Stretch:
 def adder(size: int) -> _Stretch:
     """As `writer`, with `+=`."""
     return _stretch(size, adds=True)
+
+
+def zeros_maker(size: int) -> Callable[[], Array]:
+    """`zeros()` is a float32 array on its caller's stack. LLVM keeps it in registers while `adder` sums into it."""
+    if INTERPRETED:
+        return lambda: np.zeros(size, np.float32)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        floats, array = ir.VectorType(ir.FloatType(), size), context.make_array(signature.return_type)(context, builder)
+        data = builder.bitcast(cgutils.alloca_once_value(builder, floats(None)), array.data.type)
+        shape, strides = [ir.IntType(64)(size)], [ir.IntType(64)(4)]
+        context.populate_array(array, data=data, shape=shape, strides=strides, itemsize=4, meminfo=None)
+        return array._getvalue()
+
+    return intrinsic(lambda _: (numba.float32[::1](), generate))
 
 
 def set_maker(size: int) -> Callable[[Array], int]:

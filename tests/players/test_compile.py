@@ -52,7 +52,8 @@ from sorry_agents.training.head_start import compile_for
 compile_for(sorry_env.Classic(), sys.argv[1] == "ppo")
 assert "torch" not in sys.modules
 own = [policy.list_choices, policy.score_by_policy] if sys.argv[1] == "ppo" else [self_play.play, net.score_by_value]
-functions = [*own, sparse.embed_rows, sparse.add_gradient, greedy.choose_greedily]
+passes = [sparse.embed_rows, sparse.add_gradient, sparse.add_strides, sparse.write_stride_gradient]
+functions = [*own, *passes, greedy.choose_greedily]
 before = [each.signatures for each in functions]
 from sorry_agents import train
 train({"algorithm": sys.argv[1], "steps": 1, "evaluation": {"games": 4, "final_games": 0}}, "run")

@@ -119,12 +119,13 @@ def test_self_play_keeps_the_same_moves_on_three_threads(without_luck):
     assert_same(*([moves.features[slice(*span)] for span in moves.steps["spans"][:, 0]] for moves in (one, three)))
 
 
-def test_the_blocked_passes_give_the_gradient_of_the_plain_net():
+@pytest.mark.parametrize("width", [16, 32, 64])
+def test_the_blocked_passes_give_the_gradient_of_the_plain_net(width):
     torch.manual_seed(0)
     batch = Batch(Classic(), 1500)
     for _ in range(40):
         batch.step(last_legal(batch.masks))
-    listing, net = listing_of(batch.rules, batch.observations, batch.masks), AfterstateNet(batch.rules, (16, 8), 2)
+    listing, net = listing_of(batch.rules, batch.observations, batch.masks), AfterstateNet(batch.rules, (width, 8), 2)
     dense = np.zeros((len(listing.spans), len(net.rows)), np.float32)
     for row, span in zip(dense, listing.spans, strict=True):
         features = listing.features[slice(*span)]
@@ -133,7 +134,7 @@ def test_the_blocked_passes_give_the_gradient_of_the_plain_net():
     def gradients(outputs):
         return torch.autograd.grad(outputs.sin().sum(), list(net.parameters()))
 
-    plain = gradients(net.output(net.hidden((torch.from_numpy(dense) @ net.embedding()).relu()).relu()))
+    plain = gradients(net.output(net.hidden((torch.from_numpy(dense) @ net.embedding_by_torch()).relu()).relu()))
     found = [gradients(net.by_layers(FeatureRows(listing.features, listing.spans), net.embedding()))]
     for net.threads in (1, 2):
         found.append(gradients(net(listing.features, listing.spans)))
