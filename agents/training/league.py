@@ -35,8 +35,10 @@ class League:
     def note(self, games: list[tuple[Array, bool]]) -> None:
         """Each game is its seats' positions in `agents` (negative for the learner), and whether the learner won."""
         self.record *= _MEMORY
-        for owners, won in games:
-            self.record[owners[owners >= 0]] += 1, won
+        if games:
+            owners, won = map(np.array, zip(*games, strict=True))
+            met = (owners[:, :, None] == np.arange(len(self.record))).any(axis=1)
+            self.record += np.stack([met.sum(axis=0), met[won].sum(axis=0)], axis=1)
 
     def weights(self) -> Array:
         weights = (1 - self._win_rates()) ** self._settings.focus

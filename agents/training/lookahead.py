@@ -30,7 +30,7 @@ class LookaheadLearner(TDLearner):
 
     def _loss(self, steps: Array, features: Array) -> torch.Tensor:
         compared = np.flatnonzero(steps["compared"])
-        pairs = steps[compared]
+        pairs = steps.take(compared)
         spans = np.concatenate([steps["spans"][:, PLAYED], pairs["spans"][:, RIVAL]])
         chances = self._log_chances(features, spans, np.concatenate([steps["absent"], pairs["absent"]]))
         played, rivals = chances.split([len(steps), len(pairs)])

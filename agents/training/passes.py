@@ -4,6 +4,7 @@ torch would make one large array for each layer, and sort all indices for the em
 in blocks that stay in the processor's cache, and threads share the blocks out.
 """
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -74,7 +75,7 @@ class Layers(torch.autograd.Function):
             return gradients
 
         parts = in_parts(run, len(context.parts), len(context.parts), min_rows=1)
-        return None, None, None, *(sum(others, own) for own, *others in zip(*parts, strict=True))
+        return None, None, None, *(functools.reduce(Tensor.add_, each) for each in zip(*parts, strict=True))
 
 
 class Strided(torch.autograd.Function):

@@ -67,4 +67,4 @@ class SelfPlay:
         in_parts(play_games, self._threads, self._threads, min_rows=1)
         in_order = [games[number] for number in range(len(games))]
         in_order = in_order[: np.searchsorted(np.cumsum([len(rows) for rows in in_order]), self._moves) + 1]
-        return Moves(len(in_order), self._steps[np.concatenate(in_order)], self._features)
+        return Moves(len(in_order), self._steps.take(np.concatenate(in_order)), self._features)

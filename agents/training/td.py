@@ -53,7 +53,7 @@ class TDLearner(Learner):
         order = np.concatenate([shuffler.permutation(len(moves.steps)) for _ in range(epochs)])
         losses = []
         for rows in np.array_split(order, max(len(order) // settings.minibatch, 1)):
-            loss = self._loss(moves.steps[rows], moves.features)
+            loss = self._loss(moves.steps.take(rows), moves.features)  # Indexing would copy field by field.
             self.optimizer.zero_grad()
             loss.backward()
             self.optimizer.step()
