@@ -18,7 +18,7 @@ test: $(VENV)/.installed-dev
 	$(MAKE) --no-print-directory --jobs 2 --keep-going lint pytest
 
 pytest: $(VENV)/.installed-dev
-	$(BIN)/pytest --numprocesses 2 -m "not slow" --durations 15
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not slow" --durations 15
 
 # The rules against their plain second version, the golden files, and the layers.
 FAST_TESTS = $(foreach name,actions aec card_revenge classic golden learner moves reference times_table,tests/env/test_$(name).py) \
