@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pytest
+
 from sorry_env import CardRevenge, Classic, Game, Replay, TimesTable, accuracy
 from sorry_env import _story as story
 
@@ -26,6 +28,7 @@ def test_classic_to_the_end_then_a_review_and_a_rematch(page, server):
     assert table_of(page, server).recording.first == table.game.winners[0]
 
 
+@pytest.mark.slow
 def test_times_table_to_the_end_with_missed_facts(page, server):
     begin(page, "times_table", [("", "Ann"), ("greedy", "")], pawns=1, seconds=600)
     page.evaluate(PLAYER)
@@ -44,6 +47,7 @@ def test_times_table_to_the_end_with_missed_facts(page, server):
     assert used[a][b] == used[b][a] == accuracy.load(saved.value.path())[a][b] < 1
 
 
+@pytest.mark.slow
 def test_card_revenge_to_the_end(page, server):
     server.lobby.rules = CardRevenge(orders={"play any": 4, "give 1": 1, "take 1": 1, "draw 1": 1})  # a short game
     begin(page, "card_revenge", [("", "Ann"), ("greedy", "")])

@@ -123,7 +123,13 @@ def test_ratings_recover_true_strengths_from_four_player_games():
 
 @pytest.mark.parametrize(
     ("rules", "gain"),
-    [(Classic(players=2), 4), (Classic(hand_size=5), 1), (TimesTable(), 1), (CardRevenge(), 1)],
+    [
+        (Classic(players=2), 4),
+        *(
+            pytest.param(each, 1, marks=pytest.mark.slow)
+            for each in (Classic(hand_size=5), TimesTable(), CardRevenge())
+        ),
+    ],
     ids=str,
 )
 def test_taking_luck_out_narrows_the_interval_around_the_same_rate(rules, gain):
@@ -147,6 +153,7 @@ def test_results_do_not_depend_on_the_workers():
             assert figures(arena.run(agents, SMALL, 600, luck=True, executor=executor)) == alone
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_that_loses_a_worker_gives_the_same_result():
     from distributed import Client, LocalCluster
 

@@ -171,6 +171,7 @@ def test_rollouts_estimate_the_exact_chances():
     assert estimate == pytest.approx(solver.solve(ONE_PAWN).action_values(*seen), abs=0.05, nan_ok=True)
 
 
+@pytest.mark.slow
 def test_rollouts_improve_on_random_play():
     assert arena.run(["search:4000:random", "random"], Classic(players=2, pawns=2), 100).agents[0].low > 0.5
 
