@@ -77,6 +77,12 @@ for rules in (sorry_env.Classic(hand_size=5), sorry_env.TimesTable(), sorry_env.
         played.append(greedy.act(batch.observations, batch.masks, batch.move_seeds).tolist())
         batch.step(played[-1])
     played.append(sorry_agents.load("expert", rules).move(batch.game(0)))
+# Plain Python also tells of an overflow, which compiled code would pass over.
+for rules in (sorry_env.Classic(players=2, hand_size=5), sorry_env.CardRevenge()):
+    batch, master = sorry_env.Batch(rules, 1, skip_forced=True), sorry_agents.load("master", rules)
+    for _ in range(6):
+        played.append(master.act(batch.observations, batch.masks, batch.move_seeds).tolist())
+        batch.step(played[-1])
 """
 
 
