@@ -171,7 +171,7 @@ def test_what_cannot_end_well_is_refused_before_any_work(words, message, tmp_pat
 
 @pytest.mark.slow
 def test_a_ulimit_is_noticed_too(tmp_path):
-    limited = ["sh", "-c", 'ulimit -v 4000000 && exec "$@"', "sh", *COMMAND, "quick", "ppo.games=65536"]
+    limited = ["sh", "-c", 'ulimit -v 4000000 && exec "$@"', "sh", *COMMAND, "long", "ppo.games=65536"]
     assert "GB of memory" in subprocess.run(limited, capture_output=True, text=True).stderr
     assert not os.listdir(tmp_path)
 
