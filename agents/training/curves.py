@@ -15,6 +15,7 @@ from .recipe import Recipe
 
 _INK, _FAINT = "#1f5fa8", "#e0a458"
 _MAX_POINTS = 60
+_MIN_GAMES = 400  # for a point. Games begin anew at a checkpoint, and the few that end first are no fair sample.
 
 
 def over_seeds(rates: Sequence[float], games: int) -> tuple[float, float, float]:
@@ -29,13 +30,23 @@ def over_seeds(rates: Sequence[float], games: int) -> tuple[float, float, float]
     return mean, min(float(expit(logit(typical) - margin)), mean), max(float(expit(logit(typical) + margin)), mean)
 
 
+def training_rates(log: list[Row]) -> list[tuple[float, float]]:
+    """Steps and win rates, each of a stretch of updates. What is left over at the end joins the last."""
+    played = [row for row in log if row["wins"] >= 0 < row["games"]]
+    left = sum(row["games"] for row in played)
+    enough, points, games, wins = max(_MIN_GAMES, left / _MAX_POINTS), [], 0.0, 0.0
+    for row in played:
+        games, wins, left = games + row["games"], wins + row["wins"], left - row["games"]
+        if min(games, left) >= enough or not left:
+            points.append((row["steps"], wins / games))
+            games = wins = 0
+    return points
+
+
 def learning_curve(log: list[Row], recipe: Recipe) -> bytes:
     axes = _axes()
-    played = np.array([[row["steps"], row["games"], row["wins"]] for row in log if row["wins"] >= 0 < row["games"]])
-    if len(played):
-        groups = np.array_split(played, min(len(played), _MAX_POINTS))
-        rates = [group[:, 2].sum() / group[:, 1].sum() for group in groups]
-        axes.plot([group[-1, 0] for group in groups], rates, color=_FAINT, label="training games")
+    if rates := training_rates(log):
+        axes.plot(*zip(*rates, strict=True), ".-", color=_FAINT, markersize=3, label="training games")
     if points := _evaluated(log):
         _band(axes, points, f"checkpoints against {_opponent(recipe)} (95%)")
     return _png(axes, recipe)

@@ -16,7 +16,7 @@ from sorry_agents import arena, load, train
 from sorry_agents.checkpoints import Checkpoint
 from sorry_agents.cli import main
 from sorry_agents.training import limits
-from sorry_agents.training.curves import over_seeds
+from sorry_agents.training.curves import over_seeds, training_rates
 from sorry_agents.training.folder import RunFolder
 from sorry_agents.training.recipe import read_recipe
 from sorry_agents.training.run import Run
@@ -300,3 +300,11 @@ def test_a_card_revenge_run_resumes_although_its_net_has_no_strides(algorithm):
     Run.start(recipe, "cut").train(lambda log: log[-1]["steps"] >= 512)
     Run.start(recipe, "calm").train()
     assert weights_of(train(resume="cut")) == weights_of("calm")
+
+
+def test_the_few_games_after_a_checkpoint_make_no_dip_in_the_curve():
+    updates = [(1, 0), (0, 0), (9, 3), *[(100, 60)] * 4] * 3 + [(2, 0)]
+    log = [{"steps": steps, "games": games, "wins": wins} for steps, (games, wins) in enumerate(updates)]
+    assert training_rates(log) == [(6, 243 / 410), (13, 243 / 410), (21, 243 / 412)]
+    assert training_rates(log[:3]) == [(2, 0.3)]
+    assert len(training_rates([{"steps": steps, "games": 500, "wins": 1} for steps in range(600)])) == 60
