@@ -57,6 +57,21 @@ def _hits() -> Array:
 _HITS = _hits()
 
 
+@jit_inline
+def count_movers(own: board.pawns.Places) -> int:
+    """The pawns that are neither in Start nor Home. It takes two to split a 7."""
+    movers = 0
+    for place in own:
+        movers += (place > START) & (place < HOME)
+    return movers
+
+
+@jit_inline
+def listed_for_any(table: Array, own: board.pawns.Places, column: int) -> int:
+    """The union of the sets that a table by place lists for a colour's pawns."""
+    return int(table[own[0], column] | table[own[1], column] | table[own[2], column] | table[own[3], column])
+
+
 @jit
 def slot(game: State, rules: Rules, seat: int, side: int) -> int:
     if rules.teams:
@@ -141,9 +156,8 @@ def _write_odds(game: State, rules: Rules, view: int, out: Array, count: int) ->
 
 @jit
 def _write_threats(game: State, view: int, attacker: int, odds: Array, out: Array, count: int) -> int:
-    color, movers = pawns.color_after(view, attacker), 0
-    for place in pawns.places_of(game, color):
-        movers += (place > START) & (place < HOME)
+    color = pawns.color_after(view, attacker)
+    movers = count_movers(pawns.places_of(game, color))
     for victim in range(4 * (movers > 0)):
         if victim != attacker:
             threat = _threat(game, color, pawns.color_after(view, victim), movers > 1, odds)
@@ -155,7 +169,7 @@ def _write_threats(game: State, view: int, attacker: int, odds: Array, out: Arra
 def _threat(game: State, attacker: int, victim: int, may_split: bool, odds: Array) -> float:
     hits, own, threat = _HITS[pawns.steps_between(attacker, victim)], pawns.places_of(game, attacker), 0.0
     for place in pawns.places_of(game, victim):
-        cards = hits[own[0], place] | hits[own[1], place] | hits[own[2], place] | hits[own[3], place]
+        cards = listed_for_any(hits, own, place)
         cards = cards & ~_BY_SPLIT | ((cards >= _BY_SPLIT) & may_split) << state.SEVEN
         while cards:
             card, cards = bits.pop_lowest(cards)

@@ -12,6 +12,7 @@ import numpy as np
 
 from sorry_env.lowlevel import NOBODY, Array, Fields, bits, board, jit, jit_inline
 
+from .board_features import count_movers, listed_for_any
 from .sparse import put
 
 geometry, pawns, state = board.geometry, board.pawns, board.state
@@ -138,11 +139,8 @@ def _chance(hand: _Hand, cards: int) -> float:
 @jit_inline
 def _for_any_pawn(table: Array, own: board.pawns.Places, column: int) -> int:
     """The cards that a table by place lists for any of a colour's pawns."""
-    cards = table[own[0], column] | table[own[1], column] | table[own[2], column] | table[own[3], column]
-    movers = 0
-    for place in own:
-        movers += (place > START) & (place < HOME)
-    return cards | _KIND[state.SEVEN] * ((cards >= _PART_OF_SEVEN) & (movers > 1))
+    cards = listed_for_any(table, own, column)
+    return cards | _KIND[state.SEVEN] * ((cards >= _PART_OF_SEVEN) & (count_movers(own) > 1))
 
 
 @jit

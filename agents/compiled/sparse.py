@@ -83,7 +83,7 @@ def add_gradient(slopes: Array, embedded: Array, features: Array, spans: Array, 
             slope[unit] = slope[unit] if own[unit] > 0 else np.float32(0)
         for index in range(spans[row, 0], spans[row, 1]):
             target, strength = out[features[index].number], features[index].strength
-            if width == _LANES:
+            if width == _LANES:  # Wider rows wait for memory, and gain nothing.
                 _add(target, 0, slope, strength)
             else:
                 for unit in range(width):

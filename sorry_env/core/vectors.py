@@ -10,7 +10,6 @@ from typing import Any
 import numba
 import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
-from numba.core import cgutils
 from numba.extending import intrinsic
 
 from .interpreted import INTERPRETED
@@ -36,7 +35,10 @@ def zeros_maker(size: int) -> Callable[[], Array]:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         floats, array = ir.VectorType(ir.FloatType(), size), context.make_array(signature.return_type)(context, builder)
-        data = builder.bitcast(cgutils.alloca_once_value(builder, floats(None)), array.data.type)
+        with builder.goto_entry_block():  # Elsewhere, each round of a loop would take more of the stack.
+            memory = builder.alloca(floats)
+        builder.store(floats(None), memory)
+        data = builder.bitcast(memory, array.data.type)
         shape, strides = [ir.IntType(64)(size)], [ir.IntType(64)(4)]
         context.populate_array(array, data=data, shape=shape, strides=strides, itemsize=4, meminfo=None)
         return array._getvalue()
