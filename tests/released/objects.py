@@ -1,14 +1,8 @@
-"""What users store by pickling, and how each of them plays on. Only names that the first release has are used.
+"""What users store by pickling, and how each of them plays on. Only names that the first release has are used."""
 
-With a release installed, `cd tests && python -m released.objects COMMIT` stores them in a new folder of that name.
-"""
-
+import contextlib
 import hashlib
-import json
 import pickle
-import shutil
-import sys
-import tempfile
 from pathlib import Path
 
 import gymnasium
@@ -103,7 +97,7 @@ def new_objects():
     for name, env in envs.items():
         env.reset(seed=1)
         yield name, env
-    vec = SorryVecEnv(TWO, 2, opponents=[GOLDEN / "value-classic.safetensors", "random"], shaping=1.0)
+    vec = SorryVecEnv(TWO, 2, opponents=[Path("value-classic.safetensors"), "random"], shaping=1.0)
     vec.reset()
     yield "sb3", vec
     agents = {
@@ -120,10 +114,11 @@ def new_objects():
 
 def store_objects(folder):
     expected = {}
-    for name, thing in new_objects():
-        play_on(name, thing)
-        (folder / f"{name}.pickle").write_bytes(pickle.dumps(thing))
-        expected[name] = play_on(name, thing)
+    with contextlib.chdir(GOLDEN):  # so that agents' names hold no path
+        for name, thing in new_objects():
+            play_on(name, thing)
+            (folder / f"{name}.pickle").write_bytes(pickle.dumps(thing))
+            expected[name] = play_on(name, thing)
     return expected
 
 
@@ -145,34 +140,3 @@ def store_model(folder):
     model = MaskablePPO(AfterstatePolicy, SorryVecEnv(TWO, 8), n_steps=16, seed=0, policy_kwargs=options).learn(256)
     model.save(folder / "afterstate.zip")
     return " ".join(map(str, model_actions(model)))
-
-
-def store_runs(folder):
-    """Each is cut off between two checkpoints, with the later one's update lost."""
-    from sorry_agents.training.run import Run
-
-    from players.support import tiny_recipe
-
-    def cut_off(log):
-        if log[-1]["steps"] >= 1536:
-            raise InterruptedError
-
-    for name, settings in {"league": {"league__self_play": 0.5}, "td": {"algorithm": "td"}}.items():
-        recipe = tiny_recipe(steps=3072, checkpoints=3, net__hidden=[2, 2], **settings)
-        with tempfile.TemporaryDirectory() as scratch:
-            try:
-                Run.start(recipe, scratch).train(cut_off)
-            except InterruptedError:
-                shutil.copytree(scratch, folder / f"run-{name}", ignore=shutil.ignore_patterns("tensorboard", ".lock"))
-
-
-if __name__ == "__main__":
-    import contextlib
-
-    new = Path(__file__).parent.absolute() / sys.argv[1]
-    new.mkdir()
-    with contextlib.chdir(GOLDEN):  # so that agents' names hold no path
-        GOLDEN = Path()
-        results = {"objects": store_objects(new), "model": store_model(new)}
-    store_runs(new)
-    (new / "expected.json").write_text(json.dumps(results, indent=1) + "\n")
