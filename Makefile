@@ -21,16 +21,19 @@ pytest: $(VENV)/.installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not slow" --durations 15
 
 # The rules against their plain second version, the golden files, and the layers.
-FAST_TESTS = $(foreach name,actions aec card_revenge classic golden learner moves reference times_table,tests/env/test_$(name).py) \
-	$(foreach name,baselines checkpoints,tests/players/test_$(name).py) $(foreach name,formats layers public_api,tests/test_$(name).py)
+FAST_TESTS = $(RULE_TESTS) tests/env/games/test_reference.py $(foreach name,actions learner,tests/env/adapters/test_$(name).py) \
+	tests/agents/players/test_baselines.py tests/agents/store/test_checkpoints.py \
+	$(foreach name,formats layers public_api,tests/test_$(name).py)
+RULE_TESTS = $(foreach name,card_revenge classic times_table,tests/env/games/test_$(name).py) \
+	tests/env/adapters/test_aec.py tests/env/test_golden.py tests/env/test_moves.py
 
 test-fast: $(VENV)/.installed-dev
 	$(BIN)/pytest --quiet --numprocesses 2 -m "not slow" $(FAST_TESTS)
 
 test-slow: $(VENV)/.installed-dev
 	$(AS_FOR_USERS) $(BIN)/pytest -m slow --durations 10
-	$(AS_FOR_USERS) $(BIN)/pytest --quiet -m "not slow" tests/env/test_golden.py tests/env/test_reference.py \
-		tests/players/test_baselines.py
+	$(AS_FOR_USERS) $(BIN)/pytest --quiet -m "not slow" tests/env/test_golden.py tests/env/games/test_reference.py \
+		tests/agents/players/test_baselines.py
 
 test-integrations: test-libraries test-jax test-rllib
 
@@ -54,8 +57,8 @@ test-lowest: $(VENV)-lowest/.installed
 test-python%: $(VENV)-python%/.installed
 	$(VENV)-python$*/bin/python -m pytest $(ENV_TESTS)
 
-LOWEST_TESTS = tests/env/test_golden.py tests/test_formats.py tests/play/test_drawing.py tests/play/test_server.py
-ENV_TESTS = tests/integrations/env_alone.py $(foreach name,aec card_revenge classic golden moves parallel starts times_table,tests/env/test_$(name).py)
+LOWEST_TESTS = tests/env/test_golden.py tests/test_formats.py tests/env/drawing/test_drawing.py tests/agents/web/test_server.py
+ENV_TESTS = tests/integrations/env_alone.py $(RULE_TESTS) tests/env/adapters/test_parallel.py tests/env/play/test_starts.py
 
 docs: $(VENV)-docs/.installed
 	$(VENV)-docs/bin/python docs/tools/make_site.py
@@ -68,7 +71,7 @@ test-docs: docs
 	$(AS_FOR_USERS) $(VENV)-docs/bin/python -m pytest tests/manual
 
 soak: $(VENV)/.installed-dev
-	SOAK_STEPS=100000000 $(BIN)/pytest -s tests/env/test_soak.py
+	SOAK_STEPS=100000000 $(BIN)/pytest -s tests/env/games/test_soak.py
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

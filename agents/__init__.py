@@ -1,21 +1,22 @@
 """Who plays Sorry!, and how well: baselines, checkpoints, search, the solver, training and the arena."""
 
 import importlib
+import sys
+from importlib.machinery import ModuleSpec
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from sorry_env._episodes import Episodes
-    from sorry_env._view import Event, View
+    from sorry_env.internal import Episodes, Event, View
 
     from . import arena, coach, solver
     from .exploiting import Exploitability, exploit
     from .loading import load
+    from .models.saving import save
+    from .models.scorer import MoveScorer
     from .players.base import BaseAgent
     from .players.bots import Bot
-    from .saving import save
     from .training.api import train
-    from .training.sb3 import to_sb3
-    from .training.scorer import MoveScorer
+    from .training.to_sb3 import to_sb3
 
 __all__ = [
     "BaseAgent",
@@ -38,15 +39,15 @@ __all__ = [
 _HOMES = {
     "BaseAgent": ".players.base",
     "Bot": ".players.bots",
-    "Episodes": "sorry_env._episodes",
-    "Event": "sorry_env._view",
+    "Episodes": "sorry_env.internal",
+    "Event": "sorry_env.internal",
     "Exploitability": ".exploiting",
-    "MoveScorer": ".training.scorer",
-    "View": "sorry_env._view",
+    "MoveScorer": ".models.scorer",
+    "View": "sorry_env.internal",
     "exploit": ".exploiting",
     "load": ".loading",
-    "save": ".saving",
-    "to_sb3": ".training.sb3",
+    "save": ".models.saving",
+    "to_sb3": ".training.to_sb3",
     "train": ".training.api",
 }
 
@@ -62,3 +63,17 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return sorted(__all__)
+
+
+class _OldModules:
+    """Finds the module paths of earlier releases. Their table is in `sorry_env`, which is too slow to import always."""
+
+    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
+        if not name.startswith(f"{__name__}."):
+            return None
+        from sorry_env.internal import old_modules
+
+        return old_modules.find_spec(name)
+
+
+sys.meta_path.append(_OldModules())

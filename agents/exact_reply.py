@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from sorry_env import Agent, Classic, Game, lowlevel
-from sorry_env._inputs import as_actions
-from sorry_env.lowlevel import NO_ROW, Array, action_buffer, has_memory, new_states, rules_record, spread_seed
+from sorry_env import Agent, Classic, Game
+from sorry_env.internal import NO_ROW, as_actions, has_memory, spread_seed
+from sorry_env.lowlevel import Array, action_buffer, new_states, rules_record, state_of
 
 from .compiled import solving
 from .nets import NetAgent
+from .players.base import Wrapper
 from .players.baselines import Greedy, Random
 from .players.search import Expectimax, Rollouts
-from .players.wrapper import Wrapper
 from .solver import CARD_ODDS, TOLERANCE, Perfect, Progress, arrangements_of, listed_moves, solve
 
 _AT_ONCE = 512  # positions, so that their observations stay in the processor's cache
@@ -47,7 +47,7 @@ def best_reply_wins(agent: Agent, rules: Classic, progress: Progress) -> float:
             )
             for positions, moves, taken in pieces
         )
-    start = solving.position_of(lowlevel.state_of(Game(rules))[0], math.isqrt(size))
+    start = solving.position_of(state_of(Game(rules))[0], math.isqrt(size))
     return (float(values[start]) + 1 - float(values[size + start])) / 2
 
 

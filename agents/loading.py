@@ -12,21 +12,29 @@ from pathlib import Path
 from typing import Any
 
 from sorry_env import AgentError, Rules, SorryError
-from sorry_env._agents import AgentLike, as_agent, can_act, explained
-from sorry_env._inputs import as_count, as_path, shown, suggest, tidy
-from sorry_env.rules import as_rules
+from sorry_env.internal import (
+    AgentLike,
+    as_agent,
+    as_count,
+    as_path,
+    as_rules,
+    can_act,
+    explained,
+    shown,
+    suggest,
+    tidy,
+)
 
-from . import shipped
-from .checkpoints import SUFFIX, Checkpoint
 from .nets import NetAgent, ValueAgent, agent_from
-from .players.base import BaseAgent
+from .players.base import BaseAgent, Wrapper
 from .players.baselines import Greedy, Random
 from .players.bots import Bot, BotAgent
-from .players.named import CodeName, code_name, import_named
 from .players.program import Program
 from .players.search import Expectimax, Rollouts
-from .players.wrapper import Wrapper
 from .solver import Perfect
+from .spec import CodeName, code_name, import_named
+from .store import shipped
+from .store.checkpoints import SUFFIX, Checkpoint
 
 BEST = f"best{SUFFIX}"
 BUILT_IN = {
@@ -134,7 +142,7 @@ def _from_object(thing: Any, rules: Rules, seed: int | None, deterministic: bool
         name = getattr(thing, "name", None) or (thing if isinstance(thing, type) else type(thing)).__name__
         return BotAgent(_bot_maker(thing, rules), rules, str(name), seed)
     if is_model(thing):
-        from .saving import checkpoint_of  # It loads torch.
+        from .models.saving import checkpoint_of  # It loads torch.
 
         return _playing(checkpoint_of(thing, rules), type(thing).__name__, rules, seed, deterministic)
     if isinstance(thing, type) and hasattr(thing, "act"):

@@ -11,20 +11,30 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sorry_env import AgentError, Classic, Game, Rules, RulesError, lowlevel
-from sorry_env._agents import Agent, AgentLike, as_agent
-from sorry_env._episodes import Episodes
-from sorry_env._files import cache_folder
-from sorry_env._inputs import as_int
-from sorry_env.lowlevel import COLORS, NO_ROW, NOBODY, Array, SeatedGames, action_buffer, board, spread_seed
-from sorry_env.moves import Place
-from sorry_env.rules import as_rules
+from sorry_env import Agent, AgentError, Classic, Game, Rules, RulesError
+from sorry_env.internal import (
+    COLORS,
+    NO_ROW,
+    AgentLike,
+    Episodes,
+    Place,
+    SeatedGames,
+    as_agent,
+    as_int,
+    as_rules,
+    board,
+    cache_folder,
+    check_row,
+    rules_fields,
+    source_hash,
+    spread_seed,
+)
+from sorry_env.lowlevel import NOBODY, Array, action_buffer, new_states, rules_record, state_of
 
-from .checkpoints import SUFFIX, read_tensors, write_tensors
 from .compiled import solving
 from .compiled.choices import Choices
-from .players.base import BaseAgent, choices_from
-from .players.wrapper import Wrapper
+from .players.base import BaseAgent, Wrapper, choices_from
+from .store.checkpoints import SUFFIX, read_tensors, write_tensors
 
 __all__ = ["Loss", "Solution", "solve"]
 
@@ -37,7 +47,7 @@ _LISTING_SHARE = 0.3
 _DECIDING_FLAGS = ("free_pass", "sorry_starts", "displaced_slides")  # The other fields change no position's value.
 # Hashed at import, for a source that is edited later is not the one that runs.
 _SOURCES = hashlib.sha256(
-    lowlevel.source_hash(Path(solving.__file__).parent).encode() + Path(__file__).read_bytes()
+    source_hash(Path(solving.__file__).parent).encode() + Path(__file__).read_bytes()
 ).hexdigest()[:16]
 
 HOME, PLACES, DECK = board.geometry.HOME, board.geometry.PLACES, board.state.DECK
@@ -84,7 +94,7 @@ class Solution:
         """
         pawns = Game(self.rules).pawns if pawns is None else pawns
         game = Game.from_position(self.rules, pawns, turn or self.rules.seat_names[0])
-        return float(self._values[solving.position_of(lowlevel.state_of(game)[0], self._arrangements)])
+        return float(self._values[solving.position_of(state_of(game)[0], self._arrangements)])
 
     def action_values(self, observations: ArrayLike, masks: ArrayLike) -> Array:
         """The mover's exact chance of winning after each action.
@@ -100,7 +110,7 @@ class Solution:
             SorryError: An array has the wrong shape, or a row shows no choice of this game.
         """
         row, values = self._judge(choices_from(self.rules, observations, masks))
-        lowlevel.check_row(self.rules, row)
+        check_row(self.rules, row)
         return values
 
     def _judge(self, choices: Choices) -> tuple[int, Array]:
@@ -230,7 +240,7 @@ def _cached_values(rules: Classic, progress: Progress | None) -> Array:
 
 def arrangements_of(rules: Rules) -> Array:
     """One colour's arrangements, in the order of their numbers. A pawn that is left out counts as Home."""
-    fronts = range(HOME, -1, -1) if lowlevel.rules_fields(rules).pawns == 2 else [HOME]
+    fronts = range(HOME, -1, -1) if rules_fields(rules).pawns == 2 else [HOME]
     return np.array([(rear, front) for front in fronts for rear in range(front, -1, -1)], np.int8)
 
 
@@ -240,7 +250,7 @@ def listed_moves(rules: Rules, progress: Progress) -> Iterator[tuple[Array, Arra
     # Nearest to the end first, so that one sweep carries news a long way back.
     ahead = places.sum(axis=1, dtype=np.int16)
     order = np.argsort(-np.add.outer(ahead, ahead).ravel(), kind="stable").astype(np.int32)
-    scratch, record, legal = lowlevel.new_states(rules, 3), lowlevel.rules_record(rules), action_buffer(rules)
+    scratch, record, legal = new_states(rules, 3), rules_record(rules), action_buffer(rules)
     moves = np.empty(_PIECE * _MAX_MOVES, np.int32)
     for first in range(0, len(order), _PIECE):
         positions = order[first : first + _PIECE]

@@ -6,11 +6,12 @@ from pathlib import Path
 import gymnasium
 
 import sorry_env
-from sorry_env import Batch, CardRevenge, Classic, Game, Replay, Rules, TimesTable, lowlevel
-from sorry_env import _story as story
+from sorry_env import Batch, CardRevenge, Classic, Game, Replay, Rules, TimesTable
+from sorry_env.internal import spec_of
+from sorry_env.internal import story as story
 
 from . import arena, coach
-from .shipped import best_name
+from .store.shipped import best_name
 
 GAMES: dict[str, Rules] = {"classic": Classic(), "card_revenge": CardRevenge(), "times_table": TimesTable()}
 
@@ -42,7 +43,7 @@ def use_positions(has_board: bool) -> None:
 
 
 def _env(rules: Rules) -> None:
-    use_positions(lowlevel.spec_of(rules).has_board)
+    use_positions(spec_of(rules).has_board)
     env = sorry_env.env(rules)
     env.reset(seed=0)
     env.step(env.last()[0]["action_mask"].argmax())

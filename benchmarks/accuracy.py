@@ -8,8 +8,8 @@ import numpy as np
 from sorry_agents import load
 from sorry_agents.arena.stats import wilson
 from sorry_env import TimesTable
-from sorry_env._seeds import spread_seed
-from sorry_env.seated import SeatedGames
+from sorry_env._play.seated import SeatedGames
+from sorry_env._state.buffers import spread_seed
 
 GAMES = 2000  # in each seat
 

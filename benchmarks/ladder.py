@@ -9,13 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
-from sorry_agents import arena, load, shipped
-from sorry_agents.checkpoints import Checkpoint
+from sorry_agents import arena, load
 from sorry_agents.cli import main
+from sorry_agents.store import shipped
+from sorry_agents.store.checkpoints import Checkpoint
 from sorry_env import make_rules
-from sorry_env._seeds import spread_seed
-from sorry_env.core.records import NOBODY
-from sorry_env.seated import SeatedGames
+from sorry_env._play.seated import SeatedGames
+from sorry_env._state.buffers import spread_seed
+from sorry_env.engine.records import NOBODY
 
 GAMES = 20_000
 RECIPES = {"classic": "long", "times_table": "times_table", "card_revenge": "card_revenge"}

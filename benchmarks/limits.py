@@ -8,7 +8,8 @@ import time
 
 import numpy as np
 
-from sorry_agents import arena, exploit, load, shipped
+from sorry_agents import arena, exploit, load
+from sorry_agents.store import shipped
 from sorry_agents.training.recipe import read_recipe
 from sorry_env import Batch, Classic
 

@@ -9,9 +9,9 @@ import torch
 import sorry_agents
 from sorry_agents.nets import agent_from
 from sorry_agents.training import run
-from sorry_agents.training.ppo import PPOLearner
+from sorry_agents.training.algorithms.ppo import PPOLearner
+from sorry_agents.training.algorithms.td import TDLearner
 from sorry_agents.training.recipe import read_recipe
-from sorry_agents.training.td import TDLearner
 
 IS_RELEASE = hasattr(run, "_torch_settings")
 torch_settings = run._torch_settings if IS_RELEASE else run._own_torch

@@ -11,7 +11,7 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 import sorry_agents
-from sorry_agents.training.ppo import PPOLearner
+from sorry_agents.training.algorithms.ppo import PPOLearner
 from sorry_agents.training.recipe import read_recipe
 
 RECIPE = read_recipe("long")

@@ -27,17 +27,21 @@ import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+from . import _moved
 from . import accuracy as accuracy
-from ._agents import Agent
-from ._choices import afterstates
+from ._play.agents import Agent
+from ._play.choices import afterstates
 from .adapters.aec import SorryEnv
 from .adapters.parallel import SorryParallelEnv
 from .batch import Batch
 from .errors import AgentError, IllegalActionError, PositionError, RulesError, SorryError
 from .game import Game
+from .games.board.rules import Classic, TimesTable
+from .games.registry import make_rules
+from .games.revenge.rules import CardRevenge
+from .games.rules import Rules
 from .moves import Leg, Move
 from .replay import Replay
-from .rules import CardRevenge, Classic, Rules, TimesTable, make_rules
 
 if TYPE_CHECKING:
     from . import drawing as drawing
@@ -74,8 +78,17 @@ _ON_DEMAND = ("drawing", "lowlevel", "sb3")
 _OPTIONAL = ("jax", "openspiel", "rllib", "torchrl")
 
 
+def _picture_for_notebooks(game: Game) -> bytes:
+    from .drawing import picture, png
+
+    return png(picture(game))
+
+
+Game._repr_png_ = _picture_for_notebooks  # type: ignore[attr-defined] # Drawing builds on Game, which does not know it.
+
+
 def __getattr__(name: str) -> ModuleType:
-    if name in _ON_DEMAND or name in _OPTIONAL:
+    if name in _ON_DEMAND or name in _OPTIONAL or f"{__name__}.{name}" in _moved.MOVED:
         return importlib.import_module(f".{name}", __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 

@@ -8,10 +8,11 @@ from typing import Annotated
 
 import msgspec
 
-from ._inputs import as_path, parse_json, read_text, shown, tidy
+from ._util.inputs import as_path, parse_json, read_text, shown, tidy
 from .errors import RulesError, SorryError
 from .game import Fact
-from .rules import Rules, TimesTable
+from .games.board.rules import TimesTable
+from .games.rules import Rules
 
 __all__ = ["from_json", "load", "to_json"]
 

@@ -6,17 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._buffers import action_buffer, new_states, upgraded
-from ._inputs import MAX_GAMES, as_actions, as_array, as_int, as_seeds
-from ._seeds import derived, spread_seed
-from ._starts import begun_records, one_each
-from ._threads import MIN_QUICK_ROWS, as_threads, in_parts, one_at_a_time
-from .core.records import NO_ROW, NOBODY, RUNNING, Array
-from .core.streams import NEXT_GAME
+from ._play.starts import begun_records, one_each
+from ._state.buffers import action_buffer, derived, new_states, spread_seed, upgraded
+from ._util.inputs import MAX_GAMES, as_actions, as_array, as_int, as_seeds
+from ._util.threads import MIN_QUICK_ROWS, as_threads, in_parts, one_at_a_time
 from .engine import many
+from .engine.records import NO_ROW, NOBODY, RUNNING, Array
+from .engine.streams import NEXT_GAME
 from .errors import IllegalActionError, SorryError
 from .game import Game
-from .rules import Rules, as_rules
+from .games.rules import Rules, as_rules
 
 
 def _read_only(array: Array) -> Array:

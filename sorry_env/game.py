@@ -6,18 +6,16 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _positions, _saved
-from ._buffers import action_buffer, odds_buffer, undealt_state
-from ._inputs import MAX_GAMES, as_action, as_int, plain, shown, tidy
-from ._past import Origin, Past
-from ._seeds import spread_seed
-from .core.records import FORFEITED, NOBODY, RUNNING, TRUNCATED, Array, view
+from ._state import positions, saved
+from ._state.buffers import action_buffer, odds_buffer, spread_seed, undealt_state
+from ._state.history import Origin, Past
+from ._util.inputs import MAX_GAMES, as_action, as_int, plain, shown, tidy
 from .engine import many, single
+from .engine.records import FORFEITED, NOBODY, RUNNING, TRUNCATED, Array, view
 from .errors import IllegalActionError
-from .games.questions import Question, Questions
+from .games.rules import Rules, as_first_seat, as_rules, as_seat
+from .games.spec import Question, Questions
 from .moves import Move, Place
-from .rules import Rules, as_rules
-from .rules.seats import as_first_seat, as_seat
 
 
 class Fact(NamedTuple):
@@ -116,7 +114,7 @@ class Game:
             PositionError: A name is unknown, or the position is impossible or already won.
         """
         position = {"pawns": pawns, "turn": turn, "hands": hands, "discards": discards, **details}
-        game = cls._from_record(rules, _positions.arranged(as_rules(rules), seed, position))
+        game = cls._from_record(rules, positions.arranged(as_rules(rules), seed, position))
         game.resolve_chance()
         return game
 
@@ -146,7 +144,7 @@ class Game:
             PositionError: No game under these rules gives the observation.
             SorryError: Its shape is wrong, or the seat is unknown.
         """
-        return cls._from_record(rules, _positions.observed(as_rules(rules), observation, seed, seat))
+        return cls._from_record(rules, positions.observed(as_rules(rules), observation, seed, seat))
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
@@ -159,7 +157,7 @@ class Game:
             PositionError: The text is damaged or of a newer format, or the game is impossible.
             RulesError: Its rules are not valid.
         """
-        rules, state, facts = _saved.read(text)
+        rules, state, facts = saved.read(text)
         game = cls._from_record(rules, state)
         for seat, first, second, asked, missed in facts:
             game._facts[seat][first, second] = Fact(asked, missed)
@@ -179,7 +177,7 @@ class Game:
         Raises:
             PositionError: The text cannot be read, or the position or its rules are impossible.
         """
-        rules, state, _ = _positions.from_text(text, seed)
+        rules, state, _ = positions.from_text(text, seed)
         game = cls._from_record(rules, state)
         if resolve_chance:
             game.resolve_chance()
@@ -194,14 +192,14 @@ class Game:
     def to_json(self) -> str:
         """All of the game as JSON, for `from_json`. The game that is read back goes on just as this one would."""
         facts = [(seat, *pair, *fact) for seat, own in enumerate(self._facts) for pair, fact in own.items()]
-        return _saved.write(self.rules, self._state, facts)
+        return saved.write(self.rules, self._state, facts)
 
     def to_text(self) -> str:
         """The rules and the position on one line, for people and for `from_text`.
 
         It has the hidden cards, but not the seed or the `facts`.
         """
-        return _positions.to_text(self.rules, self._state)
+        return positions.to_text(self.rules, self._state)
 
     def copy(self) -> Self:
         """An independent game that will draw the same cards and roll the same dice.
@@ -447,12 +445,6 @@ class Game:
     def __repr__(self) -> str:
         return f"<Game of {self.rules} after {self.turns} turns>"
 
-    def _repr_png_(self) -> bytes:
-        """The picture that notebooks show."""
-        from .drawing import picture, png
-
-        return png(picture(self))
-
     def _last_move(self) -> tuple[Self, int] | None:
         """The game before the last action, and that action."""
         if self._last is None or len(self._last[0]) != self._state.nbytes:  # A pickle may hold an older record.
@@ -490,7 +482,7 @@ class Game:
         return returns[0], scores[0]
 
     def _check(self, what: str) -> None:
-        _positions.check(self.rules, self._state, what)
+        positions.check(self.rules, self._state, what)
 
     def _try_step(self, action: Any, resolve_chance: bool = True) -> bool:
         """False, with nothing changed, if the action is illegal."""

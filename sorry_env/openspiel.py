@@ -10,14 +10,15 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ._extras import needs_extra
-from ._inputs import as_int
-from ._starts import redealt
+from ._play.starts import redealt
+from ._util.inputs import as_int, needs_extra
 from .adapters.spiel_parameters import defaults_of, rules_of
-from .board.state import CARDS, DECK_SIZE
 from .errors import RulesError, SorryError
 from .game import Game
-from .rules import CardRevenge, Classic, Rules, TimesTable
+from .games.board.kernel.state import CARDS, DECK_SIZE
+from .games.board.rules import Classic, TimesTable
+from .games.revenge.rules import CardRevenge
+from .games.rules import Rules
 
 with needs_extra("openspiel"):
     import pyspiel

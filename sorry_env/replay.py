@@ -8,17 +8,18 @@ from collections.abc import Iterator, Sequence, Sized
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
-from . import _story as story
-from ._agents import Agent, AgentLike, as_agent, failure, name_of
-from ._episodes import ask_about
-from ._files import write_atomically
-from ._inputs import as_int, as_path, parse_json, read_text, shown, tidy
-from ._story import Event
+from ._play import story as story
+from ._play.agents import Agent, AgentLike, as_agent, failure, name_of
+from ._play.episodes import ask_about
+from ._play.story import Event
+from ._util.files import write_atomically
+from ._util.inputs import as_int, as_path, parse_json, read_text, shown, tidy
 from .engine import single
 from .errors import AgentError, PositionError, SorryError
 from .game import Game
+from .games.registry import read_rules
+from .games.rules import Rules, as_rules
 from .moves import Move
-from .rules import Rules, as_rules, read_rules
 
 MAX_EVENTS = 100_000
 MAX_NAME_LETTERS = 40

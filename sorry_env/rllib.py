@@ -9,11 +9,11 @@ import torch
 from gymnasium import spaces
 from torch import nn
 
-from ._extras import needs_extra
+from ._util.inputs import needs_extra
 from .adapters.common import as_number, observation_box
 from .adapters.parallel import SorryParallelEnv
-from .core.records import Array
 from .engine import seated
+from .engine.records import Array
 
 with needs_extra("rllib"):
     from ray.rllib.core.columns import Columns

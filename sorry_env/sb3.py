@@ -9,17 +9,15 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from ._agents import AgentLike
-from ._inputs import as_int, as_seed
-from ._starts import one_each
-from .adapters.common import Renderer, checked_render_mode, observation_box
+from ._play.agents import AgentLike
+from ._play.starts import one_each
+from ._util.inputs import as_int, as_seed
+from .adapters.common import Actions, Renderer, checked_render_mode, observation_box
 from .adapters.learner import LearnerGames
 from .adapters.options import RESET_OPTIONS, checked_options, reset_requests
-from .adapters.seeding import DEFAULT_SEED, SeededAtReset
-from .adapters.spaces import Actions
-from .adapters.view import RENDER_FPS, VectorView, documents_settings
-from .core.records import Array
-from .rules import Rules, as_rules
+from .adapters.view import DEFAULT_SEED, RENDER_FPS, SeededAtReset, VectorView, documents_settings
+from .engine.records import Array
+from .games.rules import Rules, as_rules
 
 __all__ = ["SorryVecEnv"]
 

@@ -6,15 +6,14 @@ from typing import Any
 import numpy as np
 import torch
 
-from ._agents import AgentLike
-from ._extras import needs_extra
+from ._play.agents import AgentLike
+from ._util.inputs import needs_extra
 from .adapters.learner import LearnerGames
 from .adapters.options import RESET_OPTIONS, checked_options, reset_requests
-from .adapters.seeding import DEFAULT_SEED, SeededAtReset
-from .adapters.view import LearnerView, documents_settings
-from .core.records import Array
+from .adapters.view import DEFAULT_SEED, LearnerView, SeededAtReset, documents_settings
+from .engine.records import Array
 from .errors import SorryError
-from .rules import Rules, as_rules
+from .games.rules import Rules, as_rules
 
 with needs_extra("torchrl"):
     from tensordict import TensorDict

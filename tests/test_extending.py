@@ -10,9 +10,9 @@ import pytest
 import torch
 
 from sorry_agents import load, nets
-from sorry_agents.checkpoints import Checkpoint
+from sorry_agents.store.checkpoints import Checkpoint
 from sorry_agents.training import algorithms
-from sorry_agents.training.learner import Learner
+from sorry_agents.training.algorithms.learner import Learner
 from sorry_agents.training.recipe import Recipe, RecipeError
 from sorry_agents.training.run import Run
 from sorry_agents.training.settings import Section

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import sorry_env
 from sorry_env import Classic, Game
 
 ROOT = Path(__file__).parent.parent
@@ -17,36 +18,28 @@ def under(package, names):
 
 
 LAYERS = [
-    under("sorry_env", "errors _files _extras _inputs _threads _past moves"),
-    under("sorry_env", "core"),
-    under("sorry_env", "board revenge"),
-    under("sorry_env", "engine _seeds"),
+    under("sorry_env", "errors moves _moved _util"),
+    under("sorry_env", "_jit"),
+    under("sorry_env", "engine"),
+    under("sorry_env", "games.board.kernel games.revenge.kernel"),
     under("sorry_env", "games"),
-    under("sorry_env", "rules"),
-    under("sorry_env", "_buffers _positions _saved _starts _choices _agents game batch accuracy"),
-    under("sorry_env", "_story _view"),
-    under("sorry_env", "_episodes seated"),
+    under("sorry_env", "_state"),
+    under("sorry_env", "game"),
+    under("sorry_env", "_play batch accuracy"),
     under("sorry_env", "replay"),
     under("sorry_env", "drawing"),
-    under("sorry_env", "lowlevel adapters sb3 openspiel rllib torchrl jax"),
+    under("sorry_env", "lowlevel internal adapters sb3 openspiel rllib torchrl jax"),
     ["sorry_env"],
-    under("sorry_agents", "checkpoints compiled workers shipped"),
-    under("sorry_agents", "players nets solver exact_reply loading baselines search"),
-    under("sorry_agents", "arena coach plots"),
-    under("sorry_agents", "training saving"),
+    under("sorry_agents", "store compiled runtime spec"),
+    under("sorry_agents", "players nets solver exact_reply"),
+    under("sorry_agents", "models"),
+    under("sorry_agents", "loading players.isolated_host players.protocol_server"),
+    under("sorry_agents", "arena coach"),
+    under("sorry_agents", "training"),
     under("sorry_agents", "warm_up exploiting"),
     ["sorry_agents"],
     under("sorry_agents", "cli web __main__"),
 ]
-# A game draws itself when a notebook asks, by an import inside that method.
-# And `load` turns to saving, which loads torch, only for a model.
-LATE_IMPORTS = {
-    ("sorry_agents.loading", "sorry_agents.saving.checkpoint_of"),
-    ("sorry_env.game", "sorry_env.drawing.picture"),
-    ("sorry_env.game", "sorry_env.drawing.png"),
-}
-BEHIND_THE_DOOR = tuple(f"{name}." for name in under("sorry_env", "core board revenge engine games seated adapters"))
-BEHIND_THE_DOOR += tuple(f"{name}." for name in under("sorry_env", "_buffers _choices _positions _saved _seeds"))
 MODULES = {
     ".".join([package, *path.relative_to(folder).with_suffix("").parts]): path
     for package, folder in PACKAGES.items()
@@ -79,7 +72,7 @@ def test_no_module_imports_a_later_layer(layer):
     modules = [module for module in MODULES if layer_of(module) == layer]
     assert modules
     upwards = {(module, name) for module in modules for name in imports_of(module) if layer_of(name) > layer}
-    assert upwards - LATE_IMPORTS == set()
+    assert upwards == set()
 
 
 def test_every_module_is_given_a_layer():
@@ -94,10 +87,24 @@ def nodes_of(module):
     return ast.walk(ast.parse(MODULES[module].read_text()))
 
 
-def test_agents_reach_the_kernels_through_lowlevel_alone():
-    assert [
-        (each, name) for each in AGENTS for name in imports_of(each) if f"{name}.".startswith(BEHIND_THE_DOOR)
-    ] == []
+def test_agents_take_only_public_names_of_sorry_env_and_those_of_the_door():
+    public = {"sorry_env.accuracy", "sorry_env.drawing"}
+    for module in (sorry_env, sorry_env.lowlevel, sorry_env.sb3):
+        public |= {f"{module.__name__}.{name}" for name in module.__all__}
+    taken = {name for module in AGENTS for name in imports_of(module) if name.startswith("sorry_env.")}
+    assert len(taken) > 50
+    assert {
+        name for name in taken - public if not name.startswith(("sorry_env.internal.", "sorry_env.drawing."))
+    } == set()
+
+
+def test_the_door_holds_nothing_that_the_agents_do_not_take():
+    taken = {name.rpartition(".")[2] for module in AGENTS for name in imports_of(module) if ".internal." in name}
+    door = list(nodes_of("sorry_env.internal"))
+    handed_on = {
+        alias.asname or alias.name for node in door if isinstance(node, ast.ImportFrom) for alias in node.names
+    }
+    assert handed_on - taken - {node.id for node in door if isinstance(node, ast.Name)} == set()
 
 
 def test_agents_touch_nothing_private_of_games_and_rules():

@@ -4,10 +4,10 @@ Begin with `run`. Games are played in blocks: one line-up of agents in every sea
 seat, or a team of two; par is the win rate of equally strong agents.
 """
 
-from ..workers import executor_for
-from .again import play_again
+from ..runtime.pool import executor_for
 from .match import run
 from .report import write_report
+from .rerun import play_again
 from .result import Result
 from .standing import Estimate, Standing
 from .stats import SequentialTest

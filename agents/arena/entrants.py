@@ -7,18 +7,17 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sorry_env import Agent, AgentError, Rules
-from sorry_env._agents import AgentLike, as_agent, can_act, explained, name_of
-from sorry_env._inputs import as_path, shown, tidy
+from sorry_env.internal import AgentLike, as_agent, as_path, can_act, explained, name_of, shown, tidy
 
 from ..loading import BUILT_IN, PROGRAM_NAME, checkpoints_in, is_model, load, names_code, without_search
 from ..nets import NetAgent
 from ..players.baselines import Greedy, Random
 from ..players.isolated import Isolated, details_of
-from ..players.isolated_process import Fault
-from ..players.named import code_name
 from ..players.program import Program, digest_of, words_of
 from ..players.search import Expectimax, Rollouts
+from ..runtime.child import Fault
 from ..solver import Perfect
+from ..spec import code_name
 
 MAX_AGENTS = 1000
 

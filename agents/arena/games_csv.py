@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-from sorry_env._files import is_stream, open_atomically
+from sorry_env.internal import is_stream, open_atomically
 
 from .entrants import Entrant
 from .outcomes import FORFEITS, Outcomes

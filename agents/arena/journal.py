@@ -9,10 +9,9 @@ import msgspec
 import numpy as np
 
 from sorry_env import AgentError, SorryError
-from sorry_env._files import check_writable, write_atomically
-from sorry_env._inputs import parse_json, read_text, shown
+from sorry_env.internal import check_writable, parse_json, read_text, shown, write_atomically
 
-from ..checkpoints import SUFFIX, read_tensors, write_tensors
+from ..store.checkpoints import SUFFIX, read_tensors, write_tensors
 from .outcomes import FORFEITS, TIMEOUT, WITHDRAWN, Incident, Outcomes
 from .plan import Plan
 from .text import printable

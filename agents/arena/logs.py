@@ -5,7 +5,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from sorry_env._files import check_writable, write_atomically
+from sorry_env.internal import check_writable, write_atomically
 
 from .replays import set_aside
 from .result import Result

@@ -11,10 +11,7 @@ from concurrent.futures import Executor
 from typing import Any, Literal
 
 from sorry_env import AgentError, Rules, SorryError
-from sorry_env._agents import AgentLike
-from sorry_env._files import check_writable
-from sorry_env._inputs import as_choice, as_int, as_path, as_seed, shown
-from sorry_env.rules import as_rules
+from sorry_env.internal import AgentLike, as_choice, as_int, as_path, as_rules, as_seed, check_writable, shown
 
 from ..loading import load
 from ..nets import ValueAgent

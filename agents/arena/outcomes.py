@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sorry_env import Replay, Rules
+from sorry_env.internal import MAX_EVENTS, Recording
 from sorry_env.lowlevel import Array
-from sorry_env.replay import MAX_EVENTS, Recording
 
 from .plan import Seating
 

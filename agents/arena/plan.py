@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sorry_env import Rules, SorryError
-from sorry_env._inputs import as_int
-from sorry_env.lowlevel import Array, derived, spread_seed
+from sorry_env.internal import as_int, derived, spread_seed
+from sorry_env.lowlevel import Array
 
 MAX_FULL_LINEUPS = 10_000  # Beyond that they are sampled.
 MAX_LINEUPS = 100_000

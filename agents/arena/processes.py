@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from sorry_env import AgentError
 
 from ..players.isolated import Isolated
-from ..players.isolated_process import Fault
 from ..players.program import Connection
-from ..workers import usable_cores
+from ..runtime.child import Fault
+from ..runtime.pool import usable_cores
 from .entrants import Entrant
 from .text import printable
 

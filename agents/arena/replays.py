@@ -5,7 +5,7 @@ import re
 import warnings
 from pathlib import Path
 
-from sorry_env._files import check_writable
+from sorry_env.internal import check_writable
 
 from .outcomes import Outcomes, replay_of
 from .plan import Seating

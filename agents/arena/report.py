@@ -7,8 +7,7 @@ from html import escape
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
-from sorry_env._files import write_atomically
-from sorry_env._inputs import as_path
+from sorry_env.internal import as_path, write_atomically
 
 from .outcomes import FORFEITS, WITHDRAWN
 from .text import printable
@@ -146,7 +145,7 @@ def write_report(result: "Result", path: str | os.PathLike[str]) -> None:
         OSError: The file cannot be written.
         SorryError: `path` is no path.
     """
-    from .. import plots  # matplotlib is slow to load
+    from . import plots  # matplotlib is slow to load
 
     parts = [as_html(result, "h1")]
     pictures = {

@@ -11,8 +11,8 @@ from sorry_env import SorryError
 
 from ..nets import PolicyAgent, ValueAgent
 from ..players.baselines import Greedy, Random
+from ..runtime.pool import explaining_losses
 from ..solver import Perfect
-from ..workers import explaining_losses
 from .entrants import Entrant
 from .journal import Journal
 from .outcomes import Outcomes

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sorry_env import Agent, IllegalActionError, Rules
-from sorry_env._episodes import Episodes
-from sorry_env.lowlevel import Array, SeatedGames, has_memory, seated
+from sorry_env.internal import Episodes, SeatedGames, has_memory, seated
+from sorry_env.lowlevel import Array
 
 from ..players.isolated import Isolated, blind_seeds
-from ..players.isolated_process import Fault
 from ..players.program import Connection
+from ..runtime.child import Fault
 from .entrants import Entrant
 from .plan import Seating
 from .processes import IDLE_PROCESSES

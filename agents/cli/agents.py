@@ -6,9 +6,9 @@ example:
 
 import argparse
 
-from .. import shipped
-from ..checkpoints import SUFFIX, Checkpoint
 from ..loading import BUILT_IN
+from ..store import shipped
+from ..store.checkpoints import SUFFIX, Checkpoint
 from ..training.recipe import packaged_recipes
 from . import common
 

@@ -21,8 +21,7 @@ import sys
 from collections.abc import Iterator
 
 from sorry_env import Rules, SorryError
-from sorry_env._files import check_writable, is_stream
-from sorry_env._inputs import tidy
+from sorry_env.internal import check_writable, is_stream, tidy
 
 from .. import arena
 from ..arena.entrants import expanded, is_program

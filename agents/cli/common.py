@@ -14,9 +14,8 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from sorry_env import Rules, RulesError, SorryError, _files, accuracy, make_rules
-from sorry_env._inputs import as_count, as_path, read_text, shown
-from sorry_env.rules import GAMES
+from sorry_env import Rules, RulesError, SorryError, accuracy, make_rules
+from sorry_env.internal import GAMES, as_count, as_path, read_text, shown
 
 from ..arena import Result, report
 from ..loading import trained_rules
@@ -138,12 +137,6 @@ def add_worker_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_mutually_exclusive_group()
     group.add_argument("--workers", type=count, default=1, metavar="N", help="processes on this machine (default 1)")
     group.add_argument("--scheduler", metavar="ADDRESS", help="a Dask cluster to work on")
-
-
-def check_writable(path: Path | None) -> None:
-    """Before the work, so that none is lost for a mistyped path."""
-    if path:
-        _files.check_writable(path)
 
 
 def progress_bar() -> Progress:

@@ -13,11 +13,10 @@ import os
 import time
 
 from sorry_env import SorryError
-from sorry_env._files import cache_folder
-from sorry_env._inputs import suggest
+from sorry_env.internal import cache_folder, suggest
 
 from .. import warm_up
-from ..workers import executor_for, usable_cores
+from ..runtime.pool import executor_for, usable_cores
 from . import common
 
 

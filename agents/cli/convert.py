@@ -16,11 +16,10 @@ from pathlib import Path
 from typing import Any
 
 from sorry_env import AgentError, SorryError
-from sorry_env._agents import explained
-from sorry_env._inputs import as_path
+from sorry_env.internal import as_path, explained
 
-from ..checkpoints import SUFFIX
-from ..players.named import code_name, import_named, search_last
+from ..spec import code_name, import_named, search_last
+from ..store.checkpoints import SUFFIX
 from . import common
 
 
@@ -43,8 +42,8 @@ def run(args: argparse.Namespace) -> None:
     path = as_path(args.checkpoint) if args.checkpoint else archive.with_suffix(SUFFIX)
     if path.exists():
         raise SorryError(f"{path} exists; remove it or name another file")
-    from ..saving.checkpointing import save_trained  # It loads torch.
-    from ..saving.trained import trained_in_zip
+    from ..models.saving import save_trained  # It loads torch.
+    from ..models.saving.trained import trained_in_zip
 
     transform = _function(args.transform) if args.transform else None
     normalizer = _statistics(as_path(args.normalize)) if args.normalize else None

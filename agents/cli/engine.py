@@ -13,9 +13,9 @@ import argparse
 
 from sorry_env import SorryError
 
-from ..players.isolated_process import take_standard_streams
 from ..players.protocol import line_of
 from ..players.protocol_server import MAX_REQUEST_BYTES, Server
+from ..runtime.child import take_standard_streams
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

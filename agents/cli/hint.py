@@ -15,8 +15,8 @@ import json
 import sys
 
 from sorry_env import PositionError
-from sorry_env import _story as story
-from sorry_env._inputs import MAX_TEXT_BYTES
+from sorry_env.internal import MAX_TEXT_BYTES
+from sorry_env.internal import story as story
 
 from ..coach import Coach
 from . import common

@@ -19,7 +19,7 @@ from pathlib import Path
 import platformdirs
 
 from sorry_env import Rules, TimesTable, make_rules
-from sorry_env._inputs import as_path
+from sorry_env.internal import as_path
 
 from ..web import Lobby, Server
 from . import common

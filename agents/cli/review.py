@@ -11,8 +11,7 @@ import json
 import sys
 
 from sorry_env import Replay
-from sorry_env._files import write_atomically
-from sorry_env._inputs import as_int
+from sorry_env.internal import as_int, check_writable, write_atomically
 
 from ..coach import Coach, Review, review
 from ..coach.findings import WORST
@@ -36,7 +35,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     as_int(args.mistakes, "--mistakes", 0, 10**6)
-    common.check_writable(args.plot)
+    if args.plot:
+        check_writable(args.plot)
     replay = Replay.load(args.replay)
     with contextlib.redirect_stdout(sys.stderr):  # A coach of the user's own may print.
         result = review(replay, Coach(replay.rules, args.coach))

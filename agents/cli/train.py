@@ -24,14 +24,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sorry_env import SorryError
-from sorry_env._inputs import tidy
+from sorry_env.internal import tidy
 
 from ..loading import names_code
+from ..runtime.pool import executor_for
+from ..runtime.signals import Terminated, raising_on_sigterm
 from ..training.folder import Row
 from ..training.head_start import head_start
 from ..training.recipe import Recipe, RecipeError, read_recipe
-from ..training.signals import Terminated, raising_on_sigterm
-from ..workers import executor_for
 from . import common
 
 if TYPE_CHECKING:

@@ -18,9 +18,9 @@ from rich.live import Live
 from rich.text import Text
 
 from sorry_env import Replay, SorryError, drawing
-from sorry_env import _story as story
 from sorry_env.drawing.text import status
-from sorry_env.replay import labels
+from sorry_env.internal import check_writable, labels
+from sorry_env.internal import story as story
 
 from ..loading import load, names_code
 from . import common
@@ -40,8 +40,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if not 0 <= args.delay <= 60:
         raise SorryError(f"--delay must be from 0 to 60 seconds, not {args.delay}")
-    common.check_writable(args.replay)
-    common.check_writable(args.gif)
+    for path in filter(None, (args.replay, args.gif)):
+        check_writable(path)
     replay = _replay(args)
     # Saved first, so that Ctrl-C during the show loses nothing.
     if args.replay:

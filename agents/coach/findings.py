@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from sorry_env import Replay
-from sorry_env import _story as story
-from sorry_env.lowlevel import spec_of
-from sorry_env.replay import labels
+from sorry_env.internal import labels, spec_of
+from sorry_env.internal import story as story
 
 WORST = 5  # how many mistakes are shown
 

@@ -8,20 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sorry_env import AgentError, Game, IllegalActionError, Rules, SorryError, lowlevel, make_rules
-from sorry_env import _story as story
-from sorry_env._agents import AgentLike
-from sorry_env._inputs import shown
-from sorry_env.lowlevel import Array, spread_seed
-from sorry_env.rules import as_rules
+from sorry_env import AgentError, Game, IllegalActionError, Rules, SorryError, make_rules
+from sorry_env.internal import AgentLike, answer_count, as_rules, shown, spread_seed
+from sorry_env.internal import story as story
+from sorry_env.lowlevel import Array, rules_record, state_of
 
 from ..compiled import net
 from ..loading import load
 from ..nets import ValueAgent
-from ..players.base import BaseAgent
+from ..players.base import BaseAgent, Wrapper
 from ..players.search import Expectimax, Rollouts, roll_out
-from ..players.wrapper import Wrapper
-from ..shipped import expert_path
+from ..store.shipped import expert_path
 
 _HINT_ROLLOUTS, _MIN_DEALS = 2000, 50
 _ROLLOUT_TURNS = 2000  # Under some rules nobody ever wins.
@@ -65,7 +62,7 @@ class Coach:
     def __init__(self, rules: Rules, name: AgentLike | None = None) -> None:
         self.rules = as_rules(rules)
         # Value nets cannot answer the dice, but know the same game with chance answering.
-        self._judged = make_rules(**rules.to_dict() | {"answers": "chance"}) if lowlevel.answer_count(rules) else rules
+        self._judged = make_rules(**rules.to_dict() | {"answers": "chance"}) if answer_count(rules) else rules
         if name is None:
             name = "expert" if _has_expert(self._judged) else "greedy"
         agent = self._load(name)
@@ -114,9 +111,9 @@ class Coach:
         if self._net is None:
             return self._roll_out(game, np.array(events, np.int64), deals)
         work, chances = net.workspace_for(self._net, self.rules), np.empty((1, len(events), self.rules.sides))
-        rules = lowlevel.rules_record(self._judged)[0]
+        rules = rules_record(self._judged)[0]
         for index, event in enumerate(events):
-            net.judge(lowlevel.state_of(story.after(game, event))[0], rules, game.player, self._net, work)
+            net.judge(state_of(story.after(game, event))[0], rules, game.player, self._net, work)
             chances[0, index] = work.chances[: self.rules.sides]
         return chances
 

@@ -5,10 +5,9 @@ import dataclasses
 import numpy as np
 
 from sorry_env import Game, Replay, SorryError
-from sorry_env import _story as story
-from sorry_env._inputs import shown
+from sorry_env.internal import Step, labels, shown
+from sorry_env.internal import story as story
 from sorry_env.lowlevel import Array
-from sorry_env.replay import Step, labels
 
 from .findings import Account, Mistake, Point, Review
 from .judges import Coach

@@ -5,7 +5,8 @@ Checkpoints hold a weight for each feature, so a change here needs a new archite
 
 import numpy as np
 
-from sorry_env.lowlevel import NOBODY, Array, Fields, bits, board, jit, jit_inline
+from sorry_env.internal import bits, board, jit_inline
+from sorry_env.lowlevel import NOBODY, Array, Fields, jit
 
 from .sparse import put
 

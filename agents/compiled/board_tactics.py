@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sorry_env.lowlevel import NOBODY, Array, Fields, bits, board, jit, jit_inline
+from sorry_env.internal import bits, board, jit_inline
+from sorry_env.lowlevel import NOBODY, Array, Fields, jit
 
 from .board_features import count_movers, listed_for_any
 from .sparse import put

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sorry_env.lowlevel import NO_ROW, Array, flow, jit, streams
+from sorry_env.internal import NO_ROW
+from sorry_env.lowlevel import Array, flow, jit, streams
 
 
 class Choices(NamedTuple):

@@ -2,21 +2,8 @@
 
 import numpy as np
 
-from sorry_env.lowlevel import (
-    NO_ROW,
-    WON,
-    Array,
-    BaseRules,
-    BaseState,
-    flow,
-    implements,
-    jit,
-    kernel,
-    per_game,
-    revenge,
-    seated,
-    streams,
-)
+from sorry_env.internal import NO_ROW, revenge, seated
+from sorry_env.lowlevel import WON, Array, BaseRules, BaseState, flow, implements, jit, kernel, per_game, streams
 
 from .choices import Choices, restore
 

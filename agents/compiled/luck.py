@@ -5,21 +5,21 @@ Whatever the net, each term averages zero, so taking them out of a result leaves
 
 from typing import NamedTuple
 
-from sorry_env import Rules, lowlevel
+from sorry_env import Rules
+from sorry_env.internal import board, fill, revenge
 from sorry_env.lowlevel import (
     NOBODY,
     RUNNING,
     Array,
     BaseRules,
     BaseState,
-    board,
-    fill,
     flow,
     implements,
     jit,
     kernel,
+    new_states,
+    odds_buffer,
     per_game,
-    revenge,
 )
 
 from .net import Net, Workspace, judge, rank
@@ -42,7 +42,7 @@ class PlayedGames(NamedTuple):
 
 
 def chance_buffers(rules: Rules) -> ChanceBuffers:
-    return ChanceBuffers(lowlevel.odds_buffer(rules), lowlevel.new_states(rules, 2))
+    return ChanceBuffers(odds_buffer(rules), new_states(rules, 2))
 
 
 @per_game

@@ -10,23 +10,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sorry_env import AgentError, Rules, lowlevel
+from sorry_env import AgentError, Rules
+from sorry_env.internal import MAX_SEATS, NO_ROW, board, jit_math, questions_of, revenge, spec_of
 from sorry_env.lowlevel import (
-    MAX_SEATS,
-    NO_ROW,
     RUNNING,
     WON,
     Array,
     BaseRules,
     BaseState,
-    board,
+    action_buffer,
     flow,
     implements,
     jit,
-    jit_math,
     kernel,
+    new_states,
     per_game,
-    revenge,
 )
 
 from . import board_features, board_tactics, revenge_features, revenge_tactics
@@ -63,7 +61,7 @@ class Workspace(NamedTuple):
 
 
 def workspace_for(net: Net, rules: Rules) -> Workspace:
-    first, second, legal = net.embedding.shape[1], len(net.hidden_bias), lowlevel.action_buffer(rules)
+    first, second, legal = net.embedding.shape[1], len(net.hidden_bias), action_buffer(rules)
     return Workspace(
         features=np.zeros(MAX_ACTIVE, FEATURE),
         first=aligned(np.zeros(first, np.float32)),
@@ -75,15 +73,15 @@ def workspace_for(net: Net, rules: Rules) -> Workspace:
         later_legal=legal.copy(),
         scores=np.zeros(len(legal)),
         best_chances=np.zeros(MAX_SEATS),
-        afterstate=lowlevel.new_states(rules, 1),
+        afterstate=new_states(rules, 1),
     )
 
 
 def feature_shape(rules: Rules, tactical: bool = False) -> tuple[int, int]:
     """How many features the game has, and how many ways of places they begin with."""
-    if not (features := (_TACTICS if tactical else _FEATURES).get(lowlevel.spec_of(rules).kernel.STATE)):
+    if not (features := (_TACTICS if tactical else _FEATURES).get(spec_of(rules).kernel.STATE)):
         raise AgentError(f"the afterstate net has no features for {rules.name}; train with net.policy=mlp")
-    if tactical and lowlevel.questions_of(rules):
+    if tactical and questions_of(rules):
         raise AgentError(f"the tactical net has no features for {rules.name}; train with net.policy=afterstate")
     return features.COUNT, features.WAYS_OF_PLACES
 

@@ -5,7 +5,8 @@ Checkpoints hold a weight for each feature, so a change here needs a new archite
 
 import numpy as np
 
-from sorry_env.lowlevel import MAX_SEATS, NOBODY, Array, Fields, bits, jit, revenge
+from sorry_env.internal import MAX_SEATS, bits, revenge
+from sorry_env.lowlevel import NOBODY, Array, Fields, jit
 
 from .sparse import put
 

@@ -3,7 +3,8 @@
 Checkpoints hold a weight for each feature, so a change here needs a new architecture name.
 """
 
-from sorry_env.lowlevel import MAX_SEATS, Array, Fields, bits, jit, revenge, total
+from sorry_env.internal import MAX_SEATS, bits, revenge, total
+from sorry_env.lowlevel import Array, Fields, jit
 
 from . import revenge_features
 from .revenge_features import fits, run_from, slot

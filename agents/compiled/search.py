@@ -4,20 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sorry_env import Rules, lowlevel
+from sorry_env import Rules
+from sorry_env.internal import NO_ROW, fill, record_dtype, seated
 from sorry_env.lowlevel import (
-    NO_ROW,
     NOBODY,
     RUNNING,
     Array,
     BaseRules,
     BaseState,
-    fill,
     flow,
     jit,
     kernel,
-    record_dtype,
-    seated,
+    new_states,
+    odds_buffer,
     streams,
 )
 
@@ -49,9 +48,9 @@ def tree_for(net: Net, rules: Rules) -> Tree:
     return Tree(
         net=net,
         work=workspace_for(net, rules),
-        games=lowlevel.new_states(rules, _STACK),
+        games=new_states(rules, _STACK),
         branches=np.empty(_STACK, _BRANCH),
-        odds=lowlevel.odds_buffer(rules),
+        odds=odds_buffer(rules),
         candidates=np.empty(_MAX_CANDIDATES, np.int16),
         values=np.empty((2, _MAX_CANDIDATES)),
     )

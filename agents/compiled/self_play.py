@@ -1,28 +1,140 @@
-"""Games of a value net, noted move by move for it to learn from."""
+"""Games of a value net, noted move by move, and the targets that it learns from them.
 
-from typing import NamedTuple
+When it looks ahead from a choice, the move that was played is compared with an alternative that the net thinks nearly
+as good. Both meet the same cards, so luck drops out of their difference, and that difference is what decides a choice.
+"""
+
+from typing import Annotated, NamedTuple, Protocol
 
 import numpy as np
 
-from sorry_env.lowlevel import (
-    MAX_SEATS,
-    NOBODY,
-    RUNNING,
-    Array,
-    BaseRules,
-    fill,
-    flow,
-    jit,
-    kernel,
-    streams,
-)
+from sorry_env.internal import MAX_SEATS, fill
+from sorry_env.lowlevel import NOBODY, RUNNING, WON, Array, BaseRules, BaseState, dtype_of, flow, jit, kernel, streams
 
-from . import luck
+from . import luck, search
 from .net import judge, rank, slot, value_features
-from .rivals import NO_RIVAL, look_ahead, pick_rival, write_margins
 from .search import Tree
 from .sparse import MAX_ACTIVE
-from .targets import PLAYED, RIVAL, Step, write_targets
+
+PLAYED, RIVAL = range(2)
+
+
+class Step(Protocol):
+    seat: Annotated[int, "i8"]
+    # By side: the luck of the draws before the move, and the chances after the best move and after the one played.
+    luck: Annotated[Array, "4f8"]
+    best: Annotated[Array, "4f8"]
+    chosen: Annotated[Array, "4f8"]
+    # By the net's outputs. One is absent if no side has it.
+    target: Annotated[Array, "4f4"]
+    absent: Annotated[Array, "4i1"]
+    # For the move PLAYED and its RIVAL: where the features lie, the seat that outputs count from, and the mover's.
+    spans: Annotated[Array, "(2,2)i8"]
+    viewers: Annotated[Array, "2i8"]
+    own: Annotated[Array, "2i8"]  # NOBODY if the move ends the game
+    compared: Annotated[bool, "i1"]  # whether it has a rival
+    rival_chance: Annotated[float, "f8"]  # the mover's, by looking ahead
+    margin: Annotated[float, "f4"]  # by how much the move beats that
+
+
+STEP = dtype_of(Step)
+
+
+@jit
+def outcome(game: BaseState, side: int) -> float:
+    return 1.0 * (side == game.decider) if game.status == WON else np.nan
+
+
+@jit
+def write_targets(game: BaseState, rules: BaseRules, trace: float, shared: bool, steps: Array, returns: Array) -> None:
+    """Each seat learns from its own later afterstates, as the others' do not know its hand; if `shared`, from all."""
+    for seat in range(rules.seats):
+        for side in range(rules.sides):
+            returns[seat, side] = outcome(game, side)
+    for index in range(len(steps) - 1, -1, -1):
+        step = steps[index]
+        for output in range(MAX_SEATS):
+            step.target[output], step.absent[output] = 0, True
+        for side in range(rules.sides):
+            target = returns[step.seat, side]
+            if np.isnan(target):
+                target = step.chosen[side]
+            output = slot(game, rules, step.viewers[PLAYED], side)
+            step.target[output], step.absent[output] = target, False
+            # What exploring cost is left out, so the values are those of best play.
+            returns[step.seat, side] = step.best[side] + trace * (target - step.chosen[side])
+            for seat in range(rules.seats):
+                returns[seat, side] = returns[step.seat, side] if shared else returns[seat, side]
+            for seat in range(rules.seats):
+                returns[seat, side] -= step.luck[side]
+
+
+NO_RIVAL = -1
+_NEARLY = 0.015  # A move that is this far behind is a rival e times less often.
+_NO_LIMIT = 2**62
+
+
+@jit
+def _closeness(score: float, played: float) -> float:
+    """A move with the very same score leads to the same position, so it is no rival."""
+    return float((score != played) * np.exp(-abs(score - played) / _NEARLY))
+
+
+@jit
+def pick_rival(scores: Array, played: int, compare: float, random_word: np.uint64) -> int:
+    """A move that is close to the played one, if any comes up."""
+    total = 0.0
+    for score in scores[: len(scores) * (compare > 0)]:
+        total += _closeness(score, scores[played])
+    left = streams.fraction(streams.derive(random_word, 0)) * (max(total, 1 / compare) if total else 1)
+    for index in range(len(scores) * (total > 0)):
+        left -= _closeness(scores[index], scores[played])
+        if left < 0:
+            return index
+    return NO_RIVAL
+
+
+@jit
+def look_ahead(games: Array, rules: BaseRules, action: int, hidden: bool, tree: Tree) -> float:
+    """The mover's chance after `action` in `games[0]`.
+
+    Without hands, that is the mean over all next cards, each played at its best. With hands, the real deal is played
+    on until the others have moved and the mover judges again.
+    """
+    if not hidden:
+        return search.expect(games[0], rules, action, 1, _NO_LIMIT, tree)[0]
+    games[1] = games[0]
+    game, seat, work, others_moved = games[1], games[0].player, tree.work, False
+    kernel.act(game, rules, action)
+    while True:
+        choices = flow.run_on(game, rules, False, work.legal)
+        if choices == 0:
+            return outcome(game, rules.side_of_seat[seat])
+        back = others_moved and game.player == seat
+        best = rank(game, rules, choices, tree.net, work) if back or choices > 1 else 0
+        if back:
+            return float(work.scores[best])
+        others_moved |= game.player != seat
+        kernel.act(game, rules, work.legal[best])
+
+
+@jit
+def write_margins(game: BaseState, rules: BaseRules, hidden: bool, steps: Array) -> None:
+    """The game itself has looked ahead from each played move, just as far as `look_ahead` did from its rival."""
+    for index in range(len(steps)):
+        step = steps[index]
+        if not step.compared:
+            continue
+        side = rules.side_of_seat[step.seat]
+        chance, explored, others_moved = outcome(game, side), 0.0, False
+        for later in steps[index + 1 :]:
+            if not hidden or (others_moved and later.seat == step.seat):
+                chance = later.best[side] - later.luck[side]
+                break
+            others_moved |= later.seat != step.seat
+            explored += later.best[side] - later.chosen[side]
+        step.margin = chance + explored - step.rival_chance
+        step.compared = not np.isnan(step.margin)
 
 
 class Settings(NamedTuple):

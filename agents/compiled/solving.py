@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sorry_env.lowlevel import NO_ROW, WON, Array, board, flow, jit
+from sorry_env.internal import NO_ROW, board
+from sorry_env.lowlevel import WON, Array, flow, jit
 
 from .choices import Choices, restore
 

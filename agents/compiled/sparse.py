@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sorry_env.lowlevel import Array, fill, jit, jit_math, record_dtype, vectors
+from sorry_env.internal import fill, jit_math, record_dtype, vectors
+from sorry_env.lowlevel import Array, jit
 
 FEATURE = record_dtype(number="i4", strength="f4")
 MAX_ACTIVE = 256  # features of one position

@@ -4,19 +4,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sorry_env import AgentError
-from sorry_env.lowlevel import MAX_SEATS, Array, SeatedGames, answer_count, check_row
+from sorry_env.internal import MAX_SEATS, SeatedGames, answer_count, check_row
+from sorry_env.lowlevel import Array
 
-from ..checkpoints import Checkpoint
-from ..compiled import net, play_on, policy
+from ..compiled import net, policy
 from ..compiled.choices import Choices
 from ..compiled.sparse import aligned
 from ..players.base import choices_from
+from ..store.checkpoints import Checkpoint
 from .base import NetAgent, register_architecture
 
 
 class _AfterstateAgent(NetAgent):
-    def _player(self, own: net.Net) -> play_on.Player:
-        return play_on.player_for(own, self._temperature, self.rules)
+    def _player(self, own: net.Net) -> policy.Player:
+        return policy.player_for(own, self._temperature, self.rules)
 
     def _read_net(self, checkpoint: Checkpoint, outputs: int, tactical: bool = False) -> net.Net:
         embedding = self._tensor(checkpoint, "embedding", net.feature_shape(self.rules, tactical)[0], None)
@@ -50,7 +51,7 @@ class PolicyAgent(_AfterstateAgent):
         )
 
     def _play_on(self, table: SeatedGames, number: int) -> None:
-        table.in_parts(lambda part: play_on.by_policy(part, number, self._player(self._net), self._answers))
+        table.in_parts(lambda part: policy.by_policy(part, number, self._player(self._net), self._answers))
 
     def values(self, observations: ArrayLike, masks: ArrayLike) -> Array:
         choices, work = choices_from(self.rules, observations, masks), net.workspace_for(self._net, self.rules)
@@ -75,7 +76,7 @@ class ValueAgent(_AfterstateAgent):
         return net.score_by_value(choices, self.net, net.workspace_for(self.net, self.rules), scores)
 
     def _play_on(self, table: SeatedGames, number: int) -> None:
-        table.in_parts(lambda part: play_on.by_value(part, number, self._player(self.net)))
+        table.in_parts(lambda part: policy.by_value(part, number, self._player(self.net)))
 
     def values(self, observations: ArrayLike, masks: ArrayLike) -> Array:
         return self.legal_scores(choices_from(self.rules, observations, masks)).max(axis=1)

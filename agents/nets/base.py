@@ -7,12 +7,12 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 
 from sorry_env import AgentError, Rules
-from sorry_env._inputs import shown
-from sorry_env.lowlevel import NO_ROW, Array, action_buffer, check_row
+from sorry_env.internal import NO_ROW, check_row, shown
+from sorry_env.lowlevel import Array, action_buffer
 
-from ..checkpoints import Checkpoint, digest
 from ..compiled.choices import Choices, select
 from ..players.base import BaseAgent, choices_from, rows_of
+from ..store.checkpoints import Checkpoint, digest
 
 _ROWS_AT_ONCE = 4096  # Each has a score for every action.
 

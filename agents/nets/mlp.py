@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sorry_env import AgentError
-from sorry_env._inputs import as_choice
-from sorry_env.lowlevel import NO_ROW, Array
+from sorry_env.internal import NO_ROW, as_choice
+from sorry_env.lowlevel import Array
 
-from ..checkpoints import Checkpoint
 from ..compiled import mlp
 from ..compiled.choices import Choices
 from ..players.base import choices_from
+from ..store.checkpoints import Checkpoint
 from .base import NetAgent, register_architecture
 
 _Layer = tuple[Array, Array]

@@ -5,20 +5,31 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sorry_env import AgentError, Game, Rules, lowlevel
-from sorry_env._episodes import Episodes
-from sorry_env._inputs import as_actions, as_seed, as_seeds
-from sorry_env.lowlevel import NO_ROW, Array, check_row
-from sorry_env.rules import as_rules
+from sorry_env import Agent, AgentError, Game, Rules
+from sorry_env.internal import (
+    NO_ROW,
+    Episodes,
+    as_actions,
+    as_choices,
+    as_rules,
+    as_seed,
+    as_seeds,
+    ask_about,
+    check_row,
+    has_memory,
+    name_of,
+    spread_seed,
+)
+from sorry_env.lowlevel import Array, new_states, rules_record
 
 from ..compiled.choices import Choices
 
 
 def choices_from(rules: Rules, observations: ArrayLike, masks: ArrayLike, seeds: ArrayLike | None = None) -> Choices:
     """Checked rows, with buffers of their own so that threads can share an agent. Seeds are 0 by default."""
-    observations, masks = lowlevel.as_choices(rules, observations, masks)
+    observations, masks = as_choices(rules, observations, masks)
     seeds = np.zeros(len(masks), np.uint64) if seeds is None else as_seeds(seeds, len(masks))
-    return Choices(lowlevel.rules_record(rules), observations, masks, seeds, lowlevel.new_states(rules, 2))
+    return Choices(rules_record(rules), observations, masks, seeds, new_states(rules, 2))
 
 
 def rows_of(choices: Choices, rows: Array | slice) -> Choices:
@@ -106,7 +117,7 @@ class BaseAgent:
         Raises:
             SorryError: The game's observations do not fit the agent's rules, or a built-in agent finds no seat to act.
         """
-        return lowlevel.ask_about(self, game)
+        return ask_about(self, game)
 
     def choose_actions(self, observations: Array, masks: Array, seeds: Array) -> ArrayLike:
         """The hook for a subclass. `act` calls it with checked arrays; with `has_memory` it also passes `episodes=`.
@@ -193,7 +204,7 @@ class BaseAgent:
     def _checked(self, observations: ArrayLike, masks: ArrayLike, seeds: ArrayLike | None) -> Choices:
         choices = choices_from(self.rules, observations, masks, seeds)
         if seeds is None:
-            choices.seeds[:] = lowlevel.spread_seed(self._seed, len(choices.seeds), self._choices)
+            choices.seeds[:] = spread_seed(self._seed, len(choices.seeds), self._choices)
             self._choices += len(choices.seeds)
         return choices
 
@@ -205,3 +216,33 @@ class BaseAgent:
         if ((episodes.seats < 0) | (episodes.seats >= self.rules.players)).any():
             raise AgentError(f"the episodes' seats must be from 0 to {self.rules.players - 1}")
         return episodes
+
+
+_PASSED_ON = ("deterministic", "digest", "notes")
+
+
+class Wrapper(BaseAgent):
+    """Passes all on to `inner`, which needs no more than an `act`."""
+
+    def __init__(self, inner: Agent, rules: Rules, name: str | None = None, seed: int | None = 0) -> None:
+        super().__init__(rules, name or name_of(inner), seed)
+        self.inner: Any = inner
+        self.has_memory = has_memory(inner)
+        vars(self).update({each: getattr(inner, each) for each in _PASSED_ON if hasattr(inner, each)})
+
+    def probabilities(self, observations: ArrayLike, masks: ArrayLike) -> Array:
+        return getattr(self.inner, "probabilities", super().probabilities)(observations, masks)
+
+    def values(self, observations: ArrayLike, masks: ArrayLike) -> Array:
+        return getattr(self.inner, "values", super().values)(observations, masks)
+
+    def forget(self, episode_id: int) -> None:
+        getattr(self.inner, "forget", super().forget)(episode_id)
+
+    def _choose(self, choices: Choices, out: Array) -> int:
+        out[:] = as_actions(self.inner.act(choices.observations, choices.masks, choices.seeds), len(out))
+        return NO_ROW
+
+    def _choose_remembering(self, choices: Choices, episodes: Episodes | None) -> ArrayLike:
+        episodes = episodes if isinstance(self.inner, BaseAgent) else self._needed(episodes)
+        return self.inner.act(choices.observations, choices.masks, choices.seeds, **episodes_keyword(episodes))

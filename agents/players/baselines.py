@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sorry_env.lowlevel import NO_ROW, Array, SeatedGames, action_buffer, check_row, new_states
+from sorry_env.internal import NO_ROW, SeatedGames, check_row
+from sorry_env.lowlevel import Array, action_buffer, new_states
 
 from ..compiled.choices import Choices
 from ..compiled.greedy import choose_greedily, choose_randomly, play_on_greedily, write_greedy_policy

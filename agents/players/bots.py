@@ -4,10 +4,7 @@ import warnings
 from collections.abc import Callable
 
 from sorry_env import AgentError, Game, Move, Rules
-from sorry_env._episodes import Episodes
-from sorry_env._inputs import shown
-from sorry_env._view import View, view_of
-from sorry_env.lowlevel import choices_in
+from sorry_env.internal import Episodes, View, choices_in, shown, view_of
 
 from ..compiled.choices import Choices
 from .base import BaseAgent

@@ -13,15 +13,15 @@ from typing import Any
 import numpy as np
 
 from sorry_env import Rules
-from sorry_env._episodes import Episodes
-from sorry_env.lowlevel import Array, choices_in, derived
+from sorry_env.internal import Episodes, choices_in, derived
+from sorry_env.lowlevel import Array
 
-from . import isolated_process
+from ..runtime import child
+from ..runtime.child import Process
+from .base import Wrapper
 from .bots import BotAgent
-from .isolated_process import Process
 from .program import Connection, ProgramConnection
 from .search import Expectimax, Rollouts
-from .wrapper import Wrapper
 
 _COMPILE_SECONDS = 600.0
 # -P keeps the working folder from hiding installed packages.
@@ -86,7 +86,7 @@ class _PythonConnection(Connection):
         self._ended: list[int] = []
 
     def handshake(self) -> dict[str, Any]:
-        about = self._ask(self._agent, isolated_process.START_SECONDS)
+        about = self._ask(self._agent, child.START_SECONDS)
         self._takes_views = bool(about.get("takes_views"))
         return about
 

@@ -11,19 +11,15 @@ import numpy as np
 from numba.core import event
 
 from sorry_env import IllegalActionError, Move, SorryError
-from sorry_env._agents import can_act, explained
-from sorry_env._episodes import Episodes
-from sorry_env._inputs import as_actions
-from sorry_env._view import Event, View
-from sorry_env.lowlevel import has_memory
+from sorry_env.internal import Episodes, Event, View, as_actions, can_act, explained, has_memory
 
 from ..loading import load
+from ..runtime.child import take_standard_streams
+from .base import Wrapper
 from .bots import BotAgent
 from .isolated import Isolated, details_of
-from .isolated_process import take_standard_streams
 from .program import Program
 from .protocol import RelayedEpisode, line_of
-from .wrapper import Wrapper
 
 _MAX_TEXT = 6000
 

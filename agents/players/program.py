@@ -10,16 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from sorry_env import AgentError, Move, Rules
-from sorry_env._episodes import Episodes
-from sorry_env._inputs import shown
-from sorry_env._view import View
-from sorry_env.lowlevel import Array, choices_in
+from sorry_env.internal import Episodes, View, choices_in, shown
+from sorry_env.lowlevel import Array
 
 from ..compiled.choices import Choices
+from ..runtime.child import START_SECONDS, Fault, Process
 from . import protocol
 from .base import BaseAgent
 from .bots import rebuilt_choice
-from .isolated_process import START_SECONDS, Fault, Process
 
 _FIRST_CHOICE_SECONDS = 1.0  # beyond the limit, for what a program loads only when it is needed
 

@@ -8,8 +8,7 @@ from typing import Any
 import msgspec
 
 from sorry_env import Move, Rules
-from sorry_env._episodes import Episode
-from sorry_env._view import Event, View
+from sorry_env.internal import Episode, Event, View
 
 FORMAT, VERSION = "sorry-engine", 1
 _VIEW = ("seat", "color", "pawns", "hand", "hands", "hand_sizes", "known", "table", "turns")

@@ -5,12 +5,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from sorry_env import Game, Rules, SorryError
-from sorry_env._agents import explained
-from sorry_env._episodes import Episodes
-from sorry_env._inputs import as_choice, decode_text, shown
-from sorry_env._view import Event, view_of
-from sorry_env.rules import make_rules
+from sorry_env import Game, Rules, SorryError, make_rules
+from sorry_env.internal import Episodes, Event, as_choice, decode_text, explained, shown, view_of
 
 from ..loading import is_search, load, names_code
 from .base import BaseAgent

@@ -3,16 +3,25 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sorry_env import Agent, Rules, lowlevel
-from sorry_env._agents import name_of
-from sorry_env._episodes import Episodes
-from sorry_env._inputs import as_int
-from sorry_env.lowlevel import NO_ROW, Array, SeatedGames, answer_count, check_row, derived
+from sorry_env import Agent, Rules
+from sorry_env.internal import (
+    NO_ROW,
+    Episodes,
+    SeatedGames,
+    answer_count,
+    as_int,
+    check_row,
+    derived,
+    has_hidden_cards,
+    has_memory,
+    name_of,
+)
+from sorry_env.lowlevel import Array, action_buffer
 
 from ..compiled import search
 from ..compiled.choices import Choices, first_unsound
 from ..nets import ValueAgent
-from ..workers import interruptibly
+from ..runtime.pool import interruptibly
 from .base import BaseAgent, episodes_keyword, rows_of
 
 MAX_NODES = 10**9
@@ -35,7 +44,7 @@ class Expectimax(_Budgeted):
 
     def _choose(self, choices: Choices, out: Array) -> int:
         """A few rows at a time, and a single long search in a thread, so that Ctrl-C is soon heard."""
-        tree, hidden = search.tree_for(self._net, self.rules), lowlevel.has_hidden_cards(self.rules)
+        tree, hidden = search.tree_for(self._net, self.rules), has_hidden_cards(self.rules)
         size, is_long = max(_NODES_AT_ONCE // self.nodes, 1), self.nodes > _NODES_AT_ONCE
         for first in range(0, len(out), size):
             rows = slice(first, first + size)
@@ -68,7 +77,7 @@ class Rollouts(_Budgeted):
 
     def __init__(self, player: Agent, rules: Rules, seed: int | None = 0, nodes: int = 100_000) -> None:
         super().__init__(player, rules, seed, nodes)
-        self._player, self.has_memory = player, lowlevel.has_memory(player)
+        self._player, self.has_memory = player, has_memory(player)
 
     def win_chances(self, observations: ArrayLike, masks: ArrayLike, seeds: ArrayLike | None = None) -> Array:
         """Estimate the mover's chance of winning after each action.
@@ -114,7 +123,7 @@ class Rollouts(_Budgeted):
 
     def _estimate(self, choices: Choices, usual: Array | None = None) -> tuple[Array, Array]:
         """The chances, and the standard errors of their differences from the `usual` actions'."""
-        check_row(self.rules, first_unsound(choices, lowlevel.action_buffer(self.rules)))
+        check_row(self.rules, first_unsound(choices, action_buffer(self.rules)))
         observations, masks, seeds = choices.observations, choices.masks, choices.seeds
         usual = masks.argmax(axis=1) if usual is None else usual
         wins, squares = np.zeros((2, *masks.shape))

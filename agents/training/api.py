@@ -9,15 +9,15 @@ from typing import overload
 import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback
 
-from sorry_env._inputs import as_path, shown
+from sorry_env.internal import as_path, shown
 
 from .folder import Row, RunFolder
-from .given import Given
 from .limits import warn_of_ignored, warn_of_runaway
 from .recipe import Recipe, RecipeError, read_recipe
 from .results import TrainedRun, TrainedSeeds, trained
 from .run import Run
 from .seeds import Seeds
+from .trust import Given
 
 _Path = str | os.PathLike[str]
 _Settings = Mapping[str, object]

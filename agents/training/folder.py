@@ -14,10 +14,10 @@ from typing import Any, NamedTuple
 import filelock
 
 from sorry_env import SorryError
-from sorry_env._files import write_atomically
+from sorry_env.internal import write_atomically
 
-from ..checkpoints import SUFFIX, Checkpoint, Tensors, read_tensors, write_tensors
 from ..loading import BEST, checkpoints_in
+from ..store.checkpoints import SUFFIX, Checkpoint, Tensors, read_tensors, write_tensors
 from .recipe import Recipe, RecipeError, flat, read_recipe
 
 # Those of a stored log that does not name its own. A column that a log lacks is left blank when its run goes on.

@@ -14,19 +14,19 @@ from pathlib import Path
 import numpy as np
 
 from sorry_env import Rules, make_rules
-from sorry_env._files import cache_folder
-from sorry_env.lowlevel import MAX_SEATS, NOBODY, SeatedGames, source_hash, spec_of, spread_seed
+from sorry_env.internal import MAX_SEATS, SeatedGames, cache_folder, source_hash, spec_of, spread_seed
+from sorry_env.lowlevel import NOBODY
 
 from .. import compiled
-from ..checkpoints import Checkpoint
 from ..compiled import self_play, sparse
 from ..compiled.net import feature_shape
 from ..loading import load
+from ..models.features import listing_of
 from ..nets import PolicyAgent, ValueAgent
-from ..workers import usable_cores
-from .listing import listing_of
+from ..runtime.pool import usable_cores
+from ..store.checkpoints import Checkpoint
+from .algorithms.self_play import SelfPlay
 from .recipe import Recipe
-from .self_play import SelfPlay
 
 
 @contextlib.contextmanager

@@ -7,12 +7,11 @@ import torch
 from numpy.typing import ArrayLike
 
 from sorry_env import Agent, Rules
-from sorry_env._episodes import Episodes
-from sorry_env._inputs import as_actions
-from sorry_env.lowlevel import NOBODY, Array, SeatedGames, rules_record, seated, spread_seed
+from sorry_env.internal import Episodes, SeatedGames, as_actions, seated, spread_seed
+from sorry_env.lowlevel import NOBODY, Array, rules_record
 
-from ..players.wrapper import Wrapper
-from .learner import Learner
+from ..players.base import Wrapper
+from .algorithms.learner import Learner
 from .settings import RecipeError
 
 _FIRST_GAMES, _MAX_GAMES = 4, 512  # played at once; the first tell how many choices a game has

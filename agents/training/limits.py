@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from sorry_env.lowlevel import answer_count, board, has_hidden_cards, questions_of, spec_of
+from sorry_env.internal import answer_count, board, has_hidden_cards, questions_of, spec_of
 
-from ..checkpoints import MAX_BYTES
 from ..compiled.net import feature_shape
+from ..store.checkpoints import MAX_BYTES
 from .algorithms import ALGORITHMS, VALUE_ALGORITHMS
 from .recipe import Recipe, RecipeError, flat, section_kinds
 from .settings import Lookahead

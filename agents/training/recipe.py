@@ -14,12 +14,23 @@ import tomli_w
 from msgspec import Meta
 
 from sorry_env import Classic, Rules
-from sorry_env._inputs import as_choice, as_path, build, check_fields, plain, read_text, shown, suggest, tidy, tidy_keys
-from sorry_env.lowlevel import answer_count
-from sorry_env.rules import read_rules
+from sorry_env.internal import (
+    answer_count,
+    as_choice,
+    as_path,
+    build,
+    check_fields,
+    plain,
+    read_rules,
+    read_text,
+    shown,
+    suggest,
+    tidy,
+    tidy_keys,
+)
 
 from ..loading import absolute_name
-from ..workers import usable_cores
+from ..runtime.pool import usable_cores
 from .algorithms import ALGORITHMS
 from .settings import PPO, TD, Evaluation, Imitation, League, Net, Section
 from .settings import RecipeError as RecipeError

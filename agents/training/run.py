@@ -12,23 +12,23 @@ import numpy as np
 import torch
 from stable_baselines3.common.callbacks import BaseCallback
 
-from sorry_env._inputs import as_path, shown
+from sorry_env.internal import as_path, shown
 
 from .. import arena
-from ..checkpoints import Checkpoint
-from . import limits, matches
+from ..models.reseating import reseated
+from ..models.weights import misfit
+from ..runtime.signals import deferred_signals
+from ..store.checkpoints import Checkpoint
+from . import evaluation, limits
 from .algorithms import ALGORITHMS
-from .board import Board
-from .cast import Cast, load_cast
+from .algorithms.learner import UpdateAbandoned
 from .curves import learning_curve
 from .folder import COLUMNS, FIRST_COLUMNS, Row, RunFolder, State, check_same, write_report
-from .given import Given
 from .imitation import imitate
-from .learner import UpdateAbandoned
 from .recipe import Recipe, RecipeError
-from .seats import reseated
-from .signals import deferred_signals
-from .weights import misfit
+from .sources import Cast, load_cast
+from .tensorboard import Board
+from .trust import Given
 
 # It gets the log after each update. A true answer saves the run and stops it.
 Watcher = Callable[[list[Row]], bool | None]
@@ -175,7 +175,7 @@ class Run:
         checkpoint = self._snapshot()
         checkpoint.write(self.folder.checkpoint_path(self.learner.steps))
         if evaluate and self.recipe.evaluation.games:
-            self.log[-1].update(matches.curve_point(self.recipe, checkpoint, self.cast.yardstick))
+            self.log[-1].update(evaluation.curve_point(self.recipe, checkpoint, self.cast.yardstick))
         self.learner.admit(checkpoint)
         self.folder.reopen()
         self._save_state()  # last, so that all it refers to is there
@@ -207,11 +207,11 @@ class Run:
         self._saved_steps = self.learner.steps
 
     def _finish(self, name: str) -> arena.Result | None:
-        best = matches.choose_best(self.recipe, self.folder, self.log, self._snapshot())
+        best = evaluation.choose_best(self.recipe, self.folder, self.log, self._snapshot())
         best.write(self.folder.best)
         if not self.recipe.evaluation.final_games:
             return None
-        result = matches.final_match(self.recipe, best, name, self.cast.yardstick)
+        result = evaluation.final_match(self.recipe, best, name, self.cast.yardstick)
         write_report(self.folder.result, json.dumps(result.to_dict(), indent=2))
         return result
 

@@ -14,16 +14,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sorry_env import SorryError
-from sorry_env._files import write_atomically
+from sorry_env.internal import write_atomically
 
-from .cast import Cast, load_cast
+from ..runtime.signals import Terminated
 from .curves import over_seeds, seeds_curve
 from .folder import Row, RunFolder, check_same, only_warning, write_report
-from .given import Given
 from .recipe import NAMING, Recipe, RecipeError
 from .results import TrainedRun, TrainedSeeds, trained
 from .run import Run
-from .signals import Terminated
+from .sources import Cast, load_cast
+from .trust import Given
 
 _ONE_AT_A_TIME = threading.Lock()  # SB3 draws on global generators, and a Dask worker may have several threads.
 _TRIPS = 10  # at most, of a run's folder to a worker on another machine and back

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from sorry_env import SorryError
-from sorry_env._inputs import check_fields
+from sorry_env.internal import check_fields
 
 
 class RecipeError(SorryError):

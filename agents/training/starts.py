@@ -8,13 +8,11 @@ from typing import Any
 import numpy as np
 
 from sorry_env import Game, SorryError
-from sorry_env._agents import explained
-from sorry_env._files import write_atomically
-from sorry_env._inputs import as_path, read_text, shown, tidy
+from sorry_env.internal import as_path, explained, read_text, shown, tidy, write_atomically
 
-from ..players.named import CodeName, code_name, import_named
-from .given import Given, stands_for_object
+from ..spec import CodeName, code_name, import_named
 from .settings import RecipeError
+from .trust import Given, stands_for_object
 
 # None is an ordinary new game.
 StartPositions = Sequence[Game | None] | Callable[[np.random.Generator], Game | None]

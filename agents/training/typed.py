@@ -8,8 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from sorry_env import SorryError
-from sorry_env._inputs import as_count, field_types, shown, tidy
-from sorry_env.rules import GAMES
+from sorry_env.internal import GAMES, as_count, field_types, shown, tidy
 
 from .settings import RecipeError
 

@@ -10,10 +10,8 @@ from typing import Annotated, Any, NamedTuple, TypeVar
 import msgspec
 
 from sorry_env import Game, Replay, SorryError
-from sorry_env import _story as story
-from sorry_env._inputs import as_int, shown
-from sorry_env.replay import Step, labels
-from sorry_env.rules import GAMES
+from sorry_env.internal import GAMES, Step, as_int, labels, shown
+from sorry_env.internal import story as story
 
 from ..coach.findings import WORST
 from . import editor, precompile, scene

@@ -6,11 +6,11 @@ A click is "card:NAME", "place:KEY", "button:WORDS" or "tap". The page lights wh
 from collections.abc import Sequence
 from typing import Any
 
-from sorry_env import Game, Move, lowlevel
-from sorry_env import _story as story
+from sorry_env import Game, Move
 from sorry_env.drawing import spots
 from sorry_env.drawing.pen import Point
-from sorry_env.moves import Place
+from sorry_env.internal import Place, has_hidden_cards, spec_of
+from sorry_env.internal import story as story
 
 _PROMPTS = {  # by Card Revenge's phase
     "turn": "Play a lit card.",
@@ -37,7 +37,7 @@ def place_key(color: str, place: Place) -> str:
 def choices(game: Game, labels: Sequence[str] = ()) -> dict[str, Any]:
     """The legal moves with their clicks, where their places lie, and what to tell the mover."""
     legal, phase = game.legal_moves(), story.table(game)["phase"]
-    if not lowlevel.spec_of(game.rules).has_board:
+    if not spec_of(game.rules).has_board:
         prompt = _NO_CHOICE.get(legal[0].kind, _PROMPTS[phase]) if len(legal) == 1 else _PROMPTS[phase]
         return {
             "moves": [_at_table(game, move, labels or game.rules.seat_names) for move in legal],
@@ -45,7 +45,7 @@ def choices(game: Game, labels: Sequence[str] = ()) -> dict[str, Any]:
             "prompt": prompt,
         }
     places: dict[str, Point] = {}
-    from_hand = lowlevel.has_hidden_cards(game.rules)
+    from_hand = has_hidden_cards(game.rules)
     moves = [_on_board(move, from_hand, places) for move in legal]
     _add_targets_first(moves)
     if phase == "trade":

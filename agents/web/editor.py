@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from sorry_env import Game, Rules, lowlevel
-from sorry_env import _story as story
-from sorry_env.lowlevel import board, revenge
+from sorry_env import Game, Rules
+from sorry_env.internal import board, revenge, rules_fields, spec_of
+from sorry_env.internal import story as story
 
 from . import precompile, scene
 
@@ -15,9 +15,7 @@ def first_text(rules: Rules) -> str:
     head = Game(rules, resolve_chance=False).to_text().partition(";")[0]
     turn = rules.seat_names[0].partition("+")[0]
     return (
-        f"{head}; {turn} to play"
-        if lowlevel.spec_of(rules).has_board
-        else f"{head}; {turn} to play; top {Game(rules).top_card}"
+        f"{head}; {turn} to play" if spec_of(rules).has_board else f"{head}; {turn} to play; top {Game(rules).top_card}"
     )
 
 
@@ -26,7 +24,7 @@ def read(text: str) -> tuple[Game, dict[str, Any]]:
     precompile.rules_in(text)
     game, hands, obstacle = story.posed(text)
     undealt, rules = Game.from_text(text, resolve_chance=False), game.rules
-    has_board, table = lowlevel.spec_of(rules).has_board, story.table(undealt)
+    has_board, table = spec_of(rules).has_board, story.table(undealt)
     head, *parts = undealt.to_text().split("; ")
     draft = {
         "rules": head,
@@ -42,6 +40,6 @@ def read(text: str) -> tuple[Game, dict[str, Any]]:
         "obstacle": obstacle,
         "over": game.over,
         "deck": (board if has_board else revenge).state.CARD_NAMES,
-        "hand_size": int(lowlevel.rules_fields(rules).hand_size) if has_board else None,
+        "hand_size": int(rules_fields(rules).hand_size) if has_board else None,
         "scene": scene.scene(undealt, [""] * rules.players, ()),
     }

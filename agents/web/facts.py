@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from sorry_env import Game, TimesTable, accuracy, lowlevel
-from sorry_env.replay import labels
+from sorry_env import Game, TimesTable, accuracy
+from sorry_env.internal import labels, questions_of, rules_fields
 
 
 def records(game: Game, names: Sequence[str], people: Sequence[int]) -> list[dict[str, Any]]:
     """Each person's answers so far, and the file that holds them."""
-    rules, questions = game.rules, lowlevel.questions_of(game.rules)
+    rules, questions = game.rules, questions_of(game.rules)
     if not (questions and isinstance(rules, TimesTable)):
         return []
-    fields, result = lowlevel.rules_fields(rules), []
+    fields, result = rules_fields(rules), []
     for seat in people:
         facts = accuracy.merged(game.facts[seat])
         missed = [

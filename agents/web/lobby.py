@@ -14,9 +14,7 @@ from typing import Any
 import msgspec
 
 from sorry_env import Game, Replay, Rules, SorryError, TimesTable, accuracy
-from sorry_env._inputs import as_path, as_seed
-from sorry_env.replay import Recording, as_name, labels
-from sorry_env.rules import read_rules
+from sorry_env.internal import Recording, as_name, as_path, as_seed, labels, read_rules
 
 from ..coach import Review
 from ..loading import BUILT_IN

@@ -4,9 +4,8 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
-from sorry_env import _story as story
-from sorry_env import lowlevel
-from sorry_env.replay import Step
+from sorry_env.internal import ORDER_WORDS, Step
+from sorry_env.internal import story as story
 
 from . import scene
 
@@ -35,7 +34,7 @@ class Log:
             self.card, self._card_below = played, self.card
         elif story.card_kept(before, after):
             self.card = self._card_below
-        words = lowlevel.ORDER_WORDS.get(str(event))
+        words = ORDER_WORDS.get(str(event))
         order = f"{self._labels[before.player]}: {words}" if words else None
         self.order = None if after.turns > before.turns else order or self.order
         if any(told.values()):

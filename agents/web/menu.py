@@ -6,7 +6,7 @@ import typing
 from typing import Any, NamedTuple
 
 from sorry_env import CardRevenge, Classic, Rules, RulesError, TimesTable
-from sorry_env.rules import GAMES, read_rules
+from sorry_env.internal import GAMES, read_rules
 
 
 class _Choice(NamedTuple):

@@ -7,11 +7,9 @@ from typing import Any
 from PIL.Image import Image
 
 from sorry_env import CardRevenge, Classic, TimesTable
-from sorry_env._inputs import shown
 from sorry_env.drawing import art, png, spots
 from sorry_env.drawing.pen import PAINT
-from sorry_env.lowlevel import board, revenge
-from sorry_env.moves import Place
+from sorry_env.internal import Place, board, revenge, shown
 
 from .clicks import place_key
 from .storage import GoneError

@@ -9,14 +9,14 @@ from collections.abc import Iterator, Sequence
 from numpy.typing import ArrayLike
 
 from sorry_env import Agent, Game, Replay, Rules, SorryError
-from sorry_env._inputs import shown, tidy
-from sorry_env.lowlevel import Array, has_memory
+from sorry_env.internal import has_memory, shown, tidy
+from sorry_env.lowlevel import Array
 
 from ..coach import Coach, Hint, Review
 from ..coach.review import review_from
 from ..loading import BUILT_IN, absolute_name, load, names_code, trained_rules, without_search
 from ..players.base import BaseAgent
-from ..shipped import best_name
+from ..store.shipped import best_name
 from . import workers
 from .stored import Continuation
 

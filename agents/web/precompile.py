@@ -3,8 +3,9 @@
 import threading
 from collections import defaultdict
 
-from sorry_env import Rules, lowlevel
-from sorry_env import _story as story
+from sorry_env import Rules
+from sorry_env.internal import spec_of
+from sorry_env.internal import story as story
 
 from .. import warm_up
 from . import workers
@@ -15,7 +16,7 @@ _done: set[bool] = set()
 
 def prepare(rules: Rules) -> None:
     """A worker compiles, into the cache on disk. This process has then only to read it."""
-    has_board = lowlevel.spec_of(rules).has_board
+    has_board = spec_of(rules).has_board
     with _locks[has_board]:
         if has_board not in _done:
             workers.run(warm_up.use_positions, has_board)

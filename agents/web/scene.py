@@ -4,12 +4,10 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from sorry_env import Game, Move
-from sorry_env import _story as story
+from sorry_env import Game, Leg, Move
 from sorry_env.drawing import spots
-from sorry_env.lowlevel import has_hidden_cards, spec_of
-from sorry_env.moves import Leg
-from sorry_env.replay import Step
+from sorry_env.internal import Step, has_hidden_cards, spec_of
+from sorry_env.internal import story as story
 
 from .clicks import place_key
 

@@ -23,7 +23,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sorry_env import SorryError
-from sorry_env._inputs import as_int
+from sorry_env.internal import as_int
 
 from . import api, pictures, precompile
 from .lobby import Lobby

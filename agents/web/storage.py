@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from sorry_env import PositionError, SorryError
-from sorry_env._files import write_atomically
-from sorry_env._inputs import read_text
+from sorry_env.internal import read_text, write_atomically
 
 from .stored import StoredTable
 from .table import Table

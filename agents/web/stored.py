@@ -7,9 +7,8 @@ from typing import Annotated, Any, NoReturn, Self
 import msgspec
 
 from sorry_env import Game, PositionError, Replay, SorryError
-from sorry_env import _story as story
-from sorry_env._inputs import parse_json
-from sorry_env.replay import MAX_EVENTS, Recording, Step
+from sorry_env.internal import MAX_EVENTS, Recording, Step, parse_json
+from sorry_env.internal import story as story
 
 _FORMAT, _VERSION = "sorry-table", 1
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from sorry_env import Agent, Game, Replay, SorryError, TimesTable, lowlevel
-from sorry_env import _story as story
-from sorry_env.replay import MAX_EVENTS, Recording, as_name, choice_of, labels
+from sorry_env import Agent, Game, Replay, SorryError, TimesTable
+from sorry_env.internal import MAX_EVENTS, Recording, as_name, choice_of, has_hidden_cards, labels
+from sorry_env.internal import story as story
 
 from . import clicks, facts, scene
 from .log import LINES, Log
@@ -81,7 +81,7 @@ class Table:
             return "agent"
         if self._is_at_dice():
             return "roll" if self._deadline is None else "answer"
-        return "move" if game.player == self._viewer() or not lowlevel.has_hidden_cards(self.rules) else "reveal"
+        return "move" if game.player == self._viewer() or not has_hidden_cards(self.rules) else "reveal"
 
     def advance(self, asked_at: float | None = None) -> None:
         """Let an agent move, or a question run out."""

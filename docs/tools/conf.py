@@ -6,7 +6,7 @@ from typing import Any
 from numpy.typing import ArrayLike, NDArray
 from sphinx.util.typing import stringify_annotation
 
-from sorry_env._agents import AgentLike
+from sorry_env._play.agents import AgentLike
 
 project = html_title = "sorry-env"
 release = metadata.version(project)

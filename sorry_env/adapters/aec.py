@@ -6,20 +6,19 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from .._inputs import as_choice, as_seed, look_up
-from .._starts import as_start, begun
-from ..core.records import TRUNCATED, Array
-from ..core.streams import NEXT_GAME, derive
+from .._play.seated import ON_ILLEGAL
+from .._play.starts import as_start, begun
+from .._util.inputs import as_choice, as_seed, look_up
 from ..engine import single
+from ..engine.records import TRUNCATED, Array
 from ..engine.seated import FORFEIT, RAISE
+from ..engine.streams import NEXT_GAME, derive
 from ..errors import SorryError
 from ..game import Game
+from ..games.rules import Rules
 from ..moves import Move
-from ..rules import Rules
-from ..seated import ON_ILLEGAL
-from .common import RENDER_MODES, Renderer, as_step_limit, checked_render_mode, observation_box, rules_from
+from .common import RENDER_MODES, Actions, Renderer, as_step_limit, checked_render_mode, observation_box, rules_from
 from .options import checked_options, refuse_both
-from .spaces import Actions
 
 
 class SorryEnv(AECEnv):  # type: ignore[misc]

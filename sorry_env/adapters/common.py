@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from .._inputs import as_choice, as_int, shown, tidy_keys
+from .._util.inputs import as_choice, as_int, shown, tidy_keys
 from ..errors import RulesError, SorryError
 from ..game import Game
-from ..rules import Rules, as_rules, make_rules, read_rules
+from ..games.registry import make_rules, read_rules
+from ..games.rules import Rules, as_rules
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
 
@@ -82,3 +83,24 @@ class Renderer:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), ()  # A copy of an env gets a window of its own.
+
+
+def _as_int8(mask: Any) -> Any:
+    """Gymnasium takes only int8, where Stable-Baselines3 and torch want truth values, and RLlib floats."""
+    return (mask != 0).view(np.int8) if isinstance(mask, np.ndarray) and mask.dtype.kind in "bf" else mask
+
+
+class Actions(spaces.Discrete[np.int64]):
+    """One game's."""
+
+    def sample(self, mask: Any = None, probability: Any = None) -> Any:
+        return super().sample(_as_int8(mask), probability)
+
+
+class ManyActions(spaces.MultiDiscrete):
+    """A vector env's. A mask may be one array, with a row for each game."""
+
+    def sample(self, mask: Any = None, probability: Any = None) -> Any:
+        if isinstance(mask, np.ndarray | tuple):
+            mask = tuple(map(_as_int8, mask))
+        return super().sample(mask, probability)

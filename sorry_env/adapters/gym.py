@@ -5,17 +5,15 @@ from typing import Any, SupportsIndex
 import gymnasium
 import numpy as np
 
-from .._inputs import as_action, as_seed
-from ..core.records import Array
+from .._util.inputs import as_action, as_seed
+from ..engine.records import Array
 from ..errors import SorryError
 from ..game import Game
-from ..rules import Rules
-from .common import Renderer, checked_render_mode, observation_box
-from .gym_common import METADATA, StorableSpec, generator_of, learner_games
+from ..games.rules import Rules
+from .common import Actions, Renderer, checked_render_mode, observation_box
 from .gym_vector import SorryVectorEnv as SorryVectorEnv  # Pickles and stored specs name it here.
 from .options import RESET_OPTIONS, checked_options, reset_requests
-from .spaces import Actions
-from .view import LearnerView, documents_settings
+from .view import METADATA, LearnerView, StorableSpec, documents_settings, generator_of, learner_games
 
 
 @documents_settings

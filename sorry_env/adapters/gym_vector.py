@@ -8,16 +8,14 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 
-from .._inputs import as_array, as_choice, as_seed, as_seeds
-from .._seeds import spread_seed
-from ..core.records import Array
+from .._state.buffers import spread_seed
+from .._util.inputs import as_array, as_choice, as_seed, as_seeds
+from ..engine.records import Array
 from ..errors import SorryError
-from ..rules import Rules
-from .common import Renderer, checked_render_mode, observation_box
-from .gym_common import METADATA, StorableSpec, generator_of, learner_games
+from ..games.rules import Rules
+from .common import Actions, ManyActions, Renderer, checked_render_mode, observation_box
 from .options import RESET_OPTIONS, checked_options, reset_requests
-from .spaces import Actions, ManyActions
-from .view import VectorView, documents_settings
+from .view import METADATA, StorableSpec, VectorView, documents_settings, generator_of, learner_games
 
 
 @documents_settings

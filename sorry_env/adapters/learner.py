@@ -6,19 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from .._agents import Agent, AgentLike, as_agent
-from .._buffers import new_states
-from .._inputs import MAX_GAMES, as_actions, as_array, as_choice, as_int
-from .._seeds import derived
-from .._starts import MAX_EMPTY_GAMES, Curriculum, StartPositions, redealt, reseeded
-from .._threads import as_threads, one_at_a_time
-from ..core.records import FORFEITED, NOBODY, RUNNING, TRUNCATED, Array
-from ..core.streams import NEXT_GAME, SEATING
+from .._play.agents import Agent, AgentLike, as_agent
+from .._play.seated import ON_ILLEGAL, SeatedGames
+from .._play.starts import MAX_EMPTY_GAMES, Curriculum, StartPositions, redealt, reseeded
+from .._state.buffers import derived, new_states
+from .._util.inputs import MAX_GAMES, as_actions, as_array, as_choice, as_int
+from .._util.threads import as_threads, one_at_a_time
 from ..engine import seated
+from ..engine.records import FORFEITED, NOBODY, RUNNING, TRUNCATED, Array
+from ..engine.streams import NEXT_GAME, SEATING
 from ..errors import AgentError, SorryError
 from ..game import Game
-from ..rules import Rules
-from ..seated import ON_ILLEGAL, SeatedGames
+from ..games.rules import Rules
 from .common import as_number, as_step_limit
 from .options import ResetRequests
 

@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._inputs import shown, suggest
-from .._starts import one_each, records_of
-from ..core.records import NOBODY, Array
+from .._play.starts import one_each, records_of
+from .._util.inputs import shown, suggest
+from ..engine.records import NOBODY, Array
 from ..errors import SorryError
-from ..rules import Rules
-from ..rules.seats import as_first_seat, as_seat
+from ..games.rules import Rules, as_first_seat, as_seat
 
 RESET_OPTIONS = ("first", "game", "seat")
 

@@ -6,11 +6,11 @@ from typing import Any
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from .._inputs import shown
-from ..core.records import NOBODY, Array
+from .._util.inputs import shown
+from ..engine.records import NOBODY, Array
 from ..errors import IllegalActionError, SorryError
 from ..game import Game
-from ..rules import Rules
+from ..games.rules import Rules
 from .aec import SorryEnv
 
 _Observations = dict[str, dict[str, Array]]

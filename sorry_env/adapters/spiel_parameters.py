@@ -4,9 +4,9 @@ import dataclasses
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from .._inputs import build, shown
+from .._util.inputs import build, shown
 from ..errors import RulesError
-from ..rules import Rules
+from ..games.rules import Rules
 
 
 def _order(text: str) -> tuple[str, float]:

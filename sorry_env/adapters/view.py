@@ -1,18 +1,29 @@
-"""What the learner's views have in common: settings that can change while they run, and each game's attributes."""
+"""What the learner's views have in common: settings that can change while they run, seeds, and Gymnasium's specs."""
 
+import dataclasses
+import enum
 import functools
+import gc
 import inspect
+import multiprocessing
+import os
 import warnings
+import weakref
 from collections.abc import Sequence
 from typing import Any, Generic, TypeVar
 
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
-from .._agents import Agent, AgentLike
-from .._starts import StartPositions
-from ..core.records import Array
+from .._play.agents import Agent, AgentLike
+from .._play.starts import StartPositions
+from .._state.buffers import spread_seed
+from .._util.inputs import as_seed, plain
+from ..engine.records import Array
 from ..errors import SorryError
-from .common import Renderer
+from ..game import Game
+from ..games.rules import Rules
+from .common import RENDER_MODES, Renderer, rules_from
 from .learner import LearnerGames
 
 SETTINGS = ("opponents", "on_illegal", "shaping", "gamma", "miss_penalty", "start_positions", "max_episode_steps")
@@ -139,3 +150,102 @@ class VectorView(LearnerView):
     def _check_all(self, rows: list[int], what: str) -> None:
         if len(set(rows)) < self._games.size:
             raise SorryError(f"{what} only for all {self._games.size} games at once, not for {len(set(rows))}")
+
+
+METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}
+_USERS_GENERATOR = -1  # Gymnasium's `np_random_seed` once `np_random` has been assigned
+
+
+def learner_games(rules: Rules | None, size: int, game: str | None, fields: dict[str, Any]) -> LearnerGames:
+    settings = {name: fields.pop(name) for name in (*SETTINGS, "threads") if name in fields}
+    return LearnerGames(rules_from(rules, game, fields), size, **settings)
+
+
+def generator_of(env: Any) -> np.random.Generator:
+    """Until an env is seeded, every reset asks the system, so that copies of the env go their own ways."""
+    seeded = env._seeded or env._np_random_seed == _USERS_GENERATOR
+    return env.np_random if seeded else np.random.default_rng()
+
+
+def _storable(value: Any) -> Any:
+    """The envs take each of these forms too. Agents and functions have none."""
+    if isinstance(value, Rules):
+        return value.to_dict()
+    if isinstance(value, Game):
+        return value.to_json()
+    if isinstance(value, list | tuple):
+        return [_storable(item) for item in value]
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value.value if isinstance(value, enum.Enum) else plain(value)
+
+
+class StorableSpec:
+    """Stands for the attribute `spec`, which `gymnasium.make` sets to the arguments as they were given.
+
+    It keeps them as values that JSON can hold, so that Minari and others can make the env again.
+    """
+
+    def __get__(self, env: object, owner: type | None = None) -> Any:
+        return None if env is None else vars(env).get("spec")
+
+    def __set__(self, env: object, spec: EnvSpec | None) -> None:
+        if isinstance(spec, EnvSpec):
+            spec = dataclasses.replace(spec, kwargs={name: _storable(value) for name, value in spec.kwargs.items()})
+        vars(env)["spec"] = spec
+
+
+class _Default(int):
+    """Tells a seed that was left out from one that was asked for."""
+
+
+DEFAULT_SEED: int = _Default(0)
+
+# For each view that has begun its games: the seed of its first, and whether that was by default.
+_begun: weakref.WeakKeyDictionary[LearnerGames, tuple[int, bool]] = weakref.WeakKeyDictionary()
+
+
+class SeededAtReset:
+    """A seed takes effect when all games are next reset."""
+
+    _games: LearnerGames
+    _next_seeds: Array | None = None
+    _by_default = False
+    _unseeded = False  # Every reset then asks the system, so that copies of the view go their own ways.
+
+    def _keep_seed(self, seed: int | None) -> None:
+        self._by_default, self._unseeded = isinstance(seed, _Default), seed is None
+        self._next_seeds = None if seed is None else spread_seed(int(as_seed(seed)), self._games.size)
+
+    def _seeds_for_reset(self) -> Array | None:
+        """None lets each game follow from its last."""
+        seeds, self._next_seeds = self._next_seeds, None
+        if seeds is None:
+            return spread_seed(None, self._games.size) if self._unseeded else None
+        _begun[self._games] = int(seeds[0]), self._by_default
+        in_worker = self._by_default and multiprocessing.parent_process() is not None
+        if in_worker or self._has_twin():
+            warnings.warn(
+                f"{type(self).__name__} has seed=0 by default, so "
+                f"{'each worker process plays' if in_worker else 'two of these envs play'} the same games; "
+                "give each a seed of its own, or seed=None",
+                stacklevel=3,
+            )
+        return seeds
+
+    def _forget_seed(self) -> None:
+        _begun.pop(self._games, None)
+
+    def _has_twin(self) -> bool:
+        own, (seed, by_default) = self._games, _begun[self._games]
+
+        def found() -> bool:
+            return any(
+                games is not own and games.rules == own.rules and other == seed and (by_default or default)
+                for games, (other, default) in list(_begun.items())
+            )
+
+        if not found():
+            return False
+        gc.collect()  # An env that is no longer used may only be waiting for this.
+        return found()

@@ -1,7 +1,6 @@
 """Pictures of the games. They show the whole position, hidden cards included: they are for people who watch."""
 
-from .gif import save_gif
-from .picture import picture, png
+from .picture import picture, png, save_gif
 from .text import text
 
 __all__ = ["picture", "png", "save_gif", "text"]

@@ -5,9 +5,9 @@ import math
 
 from PIL import Image
 
-from ..board import geometry
-from ..board.geometry import FIRST_SAFE, HOME, START, TRACK
-from ..core.records import COLORS
+from ..engine.records import COLORS
+from ..games.board.kernel import geometry
+from ..games.board.kernel.geometry import FIRST_SAFE, HOME, START, TRACK
 from . import spots
 from .pen import FELT, GREY, INK, PAINT, PAPER, WHITE, Pen, Point, blend, ink_on
 

@@ -2,11 +2,11 @@
 
 from PIL import Image
 
-from .. import _story as story
+from .._play import story as story
 from ..game import Game
-from ..rules import Rules
+from ..games.rules import Rules
 from . import art, spots
-from .sheet import MARGIN, UNIT, paste, put
+from .pen import MARGIN, UNIT, paste, put
 
 card = art.card
 

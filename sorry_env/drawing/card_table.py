@@ -4,12 +4,11 @@ import functools
 
 from PIL import Image
 
-from .. import _story as story
+from .._play import story as story
 from ..game import Game
-from ..rules import Rules
+from ..games.rules import Rules
 from . import art
-from .pen import GREY, PAINT, WHITE, Pen
-from .sheet import MARGIN, UNIT, paste, put, word
+from .pen import GREY, MARGIN, PAINT, UNIT, WHITE, Pen, paste, put, word
 
 _HOMES = ((2.4, 5), (13.6, 5), (13.6, 11.5), (2.4, 11.5))
 

@@ -3,12 +3,11 @@
 from collections import Counter
 from typing import NamedTuple
 
-from .. import _story as story
-from ..board.geometry import HOME, START
-from ..core.records import COLORS
+from .._play import story as story
+from ..engine.records import COLORS
 from ..game import Game
-from ..games.board.names import place_number
-from ..games.board.text import place_cell, square_cell
+from ..games.board.kernel.geometry import HOME, START
+from ..games.board.words import place_cell, place_number, square_cell
 from ..moves import Place
 from .pen import Point
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from .. import _story as story
+from .._play import story as story
 from ..game import Game
 from ..replay import labels
 

@@ -1,1 +1,1 @@
-"""Compiled code that serves every game: the kernel interface, and the loops that run on it."""
+"""Compiled code that serves every game: what kernels stand on, their interface, and the loops that run on it."""

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..core.common import fill
-from ..core.jit import jit, jit_inline
-from ..core.records import FORFEITED, NOBODY, RUNNING, WON, Array, BaseRules, BaseState
-from ..core.streams import below, move_seed, scramble
+from .._jit import jit, jit_inline
 from . import kernel
+from .common import fill
+from .records import FORFEITED, NOBODY, RUNNING, WON, Array, BaseRules, BaseState
+from .streams import below, move_seed, scramble
 
 
 @jit_inline

@@ -9,10 +9,10 @@ from types import ModuleType
 
 import numpy as np
 
-from ..core.jit import jit
-from ..core.records import Array, BaseRules, BaseState
+from .._jit import jit
+from .._jit.dispatch import implements, per_game
 from ..errors import SorryError
-from .dispatch import implements, per_game
+from .records import Array, BaseRules, BaseState
 
 
 @per_game

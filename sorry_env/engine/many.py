@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.jit import jit
-from ..core.records import NO_ROW, NOBODY, RUNNING, TRUNCATED, Array, BaseRules, BaseState
-from ..core.streams import NEXT_GAME, below, derive, dice_word, move_seed, seed_streams
+from .._jit import jit
 from . import flow, kernel
+from .records import NO_ROW, NOBODY, RUNNING, TRUNCATED, Array, BaseRules, BaseState
+from .streams import NEXT_GAME, below, derive, dice_word, move_seed, seed_streams
 
 
 class BatchArrays(NamedTuple):

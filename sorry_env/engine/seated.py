@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from ..core.jit import jit
-from ..core.records import NO_ROW, NOBODY, Array
-from ..core.streams import move_seed
+from .._jit import jit
 from . import flow, kernel
+from .records import NO_ROW, NOBODY, Array
+from .streams import move_seed
 
 RAISE, FORFEIT, RANDOM = range(3)
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..core.jit import jit
-from ..core.records import RUNNING, Array
-from ..core.streams import move_seed
+from .._jit import jit
 from . import flow, kernel
+from .records import RUNNING, Array
+from .streams import move_seed
 
 NO_OUTCOME = -1
 

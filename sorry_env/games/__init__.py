@@ -1,1 +1,1 @@
-"""A spec for each game: its kernel, and all that is said or shown about it in people's terms."""
+"""What all games share, and a folder for each: its kernel, rules, spec, words and notation."""

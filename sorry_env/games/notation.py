@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from .._inputs import decode_text, shown, suggest, tidy
-from ..core.records import COLORS
+from .._util.inputs import decode_text, shown, suggest, tidy
+from ..engine.records import COLORS
 from ..errors import PositionError
 from .positions import color_in
 

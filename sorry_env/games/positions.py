@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from .._inputs import as_choice, shown
-from ..core.records import COLORS
+from .._util.inputs import as_choice, shown
+from ..engine.records import COLORS
 from ..errors import PositionError
 
 DEFAULT_COLORS = {2: ("red", "yellow"), 3: COLORS[:3], 4: COLORS}

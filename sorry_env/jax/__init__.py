@@ -11,15 +11,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._extras import needs_extra
-from .._inputs import shown
-from .._starts import as_start, begun_records
+from .._play.starts import as_start, begun_records
+from .._util.inputs import needs_extra, shown
 from ..adapters.common import rules_from
 from ..errors import IllegalActionError, PositionError, SorryError
 from ..game import Game
-from ..rules import Rules
-from ._callbacks import on_host
-from ._host import Host, Outputs
+from ..games.rules import Rules
+from ._host import Host, Outputs, on_host
 
 with needs_extra("jax"):
     import jax

@@ -1,16 +1,55 @@
-"""What runs on the host, in NumPy. Arrays come with any leading axes that `vmap` has added, and `out` is filled in."""
+"""What runs on the host, in NumPy, and the way there from compiled JAX code.
 
+Arrays come with any leading axes that `vmap` has added, and `out` is filled in.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._buffers import action_buffer, new_states
-from ..core.records import NO_ROW, NOBODY, RUNNING, Array
+from .._state.buffers import action_buffer, new_states
+from .._util.inputs import needs_extra
 from ..engine import many
+from ..engine.records import NO_ROW, NOBODY, RUNNING, Array
 from ..errors import PositionError, SorryError
-from ..rules import Rules
+from ..games.rules import Rules
 from . import _loops
+
+with needs_extra("jax"):
+    import jax
+
+try:
+    from jax.experimental.buffer_callback import buffer_callback
+except ImportError:  # It is experimental, and only a matter of speed.
+    buffer_callback = None
+
+
+def on_host(function: Callable[..., None], blank: Any, *arguments: Any) -> Any:
+    """Have `function(out, *arguments)` fill in arrays like those of `blank`, for a whole `vmap` batch at once.
+
+    The first argument must have one axis of its own.
+    """
+    shapes = jax.tree.map(lambda array: jax.ShapeDtypeStruct(array.shape, array.dtype), blank)
+
+    def fill_buffers(_: Any, *buffers: Any) -> None:
+        function(*jax.tree.map(np.asarray, buffers))
+
+    def fill_new_arrays(*given: Any) -> Any:
+        axes = given[0].shape[:-1]
+        out = jax.tree.map(lambda array: np.empty((*axes, *array.shape), array.dtype), blank)
+        function(out, *jax.tree.map(np.asarray, given))
+        return out
+
+    def by_copying(*given: Any) -> Any:
+        return jax.pure_callback(fill_new_arrays, shapes, *given, vmap_method="broadcast_all")
+
+    if buffer_callback is None:
+        return by_copying(*arguments)
+    # On the CPU the kernels can work in JAX's own memory.
+    in_place = buffer_callback(fill_buffers, shapes, vmap_method="broadcast_all")
+    return jax.lax.platform_dependent(*arguments, cpu=in_place, default=by_copying)
 
 
 class Outputs(NamedTuple):

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from ..core.jit import jit
-from ..core.records import FORFEITED, NO_ROW, NOBODY, RUNNING, TRUNCATED, Array, BaseRules, BaseState
-from ..core.streams import NEXT_GAME, derive, seed_streams
+from .._jit import jit
 from ..engine import flow, kernel, many
+from ..engine.records import FORFEITED, NO_ROW, NOBODY, RUNNING, TRUNCATED, Array, BaseRules, BaseState
+from ..engine.streams import NEXT_GAME, derive, seed_streams
 
 
 class StepInputs(NamedTuple):

@@ -29,7 +29,7 @@ from sorry_env import (
 from sorry_env.adapters.gym import SorryGymEnv, SorryVectorEnv
 from sorry_env.sb3 import SorryVecEnv
 
-from env.support import Seeded, every_layout, finish, play
+from support.games import Seeded, every_layout, finish, play
 
 NAN = float("nan")
 

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 from sorry_env import CardRevenge, Classic, Game, SorryError, TimesTable, accuracy, afterstates
 
-from env.damage import damaged_json, fuzzed
-from env.support import LAYOUTS, random_action, random_outcome
+from support.damage import damaged_json, fuzzed
+from support.games import LAYOUTS, random_action, random_outcome
 
 RULES = {
     **LAYOUTS,

@@ -6,16 +6,15 @@ After a change that is meant, rewrite the files with `cd tests && python -m env.
 import hashlib
 import json
 import random
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from sorry_env import Game, make_rules
 
-from env.support import LAYOUTS, finish, moves
+from support import GOLDEN
+from support.games import LAYOUTS, finish, moves
 
-GOLDEN = Path(__file__).parent.parent / "golden"
 SEED, SAVED_AFTER = 7, 20
 each_layout = pytest.mark.parametrize("layout", LAYOUTS)
 

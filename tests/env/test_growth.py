@@ -14,7 +14,7 @@ from numpy.lib import recfunctions
 import sorry_agents
 import sorry_env
 from sorry_env import Batch, Classic, Game, PositionError, SorryError
-from sorry_env.seated import SeatedGames
+from sorry_env._play.seated import SeatedGames
 
 TESTS = Path(__file__).parent.parent
 

@@ -11,7 +11,7 @@ import pytest
 import sorry_env
 from sorry_env import CardRevenge, Classic, Game, IllegalActionError, Leg, TimesTable
 
-from env.support import RULE_SETS, every_rule_set, moves, out, play, random_action, right_answer
+from support.games import RULE_SETS, every_rule_set, moves, out, play, random_action, right_answer
 
 BOARD_RULES = {name: rules for name, rules in RULE_SETS.items() if not isinstance(rules, CardRevenge)}
 

@@ -8,7 +8,7 @@ import gymnasium
 import pytest
 
 import sorry_env
-from sorry_env.core import cache
+from sorry_env._jit import cache
 
 ROOT = Path(__file__).parents[2]
 

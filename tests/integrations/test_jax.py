@@ -12,9 +12,9 @@ from pgx.experimental import act_randomly, auto_reset
 
 import sorry_env.jax
 from sorry_env import Batch, CardRevenge, Classic, Game, IllegalActionError, PositionError, SorryError
-from sorry_env.jax import _callbacks
+from sorry_env.jax import _host
 
-from env.support import every_layout, sample
+from support.games import every_layout, sample
 
 QUICK = Classic(players=2, pawns=1, hand_size=3, fast_start=True)
 SEEDS = [0, 1, 2**31 + 5, 2**64 - 1]
@@ -61,7 +61,7 @@ def test_truncated_games_equal_batchs(restart):
 
 
 def test_the_way_that_accelerators_take_gives_the_same_games(monkeypatch):
-    monkeypatch.setattr(_callbacks, "buffer_callback", None)
+    monkeypatch.setattr(_host, "buffer_callback", None)
     rules = Classic(players=2, pawns=1, max_turns=999)  # for which nothing is compiled yet
     env = sorry_env.jax.make(rules, auto_reset=True)
     assert "pure_callback" in str(jax.make_jaxpr(env.init)(KEY))

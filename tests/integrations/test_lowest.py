@@ -14,7 +14,7 @@ from packaging.requirements import Requirement
 import sorry_agents
 from sorry_agents.cli import main
 from sorry_env import Batch, Classic
-from sorry_env.core import cache
+from sorry_env._jit import cache
 
 RULES = Classic(players=2)
 

@@ -13,7 +13,7 @@ from open_spiel.python.algorithms import ismcts, mcts
 import sorry_env.openspiel  # noqa: F401 (registers the game)
 from sorry_env import CardRevenge, Classic, Game, IllegalActionError, RulesError, SorryError, TimesTable
 
-from env.support import CLASSIC_VARIANTS
+from support.games import CLASSIC_VARIANTS
 
 CARDS = ["1", "2", "3", "4", "5", "7", "8", "10", "11", "12", "sorry"]
 

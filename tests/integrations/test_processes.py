@@ -15,7 +15,7 @@ import sorry_env
 from sorry_env import CardRevenge, Classic, TimesTable
 from sorry_env.sb3 import SorryVecEnv
 
-from env.support import random_action
+from support.games import random_action
 
 # Short games, so that some end and restart.
 GAMES = [Classic(players=2, pawns=1), TimesTable(players=2, pawns=1), CardRevenge(players=2)]

@@ -17,7 +17,7 @@ from ray.rllib.core.rl_module import RLModuleSpec
 from sorry_env import Classic, Game, SorryError
 from sorry_env.rllib import MaskedModule, SorryMultiAgentEnv
 
-from env.support import every_layout, random_action
+from support.games import every_layout, random_action
 
 
 @pytest.fixture(autouse=True)

@@ -15,7 +15,7 @@ from sorry_env import Classic, Game, SorryError
 from sorry_env.sb3 import SorryVecEnv
 from sorry_env.torchrl import SorryTorchEnv
 
-from env.support import every_layout
+from support.games import every_layout
 
 QUICK = Classic(players=2, pawns=1)
 

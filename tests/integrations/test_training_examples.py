@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import sorry_agents
-from sorry_agents.checkpoints import Checkpoint
+from sorry_agents.store.checkpoints import Checkpoint
 
 
 def test_the_sweep_prunes_and_a_pruned_run_can_go_on(example, capsys):

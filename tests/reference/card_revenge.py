@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from .table import COLORS, USUAL_COLORS, Table, by_weight, choose
+from reference.table import COLORS, USUAL_COLORS, Table, by_weight, choose
 
 ORDERS = {
     "draw 1": 20, "draw 2": 20, "draw 3": 12, "draw 4": 6, "draw 5": 3, "draw 7": 2, "draw 9": 1,

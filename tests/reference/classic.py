@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import permutations
 from typing import NamedTuple
 
-from .table import COLORS, USUAL_COLORS, Table, choose
+from reference.table import COLORS, USUAL_COLORS, Table, choose
 
 ENTRY = {"red": 2, "blue": 17, "yellow": 32, "green": 47}
 CIRCLE = {"red": 4, "blue": 19, "yellow": 34, "green": 49}

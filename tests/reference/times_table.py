@@ -1,7 +1,7 @@
 """Times Table Sorry!: the classic moves, with a question wherever a sticker lies."""
 
-from .classic import Classic
-from .table import by_weight, choose
+from reference.classic import Classic
+from reference.table import by_weight, choose
 
 STICKERS = {
     **dict.fromkeys(range(2, 60, 6), "red"),

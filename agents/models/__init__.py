@@ -1,0 +1,1 @@
+"""The torch side: modules, the policy for Stable-Baselines3, saving and loading."""

@@ -1,0 +1,150 @@
+"""A MaskablePPO policy that scores the afterstate of each legal move."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from sb3_contrib.common.maskable.distributions import MaskableDistribution
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
+from torch import Tensor, nn
+
+from sorry_env import Rules, SorryError
+from sorry_env.internal import answer_count
+from sorry_env.lowlevel import Array
+
+from ..compiled.policy import ROLLS
+from ..store.checkpoints import Tensors
+from .features import Listing, listing_of
+from .nets import AfterstateNet
+from .scorer import ILLEGAL, Scores, checkpoint_tensors, score_moves
+
+_Masks = Array | Tensor | None
+_LOGITS_FOR_RETURN = 50.0  # With foresight, a move whose return is 0.02 better is e times as likely.
+
+
+class AfterstatePolicy(MaskableActorCriticPolicy):
+    """A policy that scores the position after each legal move, and so learns far sooner than a plain MLP.
+
+    Use it as `MaskablePPO(AfterstatePolicy, env, policy_kwargs={"rules": rules})`, which passes the first three
+    arguments. Every call that chooses needs action masks, and raises SorryError without them.
+
+    Args:
+        observation_space: The env's.
+        action_space: The env's.
+        lr_schedule: From the share of training that is left to the learning rate.
+        rules: The env's.
+        hidden: The sizes of the two hidden layers.
+        options: For `MaskableActorCriticPolicy`, such as `optimizer_class`.
+    """
+
+    _list_unmasked: Callable[[Tensor], Listing] | None = None  # serves `forward` where it is given no masks
+    _foreseeing = False  # If so, the values from `evaluate_actions` are followed by what the moves' scores foresee.
+
+    def __init__(
+        self, observation_space: spaces.Space[Any], action_space: spaces.Space[Any], lr_schedule: Schedule,
+        rules: Rules, hidden: tuple[int, ...] = (64, 32), **options: Any,
+    ) -> None:  # fmt: skip
+        self.rules, self.hidden = rules, hidden
+        super().__init__(observation_space, action_space, lr_schedule, **options)
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        self.net = AfterstateNet(self.rules, self.hidden, outputs=2)
+        self.answers = nn.Parameter(torch.zeros(ROLLS, answer_count(self.rules)))
+        self.optimizer = self.optimizer_class(self.parameters(), lr=lr_schedule(1), **self.optimizer_kwargs)  # type: ignore[call-arg]
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        return {**super()._get_constructor_parameters(), "rules": self.rules, "hidden": self.hidden}
+
+    def tensors(self) -> Tensors:
+        """The weights as a checkpoint holds them."""
+        return checkpoint_tensors(self.net, self.answers)
+
+    def _listing(self, obs: Tensor, action_masks: _Masks) -> Listing:
+        if action_masks is None:
+            raise SorryError("the afterstate policy needs action masks")
+        masks = action_masks.cpu() if isinstance(action_masks, Tensor) else action_masks
+        return listing_of(self.rules, obs.cpu(), np.asarray(masks).reshape(len(obs), -1), self.net.threads)
+
+    def _score(self, obs: Any, action_masks: _Masks) -> Scores:
+        listing = obs if isinstance(obs, Listing) else self._listing(obs, action_masks)
+        return score_moves(self.rules, self.net, self.answers, listing)
+
+    def forward(
+        self, obs: Tensor, deterministic: bool = False, action_masks: _Masks = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Choose an action for each observation.
+
+        Args:
+            obs: Shape (rows, observation_size).
+            deterministic: Whether to take the best action, or to sample.
+            action_masks: Shape (rows, action_count), nonzero for each legal action.
+
+        Returns:
+            The actions, the values and the actions' log-probabilities, shaped (rows,), (rows, 1) and (rows,).
+        """
+        listed = self._list_unmasked(obs) if self._list_unmasked and action_masks is None else obs
+        values, rows, actions, logits = self._score(listed, action_masks)
+        log_probs = _log_softmax(logits, rows, len(values))
+        keys = log_probs if deterministic else log_probs - torch.empty_like(log_probs).exponential_().log()  # Gumbel
+        leaders = torch.arange(len(rows), device=self.device).masked_fill(
+            keys < _row_max(keys, rows, len(obs))[rows], len(rows)
+        )
+        chosen = -_row_max(-leaders, rows, len(obs))
+        return actions[chosen], values[:, None], log_probs[chosen]
+
+    def evaluate_actions(
+        self, obs: Tensor, actions: Tensor, action_masks: _Masks = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Judge actions that were taken, for PPO's loss.
+
+        Args:
+            obs: Shape (rows, observation_size).
+            actions: Shape (rows,).
+            action_masks: Shape (rows, action_count), nonzero for each legal action.
+
+        Returns:
+            The values, the actions' log-probabilities and the entropies, shaped (rows, 1), (rows,) and (rows,).
+        """
+        values, rows, legal, logits = self._score(obs, action_masks)
+        size, taken = len(values), legal == actions[rows]
+        log_probs = _log_softmax(logits, rows, size)
+        if self._foreseeing:
+            values = torch.cat([values, logits[taken] / _LOGITS_FOR_RETURN])
+        entropies = -_row_sum(log_probs.exp() * log_probs, rows, size)
+        return values[:, None], _row_sum(log_probs * taken, rows, size), entropies
+
+    def get_distribution(self, obs: PyTorchObs, action_masks: _Masks = None) -> MaskableDistribution:
+        """The policy's distribution over each row's actions.
+
+        Args:
+            obs: Shape (rows, observation_size).
+            action_masks: Shape (rows, action_count), nonzero for each legal action.
+        """
+        _, rows, actions, scores = self._score(obs, action_masks)
+        log_probs = _log_softmax(scores, rows, len(obs))
+        logits = log_probs.new_full((len(obs), self.rules.layout.action_count), ILLEGAL)
+        return self.action_dist.proba_distribution(logits.index_put((rows, actions), log_probs))
+
+    def predict_values(self, obs: PyTorchObs) -> Tensor:
+        """The critic's estimate of the return, shaped (rows, 1).
+
+        Args:
+            obs: Shape (rows, observation_size).
+        """
+        return self._score(obs, np.zeros((len(obs), self.rules.layout.action_count), np.int8)).values[:, None]
+
+
+def _log_softmax(logits: Tensor, rows: Tensor, size: int) -> Tensor:
+    logits = logits - _row_max(logits.detach(), rows, size)[rows]
+    return logits - _row_sum(logits.exp(), rows, size).log().index_select(0, rows)
+
+
+def _row_sum(values: Tensor, rows: Tensor, size: int) -> Tensor:
+    return values.new_zeros(size).index_add(0, rows, values)
+
+
+def _row_max(values: Tensor, rows: Tensor, size: int) -> Tensor:
+    return values.new_zeros(size).scatter_reduce(0, rows, values, "amax", include_self=False)

@@ -1,0 +1,172 @@
+"""From a model of Stable-Baselines3 or torch to a checkpoint that plays as it does. Importing this loads torch.
+
+Each kind of checkpoint is tried in turn, until one plays as the model does.
+"""
+
+import contextlib
+import copy
+import dataclasses
+import functools
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from stable_baselines3.common.base_class import BaseAlgorithm
+from torch import Tensor, nn
+
+from sorry_env import AgentError, Rules
+from sorry_env.internal import as_path, as_rules, explained
+
+from ...nets import OnnxAgent, agent_from
+from ...store.checkpoints import SUFFIX, Checkpoint
+from .. import weights
+from .checking import Sample, check_agent, check_predictions, sample_choices
+from .pipeline import Critic, Pipeline, by_capture, by_tracing
+from .preprocessing import Normalizer, Transform, preprocessing_of
+from .trained import Trained, trained_from
+
+
+def save(
+    model: BaseAlgorithm | nn.Module, path: str | os.PathLike[str], rules: Rules, *, transform: Transform | None = None,
+    normalize: Normalizer | None = None, frames: int | None = None,
+) -> None:  # fmt: skip
+    """Write a model as a checkpoint, which `load` and every command take. The model is left as it was.
+
+    The checkpoint is first played against the model on at least 1,000 choices, and nothing is written if they
+    differ. A VecNormalize or VecFrameStack in the model's env is found and stored along.
+
+    Args:
+        model: A discrete-action model of Stable-Baselines3 or sb3-contrib. Or a torch module that takes a batch of
+            observations, float32 of shape (rows, observation_size), and gives a logit or value for each action, in
+            shape (rows, action_count); it may give (scores, values). If it has a second parameter that is required
+            or named for masks, that gets them, as booleans of the scores' shape.
+        path: The file to write, by custom NAME.safetensors. It is replaced if it exists, and its folder is made.
+        rules: Those that the model was trained on. `load` takes the checkpoint under any with the same layout.
+        transform: What your own wrapper did to observations, as a torch function of a batch of them (and of the
+            masks, if it has a second parameter). It may return a dict. By default nothing was done.
+        normalize: The VecNormalize or NormalizeObservation that it was trained behind, if its env is not attached.
+        frames: VecFrameStack's `n_stack`, from 1 to 256, if its env is not attached.
+
+    Raises:
+        AgentError: The model was made for other rules, what it saw cannot be known, it cannot be exported, the result
+            plays otherwise, or the file cannot be written.
+        SorryError: `path` is no path, or `frames` is out of range.
+    """
+    save_trained(trained_from(model), as_path(path), as_rules(rules), transform, normalize, frames)
+
+
+def save_trained(
+    trained: Trained, path: Path, rules: Rules, transform: Transform | None, normalize: Normalizer | None,
+    frames: int | None,
+) -> None:  # fmt: skip
+    if path.suffix.lower() in (".zip", ".py"):  # It could not be loaded, and might replace the model's own file.
+        raise AgentError(f"a checkpoint is no {path.suffix} file; call it {path.with_suffix(SUFFIX)}")
+    own = trained.rules
+    if own and dataclasses.replace(own, max_turns=rules.max_turns) != rules:
+        raise AgentError(f"the model was made for {own}, not for {rules}; save it with those, and load it with any")
+    checkpoint = _checked_checkpoint(trained, rules, transform, normalize, frames)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        checkpoint.write(path)
+    except OSError as error:
+        raise AgentError(f"cannot write {path}: {error.strerror}") from None
+
+
+def checkpoint_of(model: object, rules: Rules) -> Checkpoint:
+    """What `save` would write, under the model's own rules if it tells them."""
+    trained = trained_from(model)
+    return _checked_checkpoint(trained, trained.rules or rules, None, None, None)
+
+
+def _checked_checkpoint(
+    trained: Trained, rules: Rules, transform: Transform | None, normalize: Normalizer | None, frames: int | None
+) -> Checkpoint:
+    actions = getattr(trained.net, "action_space", None) if trained.model else None
+    if actions and not (
+        isinstance(actions, spaces.Discrete) and (actions.start, actions.n) == (0, rules.layout.action_count)
+    ):
+        raise AgentError(
+            f"the model's actions have the shape of {actions}, but {rules} has {rules.layout.action_count}"
+        )
+    try:
+        with _left_as_it_was([each for each in (trained.net, transform) if isinstance(each, nn.Module)]):
+            preprocessing = preprocessing_of(trained, rules, transform, normalize, frames)
+            pipeline = Pipeline(trained.net, preprocessing, rules).eval()
+            samples = sample_choices(pipeline, rules)
+            if trained.model:
+                check_predictions(trained.model, pipeline, preprocessing, rules, samples)
+            makers = [
+                functools.partial(_as_graphs, exporter, pipeline, rules, samples)
+                for exporter in (by_tracing, by_capture)
+            ]
+            compiled = [] if preprocessing.is_needed else [functools.partial(weights.checkpoint_of, trained.net, rules)]
+            return _first_that_agrees([*compiled, *makers], samples)
+    except AgentError:
+        raise
+    except Exception as error:  # The user's own code has run.
+        raise AgentError(f"the model cannot be run on {rules}: {explained(error)}") from error
+
+
+def _first_that_agrees(makers: list[Callable[[], Checkpoint]], samples: list[Sample]) -> Checkpoint:
+    for make in makers:
+        try:
+            checkpoint = _through_a_file(make())
+            has_values = "value_graph" in checkpoint.tensors or "value.0.bias" in checkpoint.tensors
+            check_agent(agent_from(checkpoint, "the checkpoint", checkpoint.rules), samples, has_values)
+            return checkpoint
+        except Exception as error:  # The exporters fail in any way.
+            problem = error
+    cause = str(problem.__cause__ or problem).strip().partition("\n")[0][:300]
+    raise AgentError(
+        f"no checkpoint plays as this model does: {cause}. Nets and transforms must be torch operations that neither "
+        "branch on the data nor draw random numbers; any other can play as an object with an act method"
+    ) from problem
+
+
+def _through_a_file(checkpoint: Checkpoint) -> Checkpoint:
+    """So that what is checked is what a reader gets."""
+    with tempfile.TemporaryDirectory() as folder:
+        checkpoint.write(Path(folder, "checkpoint"))
+        return Checkpoint.read(Path(folder, "checkpoint"))
+
+
+def _as_graphs(
+    exporter: Callable[[nn.Module, dict[str, Tensor], list[str]], bytes], pipeline: Pipeline, rules: Rules,
+    samples: list[Sample],
+) -> Checkpoint:  # fmt: skip
+    sample = max(samples, key=lambda sample: len(sample.masks))
+    arrays = {"observations": sample.observations, "masks": sample.masks}
+    if pipeline.memory_size:
+        arrays["memory"] = np.zeros((len(sample.masks), pipeline.memory_size), np.float32)
+    inputs = {name: torch.tensor(array, device=pipeline.device) for name, array in arrays.items()}
+    graphs = {"graph": exporter(pipeline, inputs, ["scores", "next_memory"] if pipeline.memory_size else ["scores"])}
+    if sample.values is not None:
+        graphs["value_graph"] = exporter(Critic(pipeline).eval(), inputs, ["values"])
+    tensors = {name: np.frombuffer(graph, np.uint8) for name, graph in graphs.items()}
+    return Checkpoint(rules, {"name": OnnxAgent.architecture}, tensors)
+
+
+@contextlib.contextmanager
+def _left_as_it_was(nets: list[nn.Module]) -> Iterator[None]:
+    """Puts back each layer's mode, a policy's last distribution, and torch's generator."""
+    modes = {layer: layer.training for net in nets for layer in net.modules()}
+    distributions = {net: vars(net)["action_dist"] for net in nets if "action_dist" in vars(net)}
+    validates = torch.distributions.Distribution._validate_args
+    try:
+        torch.distributions.Distribution.set_default_validate_args(False)  # Those checks branch on the data.
+        for net, distribution in distributions.items():
+            vars(net)["action_dist"] = copy.copy(distribution)
+        for net in nets:
+            net.eval()
+        with torch.random.fork_rng(devices=[]), torch.no_grad():
+            yield
+    finally:
+        torch.distributions.Distribution.set_default_validate_args(validates)
+        for net, distribution in distributions.items():
+            vars(net)["action_dist"] = distribution
+        for layer, training in modes.items():
+            layer.training = training

@@ -1,0 +1,228 @@
+"""What was done to our observations before a net saw them. Where that cannot be known, saving is refused."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import gymnasium
+import numpy as np
+import torch
+from gymnasium.wrappers import NormalizeObservation
+from stable_baselines3.common.policies import BasePolicy
+from stable_baselines3.common.vec_env import (
+    DummyVecEnv,
+    VecCheckNan,
+    VecEnv,
+    VecEnvWrapper,
+    VecFrameStack,
+    VecMonitor,
+    VecNormalize,
+    VecVideoRecorder,
+)
+from torch import Tensor
+
+from sorry_env import AgentError, Game, Rules, SorryError
+from sorry_env.internal import as_int
+from sorry_env.lowlevel import Array
+
+from ..policy import AfterstatePolicy
+from ..scorer import MoveScorer
+from .trained import Trained
+
+Seen: TypeAlias = Tensor | dict[str, Tensor]
+Transform: TypeAlias = Callable[[Tensor], Seen] | Callable[[Tensor, Tensor], Seen]
+if TYPE_CHECKING:
+    GymNormalizer: TypeAlias = NormalizeObservation[Any, Any]
+else:  # How many parameters it takes depends on Gymnasium's version.
+    GymNormalizer = NormalizeObservation
+Normalizer: TypeAlias = VecNormalize | GymNormalizer
+
+MAX_FRAMES = 256
+_HARMLESS = (VecCheckNan, VecMonitor, VecVideoRecorder)
+_PASS_TRANSFORM = "pass transform=, a torch function that does the same to a batch of our observations"
+_PASS_NORMALIZE = "pass normalize=, the VecNormalize or NormalizeObservation that holds the statistics"
+
+
+@dataclass(frozen=True)
+class Preprocessing:
+    """First the transform; then the steps in order, each a normalizer or a number of frames to stack."""
+
+    transform: Transform | None = None
+    steps: tuple[Normalizer | int, ...] = ()
+
+    @property
+    def is_needed(self) -> bool:
+        return self.transform is not None or bool(self.steps)
+
+    @property
+    def frames(self) -> int:
+        return next((step for step in self.steps if isinstance(step, int)), 1)
+
+    @property
+    def normalizes(self) -> bool:
+        return not all(isinstance(step, int) for step in self.steps)
+
+    def transformed(self, observations: Tensor, masks: Tensor) -> Any:
+        return observations if self.transform is None else call_with_masks(self.transform, observations, masks)
+
+
+def call_with_masks(function: Callable[..., Any], observations: object, masks: Tensor) -> Any:
+    """The masks are given to a function that needs a second argument, or has one that is named for them."""
+    try:
+        parameters = list(inspect.signature(getattr(function, "forward", function)).parameters.values())[1:2]
+    except ValueError:  # one of torch's own
+        parameters = []
+    plain = [each for each in parameters if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)]
+    wants = any(each.default is each.empty or "mask" in each.name for each in plain)
+    return function(observations, masks) if wants else function(observations)
+
+
+def preprocessing_of(
+    trained: Trained, rules: Rules, transform: Transform | None, normalize: Normalizer | None, frames: int | None
+) -> Preprocessing:
+    """What the caller gives, and what the model's env shows."""
+    if transform is not None and not callable(transform):
+        raise AgentError(f"transform must be a function or a torch module, not a {type(transform).__name__}")
+    if not isinstance(normalize, VecNormalize | NormalizeObservation | None):
+        raise AgentError(f"normalize must be a VecNormalize or NormalizeObservation, not a {type(normalize).__name__}")
+    if isinstance(trained.net, AfterstatePolicy | MoveScorer):
+        if transform is not None or frames not in (None, 1) or (normalize and getattr(normalize, "norm_obs", True)):
+            raise AgentError(
+                f"{type(trained.net).__name__} rebuilds the game from our observations as they are, so it takes no "
+                "transform=, normalize= or frames="
+            )
+        return Preprocessing()
+    wrappers = _vec_wrappers(trained.env)
+    stackers = [each for each in wrappers if isinstance(each, VecFrameStack)]
+    normalizer = normalize or _only([each for each in wrappers if isinstance(each, VecNormalize)], "VecNormalize")
+    normalizer = normalizer or (_lone_gym_normalizer(trained.env) if transform is None else None)
+    stacker = _only(stackers, "VecFrameStack")
+    frames = (
+        as_int(frames, "frames", 1, MAX_FRAMES) if frames is not None else stacker.stacked_obs.n_stack if stacker else 1
+    )
+    result = Preprocessing(transform, _in_order(trained, normalizer, frames))
+    if isinstance(trained.net, BasePolicy):
+        _check_nothing_is_missing(trained, rules, result, normalizer)
+    return result
+
+
+def _vec_wrappers(env: VecEnv | None) -> list[VecEnvWrapper]:
+    """Outermost first."""
+    return [env, *_vec_wrappers(env.venv)] if isinstance(env, VecEnvWrapper) else []
+
+
+def _only(wrappers: list[Any], what: str) -> Any:
+    if len(wrappers) > 1:
+        raise AgentError(f"the model stands behind {what} twice, which a checkpoint cannot hold")
+    return wrappers[0] if wrappers else None
+
+
+def _gym_envs(env: VecEnv | None) -> list[gymnasium.Env[Any, Any]]:
+    """Those that live in this process."""
+    return env.unwrapped.envs if env and isinstance(env.unwrapped, DummyVecEnv) else []
+
+
+def _lone_gym_normalizer(env: VecEnv | None) -> GymNormalizer | None:
+    """Several envs have several sets of statistics, and none is the model's."""
+    envs, changing = _gym_envs(env), []
+    layer = envs[0] if len(envs) == 1 else None
+    while isinstance(layer, gymnasium.Wrapper):
+        changing += [layer] if isinstance(layer, gymnasium.ObservationWrapper) else []
+        layer = layer.env
+    return changing[0] if len(changing) == 1 and type(changing[0]) is NormalizeObservation else None
+
+
+def _in_order(trained: Trained, normalizer: Normalizer | None, frames: int) -> tuple[Normalizer | int, ...]:
+    stacking = (frames,) if frames > 1 else ()
+    if normalizer is None or not getattr(normalizer, "norm_obs", True):
+        return stacking
+    statistics: Any = normalizer.obs_rms
+    counts = [each.count for each in (statistics.values() if isinstance(statistics, dict) else [statistics])]
+    if min(counts) < 1 and getattr(trained.model, "num_timesteps", 0):
+        raise AgentError(f"the model has learned, but its normalizer has seen nothing; {_PASS_NORMALIZE}")
+    # Statistics of the shape that the net takes were gathered after the stacking.
+    last = normalizer.observation_space.shape == getattr(getattr(trained.net, "observation_space", None), "shape", None)
+    return (*stacking, normalizer) if last else (normalizer, *stacking)
+
+
+def _check_nothing_is_missing(
+    trained: Trained, rules: Rules, found: Preprocessing, normalizer: Normalizer | None
+) -> None:
+    env, space = trained.env, trained.net.observation_space
+    if env and any(env.env_is_wrapped(gymnasium.ActionWrapper)):
+        raise AgentError("the model's env changes its actions, so they are not ours; play it as an object with `act`")
+    untouched = _are_ours(_newest_frame(trained.last_seen, rules, found), rules)
+    # A VecNormalize that scaled only the rewards has left our own observations in the model.
+    if trained.last_unnormalized is not None and normalizer is None and not untouched:
+        raise AgentError(f"the model was trained behind VecNormalize, whose statistics it lacks; {_PASS_NORMALIZE}")
+    if found.normalizes and untouched:
+        raise AgentError(
+            "the model last saw our observations as they are, so it was not trained behind this normalizer"
+        )
+    entered = _newest_frame(trained.last_unnormalized if found.normalizes else trained.last_seen, rules, found)
+    if found.transform is not None:
+        _check_transform(None if isinstance(normalizer, NormalizeObservation) else env, found)
+    elif not isinstance(normalizer, NormalizeObservation):
+        if trained.orphaned and not found.steps:
+            raise AgentError(
+                "a policy without its model does not tell what was done to its observations; save the model, or "
+                "pass normalize= or transform= (transform=lambda seen: seen says that nothing was done)"
+            )
+        _check_wrappers(env, found)
+        _check_space(space, rules, found, trust_bounds=entered is not None)
+        if entered is not None and not _are_ours(entered, rules):
+            raise AgentError(
+                f"the model's last observations are not those of {rules}; give the rules that it was trained on or, "
+                f"if the observations were changed, {_PASS_TRANSFORM}"
+            )
+
+
+def _check_wrappers(env: VecEnv | None, found: Preprocessing) -> None:
+    if env and any(env.env_is_wrapped(NormalizeObservation)):
+        raise AgentError(f"each of the model's envs normalises in its own way; {_PASS_NORMALIZE} of one of them")
+    if env and any(env.env_is_wrapped(gymnasium.ObservationWrapper)):
+        raise AgentError(f"a wrapper of the model's env changes the observations; {_PASS_TRANSFORM}")
+    # With no other step, the model's last observations show whether a wrapper changed them.
+    for wrapper in _vec_wrappers(env) if found.steps else ():
+        if type(wrapper) not in (*_HARMLESS, VecFrameStack, VecNormalize):
+            raise AgentError(f"{type(wrapper).__name__} may change the observations; {_PASS_TRANSFORM}")
+
+
+def _check_space(space: gymnasium.Space[Any], rules: Rules, found: Preprocessing, trust_bounds: bool) -> None:
+    size = rules.layout.observation_size
+    if space.shape != (found.frames * size,):
+        stacked, rest = divmod(space.shape[0], size) if space.shape and len(space.shape) == 1 else (0, 1)
+        advice = _PASS_TRANSFORM if rest else f"if it stacked frames, pass frames={stacked}"
+        raise AgentError(f"the model takes observations of shape {space.shape}, but {rules} has ({size},); {advice}")
+    if not (trust_bounds or found.steps or np.array_equal(getattr(space, "high", ()), rules.layout.high)):
+        raise AgentError(f"the model's observation space is not that of {rules}; {_PASS_TRANSFORM}")
+
+
+def _newest_frame(seen: Any, rules: Rules, found: Preprocessing) -> Any:
+    return seen[..., -rules.layout.observation_size :] if found.frames > 1 and isinstance(seen, np.ndarray) else seen
+
+
+def _are_ours(observations: Any, rules: Rules) -> bool:
+    try:
+        return isinstance(observations, np.ndarray) and all(
+            Game.from_observation(rules, row) for row in observations[:64]
+        )
+    except SorryError:
+        return False
+
+
+def _check_transform(env: VecEnv | None, found: Preprocessing) -> None:
+    """Against what the wrappers of an env in this process last made of the same observation."""
+    try:
+        game = _gym_envs(env)[0].get_wrapper_attr("game")
+    except (IndexError, AttributeError, SorryError):  # It is elsewhere, not ours, or was never reset.
+        return
+    made = found.transformed(
+        torch.from_numpy(game.observation()[None]), torch.from_numpy(game.action_mask()[None] != 0)
+    )
+    wanted: dict[str | None, Array] = env.unwrapped.buf_obs  # type: ignore[union-attr]
+    for key, part in (made if isinstance(made, dict) else {None: made}).items():
+        own = torch.as_tensor(part).detach().cpu().numpy()[0]
+        if key not in wanted or own.shape != wanted[key][0].shape or not np.allclose(own, wanted[key][0], atol=1e-4):
+            raise AgentError("the transform does not give what the wrappers of the model's env gave")

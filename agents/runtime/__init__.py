@@ -1,0 +1,1 @@
+"""Other processes: workers, child programs, signals and warming up."""

@@ -1,0 +1,157 @@
+"""Sending work to other processes or machines, through any `concurrent.futures` executor."""
+
+import contextlib
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from concurrent.futures import (
+    BrokenExecutor,
+    CancelledError,
+    Executor,
+    Future,
+    InvalidStateError,
+    ProcessPoolExecutor,
+    wait,
+)
+from typing import Any, TypeVar
+
+from sorry_env import SorryError
+from sorry_env.internal import as_int
+
+_MAX_WINDOWS_WORKERS = 61
+_POLL_SECONDS = 2.0
+_Value = TypeVar("_Value")
+
+
+def _set_up_worker() -> None:
+    """Ctrl-C is the parent's business, and a worker must not outlive a parent that was killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def follow_parent() -> None:
+        parent = multiprocessing.parent_process()
+        if parent:
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=follow_parent, daemon=True).start()
+
+
+class _CancellableFuture(Future[Any]):
+    """When its workers are ended, a pool fails all futures, and Python 3.11 trips over those that were cancelled."""
+
+    def set_exception(self, exception: BaseException | None) -> None:
+        with contextlib.suppress(InvalidStateError):
+            super().set_exception(exception)
+
+
+class _Pool(ProcessPoolExecutor):
+    def submit(self, function: Callable[..., _Value], /, *arguments: Any, **options: Any) -> Future[_Value]:
+        future = super().submit(function, *arguments, **options)
+        future.__class__ = _CancellableFuture
+        return future
+
+
+@contextlib.contextmanager
+def executor_for(workers: int = 1, scheduler: str | None = None) -> Iterator[Executor | None]:
+    """A context manager that gives workers for `executor=`, and stops its own at the end.
+
+    Local workers are spawned, so a script must use them under `if __name__ == "__main__":`.
+
+    Args:
+        workers: How many processes on this machine, from 1 to 1,024. Windows allows 61, so more are cut to that.
+        scheduler: A Dask scheduler's address, such as "tcp://127.0.0.1:8786". Then `workers` is not used.
+
+    Yields:
+        The Dask cluster's executor, a pool of processes, or None for one worker, which means this process.
+
+    Raises:
+        SorryError: `workers` is out of range, Dask is not installed, the scheduler cannot be reached, or a worker or
+            the scheduler is lost.
+    """
+    if not scheduler and as_int(workers, "workers", 1, 1024) == 1:
+        yield None
+        return
+    with _cluster(scheduler) if scheduler else _pool(workers) as executor, explaining_losses():
+        yield executor
+
+
+@contextlib.contextmanager
+def explaining_losses() -> Iterator[None]:
+    try:
+        yield
+    except BrokenExecutor as error:
+        raise SorryError(f"a worker failed, perhaps for lack of memory or by an agent's exit: {error}") from error
+    except CancelledError as error:
+        raise SorryError("the work was cancelled: the scheduler was lost or shut down") from error
+
+
+@contextlib.contextmanager
+def _pool(workers: int) -> Iterator[Executor]:
+    if sys.platform == "win32" and workers > _MAX_WINDOWS_WORKERS:
+        warnings.warn(f"Windows allows {_MAX_WINDOWS_WORKERS} workers, not {workers}", stacklevel=1)
+        workers = _MAX_WINDOWS_WORKERS
+    others = set(multiprocessing.active_children())
+    # Spawned, because a forked copy of torch's or a BLAS's threads can hang.
+    with _Pool(workers, multiprocessing.get_context("spawn"), _set_up_worker) as pool:
+        try:
+            yield pool
+        except BaseException:
+            for worker in set(multiprocessing.active_children()) - others:
+                worker.terminate()  # Its work may take minutes, and nobody waits for it now.
+            raise
+
+
+@contextlib.contextmanager
+def _cluster(address: str) -> Iterator[Executor]:
+    try:
+        import distributed
+    except ImportError:
+        raise SorryError('a scheduler needs Dask: run pip install "sorry-env[dask]"') from None
+    try:
+        client = distributed.Client(address, set_as_default=False, timeout=10)
+    except (OSError, ValueError) as error:
+        raise SorryError(f"cannot reach the Dask scheduler at {address}: {error}") from None
+    done = threading.Event()
+
+    def look_for_workers(had_some: bool) -> bool:
+        has_some = bool(client.nthreads())
+        if had_some and not has_some:
+            warnings.warn(f"the scheduler has no worker; waiting for one: dask worker {address}", stacklevel=1)
+        return has_some
+
+    def watch(had_some: bool) -> None:
+        with contextlib.suppress(Exception):  # A lost scheduler is reported by the work itself.
+            while not done.wait(_POLL_SECONDS):
+                had_some = look_for_workers(had_some)
+
+    with client:
+        threading.Thread(target=watch, args=[look_for_workers(True)], daemon=True).start()
+        try:
+            yield client.get_executor(pure=False)
+        finally:
+            done.set()
+
+
+def interruptibly(function: Callable[..., _Value], *arguments: Any) -> _Value:
+    """Python handles Ctrl-C only between compiled calls, so a long one runs in a thread, which is then left to end."""
+    future: Future[_Value] = Future()
+
+    def call() -> None:
+        try:
+            future.set_result(function(*arguments))
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=call, daemon=True).start()
+    while not wait([future], timeout=0.2).done:
+        pass
+    return future.result()
+
+
+def usable_cores() -> int:
+    """Those that this process may run on, which in a container or a cluster's job are fewer than the machine's."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,1 @@
+"""What is kept on disk: checkpoints, the shipped nets and run folders."""

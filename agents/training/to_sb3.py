@@ -1,0 +1,98 @@
+"""From a checkpoint back to a Stable-Baselines3 model."""
+
+import os
+import warnings
+from typing import Any
+
+import gymnasium
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.env_util import is_wrapped
+from stable_baselines3.common.vec_env import VecEnv, unwrap_vec_normalize
+from torch import nn
+
+from sorry_env import AgentError, Rules
+from sorry_env.internal import as_path, shown, tidy
+
+from ..compiled.mlp import ACTIVATIONS
+from ..loading import BUILT_IN, find_checkpoint, path_in
+from ..models.policy import AfterstatePolicy
+from ..models.weights import CRITIC, check_whole, has_critic, hidden_sizes, load_policy, reads
+from ..nets import MlpAgent, PolicyAgent
+from ..store.checkpoints import Checkpoint
+from .algorithms.ppo import sb3_options
+from .folder import RunFolder
+from .recipe import Recipe
+
+_IMITATE = 'imitate it first, with sorry_agents.train("quick", settings={"init": ...}), and pass that run'
+
+
+def to_sb3(path: str | os.PathLike[str], env: VecEnv | gymnasium.Env[Any, Any], **options: object) -> MaskablePPO:
+    """A MaskablePPO with a checkpoint's weights, which plays as the checkpoint does and can learn on.
+
+    Its optimiser and count of steps are new, and its learning rate is SB3's 0.0003. Its other settings are the run's,
+    or a recipe's defaults, with `n_steps` such that an update has as many steps as it had there. It is plain
+    PPO, without `ppo.foresight`.
+
+    Args:
+        path: A run folder, or a checkpoint of `AfterstatePolicy` or of a plain MLP.
+        env: To learn in. It may have other players and variants, where the net can read them.
+        **options: Any of MaskablePPO's arguments but `policy` and `policy_kwargs`.
+
+    Raises:
+        AgentError: The checkpoint is of another kind, or does not fit the env.
+    """
+    if isinstance(path, str) and not path_in(path) and (":" in path[2:] or tidy(path) in BUILT_IN):
+        raise AgentError(f"{shown(path)} is no PPO checkpoint; {_IMITATE}")
+    file = find_checkpoint(os.fspath(as_path(path)))
+    checkpoint = Checkpoint.read(file)
+    architecture = checkpoint.architecture.get("name")
+    if architecture not in (PolicyAgent.architecture, MlpAgent.architecture):
+        raise AgentError(f"{file} holds a net of the kind {shown(architecture)}, which SB3 cannot train; {_IMITATE}")
+    if fixed := {"policy", "policy_kwargs"} & set(options):
+        raise AgentError(f"the checkpoint decides {' and '.join(sorted(fixed))}")
+    check_whole(checkpoint)
+    rules = _rules_of(env, checkpoint)
+    run = next((folder for folder in list(file.absolute().parents)[:2] if (folder / "recipe.toml").is_file()), None)
+    ppo = (RunFolder(run).recipe() if run else Recipe()).ppo
+    n_steps = max(ppo.games * ppo.horizon // getattr(env, "num_envs", 1), ppo.horizon)
+    settings: dict[str, Any] = sb3_options(ppo) | {"n_steps": n_steps} | options
+    if architecture == PolicyAgent.architecture:
+        net = {"rules": rules, "hidden": tuple(hidden_sizes(checkpoint))}
+        model = MaskablePPO(AfterstatePolicy, env, policy_kwargs=net, **settings)
+    else:
+        model = MaskablePPO("MlpPolicy", env, policy_kwargs=_mlp_options(checkpoint), **settings)
+    load_policy(model.policy, checkpoint)
+    if not has_critic(checkpoint):
+        warnings.warn(f"{file} holds no critic, so the model's is new", stacklevel=2)
+    return model
+
+
+def _mlp_options(checkpoint: Checkpoint) -> dict[str, Any]:
+    activation = next(name for name in ACTIVATIONS if tidy(name) == tidy(checkpoint.architecture["activation"]))
+    actor, critic = hidden_sizes(checkpoint), hidden_sizes(checkpoint, CRITIC if has_critic(checkpoint) else "")
+    return {"net_arch": {"pi": actor, "vf": critic}, "activation_fn": getattr(nn, activation)}
+
+
+def _rules_of(env: Any, checkpoint: Checkpoint) -> Rules:
+    """The env's, once it is known that the net sees there what it was trained on."""
+    if not isinstance(env, VecEnv | gymnasium.Env):
+        raise AgentError(f"env must be a SorryVecEnv, another VecEnv or a Gymnasium env, not {shown(env)}")
+    try:
+        rules = env.get_attr("rules", [0])[0] if isinstance(env, VecEnv) else env.get_wrapper_attr("rules")
+    except AttributeError:
+        rules = checkpoint.rules
+    if not reads(checkpoint, rules):
+        raise AgentError(f"the checkpoint was made for {checkpoint.rules}, and its net does not read {rules}")
+    layout, actions = rules.layout, env.action_space
+    if (env.observation_space.shape, getattr(actions, "n", 0)) != ((layout.observation_size,), layout.action_count):
+        raise AgentError(f"the env has {env.observation_space} and {actions}, which are not those of {rules}")
+    if _changes_observations(env):
+        raise AgentError("the env changes the observations, and the checkpoint's net knows only the game's own")
+    return rules
+
+
+def _changes_observations(env: VecEnv | gymnasium.Env[Any, Any]) -> bool:
+    if isinstance(env, VecEnv):
+        normalizer = unwrap_vec_normalize(env)
+        return bool(normalizer and normalizer.norm_obs) or env.env_is_wrapped(gymnasium.ObservationWrapper, [0])[0]
+    return is_wrapped(env, gymnasium.ObservationWrapper)

@@ -1,0 +1,205 @@
+"""Telling agents with memory which episode and seat each row belongs to."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from .._state.buffers import upgraded
+from .._state.history import events_since, origin_of
+from .._util.inputs import as_actions, as_array
+from ..engine.records import NOBODY, Array
+from ..game import Game
+from ..games.rules import Rules
+from ..moves import Move
+from .view import Chronicle, View, view_of
+
+_GIVEN = -2  # in place of a first seat
+
+
+class Episode:
+    """One game, as the agents with memory in it know it."""
+
+    def __init__(self, rules: Rules) -> None:
+        self.id = secrets.randbits(63)  # Unlike a count, it stays unique when envs are pickled.
+        self.asked: dict[int, Any] = {}  # by seat: the agent that has chosen there
+        self._chronicle = Chronicle(rules)
+
+    def game(self) -> Game:
+        raise NotImplementedError
+
+    def choice(self, seed: int) -> tuple[View, list[Move]]:
+        game = self.game()
+        return view_of(game, seed, self._chronicle), game.legal_moves()
+
+    def end(self) -> None:
+        for agent in {id(agent): agent for agent in self.asked.values()}.values():
+            if hasattr(agent, "forget"):
+                agent.forget(self.id)
+
+
+@dataclass(frozen=True, eq=False)
+class Episodes:
+    """Which episode and seat each row belongs to. An agent whose `has_memory` is true gets it as `episodes=`.
+
+    Attributes:
+        ids: int64, shape (rows,). The same throughout an episode, and never used for another. It tells nothing of the
+            deal.
+        seats: int64, shape (rows,). The seat that is to choose.
+        new: bool, shape (rows,). Whether this is the seat's first choice in the episode, so that its memory begins
+            anew.
+
+    Raises:
+        SorryError: The arrays differ in length, or do not hold whole numbers.
+    """
+
+    ids: Array
+    seats: Array
+    new: Array
+    _sources: Sequence[Episode] | None = field(default=None, repr=False, kw_only=True)
+
+    def __post_init__(self) -> None:
+        size = len(as_array(self.ids, "the episodes' ids", np.int64, (None,)))
+        for name, kind in (("ids", np.int64), ("seats", np.int64), ("new", np.bool_)):
+            object.__setattr__(self, name, as_array(getattr(self, name), f"the episodes' {name}", kind, (size,)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.ids, self.seats, self.new)  # The games themselves stay behind.
+
+
+def choices_in(episodes: Episodes, seeds: Array) -> list[tuple[View, list[Move]]] | None:
+    """Each row's view and legal moves; None if the caller of `act` had only observations."""
+    if episodes._sources is None:
+        return None
+    return [source.choice(seed) for source, seed in zip(episodes._sources, seeds.tolist(), strict=True)]
+
+
+def has_memory(agent: object) -> bool:
+    return getattr(agent, "has_memory", False) is True
+
+
+def _episodes_for(agent: object, sources: Sequence[Episode], seats: Array) -> Episodes:
+    pairs = list(zip(sources, seats.tolist(), strict=True))
+    new = np.array([seat not in source.asked for source, seat in pairs])
+    for source, seat in pairs:
+        source.asked[seat] = agent
+    return Episodes(np.array([source.id for source in sources]), seats, new, _sources=sources)
+
+
+# At a table of many games
+
+
+class _SeatedEpisode(Episode):
+    """The kernel keeps no past, so it is played again here, if anyone asks."""
+
+    def __init__(self, rules: Rules, beginning: tuple[int, int] | Array) -> None:
+        super().__init__(rules)
+        self._rules, self._beginning = rules, beginning  # a seed and the first seat, or a record
+        self.actions: list[int] = []  # those that were not forced
+        self._game: Game | None = None
+        self._played = 0
+
+    def game(self) -> Game:
+        if self._game is None:
+            self._game, self._played = self._first_choice(), 0
+        game = self._game
+        for action in self.actions[self._played :]:
+            if not game._try_step(action):  # The table put a random one in its place.
+                game._step_at_random()
+            game._skip_forced()
+        self._played = len(self.actions)
+        return game
+
+    def _first_choice(self) -> Game:
+        if isinstance(self._beginning, tuple):
+            seed, first = self._beginning
+            game = Game(self._rules, seed, None if first == NOBODY else first)
+        else:
+            game = Game._from_record(self._rules, upgraded(self._beginning, self._rules))
+            game.resolve_chance()
+        game._skip_forced()
+        return game
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_game": None, "_chronicle": Chronicle(self._rules)}  # A pickled Game loses its past.
+
+
+class EpisodeLog:
+    """The episodes of a table's rows. It notes actions only from when an agent with memory sits down."""
+
+    def __init__(self, rules: Rules, size: int) -> None:
+        self.active = False
+        self._rules = rules
+        self._seeds, self._firsts = np.zeros(size, np.uint64), np.zeros(size, np.int64)
+        self._given: Array | None = None  # the records from which rows began, where their `_firsts` is _GIVEN
+        self._episodes: dict[int, _SeatedEpisode] = {}
+
+    def begin(self, rows: Array, seeds: Array, firsts: Array) -> None:
+        self.end(rows)
+        self._seeds[rows], self._firsts[rows] = seeds, firsts
+
+    def begin_from(self, rows: Array, states: Array) -> None:
+        self.end(rows)
+        size = len(self._firsts)
+        self._given = np.zeros(size, states.dtype) if self._given is None else upgraded(self._given, self._rules)
+        self._given[rows], self._firsts[rows] = states, _GIVEN
+
+    def note(self, rows: Array, actions: Array) -> None:
+        for row, action in zip(rows.tolist(), actions.tolist(), strict=True):
+            self._episode(row).actions.append(action)
+
+    def end(self, rows: Array) -> None:
+        for row in self._episodes.keys() & rows.tolist() if self._episodes else ():
+            self._episodes.pop(row).end()
+
+    def episodes_for(self, agent: object, rows: Array, seats: Array) -> Episodes:
+        return _episodes_for(agent, [self._episode(row) for row in rows.tolist()], seats)
+
+    def _episode(self, row: int) -> _SeatedEpisode:
+        if row not in self._episodes:
+            first = int(self._firsts[row])
+            given = self._given[[row]] if self._given is not None and first == _GIVEN else None
+            beginning = (int(self._seeds[row]), first) if given is None else given
+            self._episodes[row] = _SeatedEpisode(self._rules, beginning)
+        return self._episodes[row]
+
+
+# In a single Game
+
+
+class _FollowedEpisode(Episode):
+    """How far one agent has followed a Game and its copies. It ends when they are all gone."""
+
+    def __init__(self, game: Game) -> None:
+        super().__init__(game.rules)
+        self.last_asked = game.copy()
+        self.action: int | None = None
+
+    def game(self) -> Game:
+        return self.last_asked
+
+    def __del__(self) -> None:
+        self.end()
+
+
+def ask_about(agent: Any, game: Game) -> int:
+    """The agent's action for the seat to act. It may be illegal."""
+    seen = game.observation()[None], game.action_mask()[None], np.array([game.move_seed], np.uint64)
+    if not has_memory(agent):
+        return int(as_actions(agent.act(*seen), 1)[0])
+    if len(legal := game.legal_actions()) == 1:  # A memory never holds forced moves, here or in training.
+        return legal[0]
+    past = game._known_past()
+    followers = origin_of(past).followers
+    episode = followers.get(id(agent))
+    news = episode and events_since(episode.last_asked._known_past(), past)
+    if news is None:  # Its memory is of another line of play, if it has any.
+        episode = followers[id(agent)] = _FollowedEpisode(game)
+    assert episode
+    if news or episode.action is None:
+        episode.last_asked, episode.action = game.copy(), None
+        episodes = _episodes_for(agent, [episode], np.array([game.player]))
+        episode.action = int(as_actions(agent.act(*seen, episodes=episodes), 1)[0])
+    return episode.action

@@ -1,0 +1,174 @@
+"""A game as one seat may know it, in the table's own colours."""
+
+import functools
+import random
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from .._state.history import Past, events_since, origin_of
+from ..engine.records import Array
+from ..errors import AgentError
+from ..game import Game
+from ..games.rules import Rules
+from ..games.spec import Question
+from ..moves import Move, Place
+from . import story as story
+
+_RECENT_EVENTS = 8
+
+
+@dataclass(frozen=True)
+class Event:
+    """Something that everyone at the table saw.
+
+    Attributes:
+        color: Whose turn it was.
+        move: The move that was made. None for chance, and for a card that was given face down.
+        outcome: What chance did in the open, such as "dice 3 4", "wrong" or "draw 2"; otherwise None.
+        text: The same in words. It is empty for small steps, such as ending a run.
+    """
+
+    color: str
+    move: Move | None
+    outcome: str | None
+    text: str
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class View:
+    """What the seat to act may know. `str(view)` tells it as one would to a person.
+
+    Attributes:
+        rules: The game's rules.
+        seat: The seat's number.
+        color: The colour that is to act.
+        pawns: By colour, each pawn's place: a square 0-59, "s1" to "s5", "start" or "home".
+        hands: The cards that the seat holds, by colour. A seat that runs a team has two hands.
+        hand_sizes: How many cards each colour holds.
+        known: By colour, cards that the seat knows to be in another's hand (Card Revenge).
+        table: What else lies open. Always "phase", "pile_size" and "discards"; in Times Table also "waiting",
+            "extra_turns", "trades", "card_in_play" and "sticker"; in Card Revenge "top_card", "direction" and
+            "slide_binds"; and with that rule, "easy_starts".
+        question: The Times Table question that is to be answered, if any.
+        turns: Turns finished so far.
+        observation: The same position as a net sees it.
+    """
+
+    rules: Rules
+    seat: int
+    color: str
+    pawns: dict[str, tuple[Place, ...]]
+    hands: dict[str, tuple[str, ...]]
+    hand_sizes: dict[str, int]
+    known: dict[str, tuple[str, ...]]
+    table: dict[str, Any]
+    question: Question | None
+    turns: int
+    observation: Array
+    _seed: int = field(kw_only=True)
+    _history: Callable[[], tuple[Event, ...]] | None = field(kw_only=True)
+
+    @property
+    def hand(self) -> tuple[str, ...]:
+        """The cards of the colour that is to act. Without hands, the card that it drew."""
+        return self.hands.get(self.color, ())
+
+    @functools.cached_property
+    def history(self) -> tuple[Event, ...]:
+        """Each `Event` that everyone saw since the game began, was set up or was loaded, oldest first.
+
+        Raises:
+            AgentError: The view was made from an observation alone.
+        """
+        if self._history is None:
+            raise AgentError("an observation does not hold the game's history; ask the bot with agent.move(game)")
+        return self._history()
+
+    @functools.cached_property
+    def rng(self) -> random.Random:
+        """A `random.Random` for this choice. Take all randomness from it, and matches repeat."""
+        return random.Random(self._seed)
+
+    def sample(self) -> Game:
+        """A game that looks like this one to the seat, with the hidden cards dealt anew by `rng` at each call."""
+        return Game.from_observation(self.rules, self.observation, self.rng.getrandbits(64), seat=self.color)
+
+    def __str__(self) -> str:
+        lines = [f"You are {self.color} in {self.rules}. It is turn {self.turns + 1}."]
+        lines += self.rules._spec.legend(self.rules._fields, self.color)
+        for color in self.pawns:
+            known = f", among them {_listed(self.known[color])}" if color in self.known else ""
+            cards = _listed(self.hands[color]) if color in self.hands else f"{self.hand_sizes[color]} unseen{known}"
+            holds = f"; cards: {cards}" if self.hand_sizes[color] else ""
+            lines.append(f"{color}{' (you)' * (color in self.hands)}: pawns on {_listed(self.pawns[color])}{holds}")
+        lines += [f"{name.replace('_', ' ')}: {_listed(value)}" for name, value in self.table.items() if value]
+        recent = [event.text for event in self.history if event.text][-_RECENT_EVENTS:] if self._history else []
+        lines += ["Lately:", *(f"  {text}" for text in recent)] if recent else []
+        return "\n".join([*lines, f"You are asked: {self.question.text}"] if self.question else lines)
+
+    def __repr__(self) -> str:
+        return f"<View of {self.color} in {self.rules} after {self.turns} turns>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The history goes as its events, since what makes it holds the hidden cards."""
+        return vars(self) | {"_history": self._history and functools.partial(tuple, self.history)}
+
+
+def _listed(value: object) -> str:
+    if isinstance(value, dict):
+        return "; ".join(f"{name} {_listed(each)}" for name, each in value.items())
+    return ", ".join(map(str, value)) if isinstance(value, tuple) else "yes" if value is True else str(value)
+
+
+class Chronicle:
+    """Turns a game's past into public events. It is asked at every choice, so it goes on from where it was."""
+
+    def __init__(self, rules: Rules) -> None:
+        self._rules = rules
+        self._told: tuple[Past, Game, tuple[Event, ...]] | None = None
+
+    def up_to(self, past: Past) -> tuple[Event, ...]:
+        if self._told and (news := events_since(self._told[0], past)) is not None:
+            _, game, told = self._told
+        else:
+            origin = origin_of(past)
+            game = Game._from_record(self._rules, np.frombuffer(origin.state, self._rules._spec.kernel.STATE))
+            news, told = events_since(origin, past), ()
+        events = []
+        for happened in news or ():
+            before, game = game, story.after(game, happened)
+            events.append(_as_seen(before, happened, game))
+        self._told = past, game, (*told, *filter(None, events))
+        return self._told[2]
+
+
+def _as_seen(before: Game, happened: story.Event, now: Game) -> Event | None:
+    rules, move = before.rules, story.move_of(before, happened)
+    names = [before.turn if seat == before.player else name for seat, name in enumerate(rules.seat_names)]
+    text = ". ".join(story.tell(before, happened, now, names))
+    if rules._spec.is_secret(*before._records, move or str(happened)):
+        return Event(before.turn, None, None, text) if text else None
+    return Event(before.turn, move, None if move else str(happened), text)
+
+
+def view_of(game: Game, seed: int, chronicle: Chronicle | None) -> View:
+    """The view of the seat to act. Without a chronicle it has no history."""
+    rules, seat, hands = game.rules, game.player, game.hands
+    return View(
+        rules=rules,
+        seat=seat,
+        color=game.turn,
+        pawns=game.pawns,
+        hands={color: hands[color] for color in rules.seat_names[seat].split("+") if color in hands},
+        hand_sizes={color: len(hand) for color, hand in hands.items()},
+        known=rules._spec.known_cards(*game._records, seat),
+        table=story.table(game),
+        question=game.question,
+        turns=game.turns,
+        observation=game.observation(),
+        _seed=seed,
+        _history=functools.partial(chronicle.up_to, game._known_past()) if chronicle else None,
+    )

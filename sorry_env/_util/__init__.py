@@ -1,0 +1,1 @@
+"""Plumbing that knows no game: files, checks on input, and threads."""

@@ -1,0 +1,107 @@
+"""Files that are whole or absent, never half written."""
+
+import contextlib
+import os
+import secrets
+import shutil
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import platformdirs
+
+from ..errors import SorryError
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("SORRY_CACHE_DIR") or platformdirs.user_cache_path("sorry-env"))
+
+
+@contextlib.contextmanager
+def open_atomically(path: Path, mode: str = "w", *, durable: bool = True) -> Iterator[IO[Any]]:
+    """`path` is replaced in one step at the end. `durable` waits for the disk, to survive a power cut too.
+
+    A link is followed, and stays. A pipe, a device and our own standard output are written to as they are.
+    """
+    if is_stream(path):
+        with _opened(path, mode.replace("w", "a")) as file:
+            yield file
+        return
+    target = Path(os.path.realpath(path))
+    draft = _draft_of(target)
+    try:
+        with _naming(path, draft):
+            with _opened(draft, mode) as file:
+                with contextlib.suppress(OSError):  # There may be no older file, or no modes on this disk.
+                    shutil.copymode(target, draft)
+                yield file
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
+            draft.replace(target)
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+
+
+def write_atomically(path: Path, content: bytes | str, *, durable: bool = True) -> None:
+    try:
+        with open_atomically(path, "wb" if isinstance(content, bytes) else "w", durable=durable) as file:
+            file.write(content)
+    except OSError as error:
+        error.filename = error.filename or str(path)  # A full disk names no file.
+        raise
+
+
+def check_writable(path: Path) -> None:
+    """Try what writing will do, before the work that would otherwise be lost."""
+    try:
+        if path.is_dir():
+            raise SorryError(f"cannot write {path}: it is a folder")
+        if is_stream(path):
+            if not os.access(path, os.W_OK):
+                raise SorryError(f"cannot write {path}: permission denied")
+            return
+        draft = _draft_of(Path(os.path.realpath(path)))
+        try:
+            draft.write_bytes(b"\n")
+        finally:
+            draft.unlink(missing_ok=True)
+    except (FileNotFoundError, NotADirectoryError):
+        raise SorryError(f"cannot write {path}: no writable folder holds it") from None
+    except OSError as error:
+        raise SorryError(f"cannot write {path}: {error.strerror}") from None
+
+
+def is_stream(path: Path) -> bool:
+    """Whether putting a new file in its place would cut off whoever reads it."""
+    try:
+        found = path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    if not stat.S_ISREG(found.st_mode):
+        return not stat.S_ISDIR(found.st_mode)
+    with contextlib.suppress(OSError):
+        return path.is_symlink() and any(os.path.samestat(found, os.fstat(output)) for output in (1, 2))
+    return False
+
+
+def _draft_of(path: Path) -> Path:
+    return path.with_name(f".{path.name[:50]}.{secrets.token_hex(4)}.draft")
+
+
+def _opened(path: Path, mode: str) -> IO[Any]:
+    # A name that came from the command line may hold bytes that are no text.
+    return path.open(mode) if "b" in mode else path.open(mode, encoding="utf-8", errors="backslashreplace", newline="")
+
+
+@contextlib.contextmanager
+def _naming(path: Path, draft: Path) -> Iterator[None]:
+    """Errors name the user's file, not the draft."""
+    try:
+        yield
+    except OSError as error:
+        if error.filename == str(draft):
+            error.filename, error.filename2 = str(path), None
+        raise

@@ -1,1 +1,0 @@
-"""What every kernel stands on: compilation, records, random streams and observation layouts."""

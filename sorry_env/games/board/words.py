@@ -1,0 +1,167 @@
+"""The board in people's terms: its places by name, its actions as Moves, and its picture as text."""
+
+import functools
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..._util.inputs import shown, tidy
+from ...engine.records import COLORS, NOBODY
+from ...errors import PositionError
+from ...moves import Leg, Move, Place
+from .kernel import actions
+from .kernel.geometry import (
+    BLUE_STICKER,
+    CIRCLE,
+    ENTRY,
+    FIRST_SAFE,
+    HOME,
+    RED_STICKER,
+    REST,
+    SIDE,
+    START,
+    TRACK,
+    destination,
+    place_of,
+    slides_of,
+    square_of,
+    sticker_on,
+)
+from .kernel.moves import landings, move_pawns
+from .kernel.state import CARD_NAMES, PAWNS, Rules, State
+
+STICKERS = ("", "start", "red", "blue", "home", "waiting")
+SQUARES = {str(square): square for square in range(TRACK)}
+_NAMED_PLACES = {"start": START, "home": HOME, **{f"s{step}": ENTRY + step for step in range(1, 6)}}
+
+
+def played(rules: Rules) -> dict[str, int]:
+    """The colours in play, with their numbers."""
+    return {COLORS[color]: color for color, seat in enumerate(rules.seat_of_color.tolist()) if seat != NOBODY}
+
+
+def place_name(color: int, place: int) -> Place:
+    if place in (START, HOME):
+        return "start" if place == START else "home"
+    return square_of(int(color), int(place)) if place <= ENTRY else f"s{place - ENTRY}"
+
+
+def waiting_places(game: State, color: int) -> tuple[str, ...]:
+    return tuple(f"s{square + 1}" for square in range(5) if game.waiting[color] >> square & 1)
+
+
+def place_number(color: int, name: object) -> int:
+    word = tidy(name)
+    if word in SQUARES:
+        return place_of(color, SQUARES[word])
+    if word not in _NAMED_PLACES:
+        raise PositionError(f"{COLORS[color]} cannot be on {shown(name)}: places are 0-59, s1-s5, start and home")
+    return _NAMED_PLACES[word]
+
+
+_KINDS = {
+    actions.ENTER: "start",
+    actions.MOVE: "move",
+    actions.SPLIT: "split",
+    actions.SWITCH: "switch",
+    actions.REPLACE: "sorry",
+}
+_COLOR_OF_PAWN = [color for color in range(4) for _ in range(4)]
+
+
+@dataclass(frozen=True, repr=False)
+class PawnMove(Move):
+    pawn_words: str = field(kw_only=True)  # the text without the card
+
+
+def card_move(game: Any, rules: Rules, action: int) -> Move:
+    kind, card_number, _, _, steps = actions.MEANING[int(rules.teams), action].tolist()
+    card = CARD_NAMES[card_number]
+    if kind == actions.DISCARD:
+        deed = "discard" if rules.hand_size else "pass"
+        return Move(action, deed, card, text=f"{card}: {deed}")
+    moved = game.copy()
+    places = moved.places  # Each look into a record takes microseconds.
+    before = places.tolist()
+    move_pawns(moved, rules, action)
+    after = places.tolist()
+    pawn, landing, other, others_landing = landings(game, rules, action)
+    legs = {pawn: _leg(pawn, before[pawn], steps, landing, int(REST[landing]))}
+    if kind == actions.SPLIT:
+        legs[other] = _leg(other, before[other], 7 - steps, others_landing, int(REST[others_landing]))
+    elif kind == actions.SWITCH:  # If it is swept away, that happens where it was put.
+        legs[other] = _leg(other, before[other], 0, others_landing, after[other] or others_landing)
+    swept = {each: _named(each, before[each]) for each in range(PAWNS) if after[each] == START != before[each]}
+    bumped = tuple((color, legs[each].end if each in legs else place) for each, (color, place) in swept.items())
+    words = _pawn_words(kind, list(legs.values()), list(swept.values()))
+    return PawnMove(action, _KINDS[kind], card, tuple(legs.values()), bumped, text=f"{card}: {words}", pawn_words=words)
+
+
+def _named(pawn: int, place: int) -> tuple[str, Place]:
+    return COLORS[_COLOR_OF_PAWN[pawn]], place_name(_COLOR_OF_PAWN[pawn], place)
+
+
+@functools.cache
+def _leg(pawn: int, place: int, steps: int, landing: int, end: int) -> Leg:
+    """With 0 steps, a jump."""
+    color = _COLOR_OF_PAWN[pawn]
+    passed = [destination(place, step) for step in range(0, steps, 1 if steps > 0 else -1)] or [place]
+    path = tuple(place_name(color, each) for each in (*passed, landing))
+    return Leg(COLORS[color], path[0], place_name(color, end), path)
+
+
+def _pawn_words(kind: int, legs: list[Leg], swept: list[tuple[str, Place]]) -> str:
+    """Every pawn is named by where it stood before the move."""
+    if kind == actions.SWITCH:
+        own, displaced = legs
+        slide = f", which slides to {displaced.end}" if displaced.end != displaced.path[-1] else ""
+        words = f"{_leg_words(own)}, switching with {displaced.color} {displaced.start}{slide}"
+    else:
+        words = ", then ".join(map(_leg_words, legs))
+    return f"{words}, bumping {' and '.join(f'{color} {place}' for color, place in swept)}" if swept else words
+
+
+def _leg_words(leg: Leg) -> str:
+    slide = f", sliding to {leg.end}" if leg.end != leg.path[-1] else ""
+    return f"{leg.color} {leg.start} to {leg.path[-1]}{slide}"
+
+
+_Cell = tuple[int, int]
+
+
+def _turned(row: int, column: int, quarters: int) -> _Cell:
+    for _ in range(quarters):
+        row, column = column, SIDE - row
+    return row, column
+
+
+def square_cell(square: int) -> _Cell:
+    """Row and column on a 16 by 16 grid, with square 0 at the top left."""
+    return _turned(0, square % SIDE, square // SIDE)
+
+
+def place_cell(color: int, place: int) -> _Cell:
+    if place == START:
+        return _turned(1, square_of(0, CIRCLE), color)
+    if place <= ENTRY:
+        return square_cell(square_of(color, place))
+    return _turned(place - ENTRY, square_of(0, ENTRY), color)
+
+
+def board_lines(game: State, rules: Rules) -> list[str]:
+    cells = {square_cell(square): "." for square in range(TRACK)}
+    for color in range(4):
+        for slide in slides_of(color):
+            cells |= {square_cell(square): "-|"[color % 2] for square in slide}
+            cells |= {square_cell(slide[0]): ">v<^"[color], square_cell(slide[-1]): "o"}
+        cells |= {place_cell(color, place): ":" for place in range(FIRST_SAFE, HOME)}
+    if rules.stickers:
+        marks = {RED_STICKER: "*", BLUE_STICKER: "+"}
+        cells |= {square_cell(square): marks[sticker_on(square)] for square in range(TRACK) if sticker_on(square)}
+    for name, color in played(rules).items():
+        places = game.places.reshape(4, 4)[color, : rules.pawns].tolist()
+        cells |= {place_cell(color, place): name[0].upper() for place in places}
+        cells |= {place_cell(color, START): f"{name[0]}:{places.count(START)}"}
+        cells |= {place_cell(color, HOME): f"[{places.count(HOME)}]"}
+    grid = range(SIDE + 1)
+    lines = ["".join(cells.get((row, column), "").center(3) for column in grid).rstrip() for row in grid]
+    return [*lines, "stickers: * red, + blue"] if rules.stickers else lines

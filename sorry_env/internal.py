@@ -1,0 +1,76 @@
+"""What `sorry_agents` shares with this package, beyond the public names. Nothing here is promised to users.
+
+This is the one door between the two packages, so it shows what a change inside `sorry_env` can affect. The page alone
+also takes pieces from `sorry_env.drawing`, which loads Pillow.
+"""
+
+from typing import Any
+
+from ._jit import jit_inline, jit_math, source_hash, vectors
+from ._moved import old_modules
+from ._play import story
+from ._play.agents import AgentLike, as_agent, can_act, explained, name_of
+from ._play.choices import as_choices, check_row
+from ._play.episodes import Episode, Episodes, ask_about, choices_in, has_memory
+from ._play.seated import SeatedGames
+from ._play.view import Event, View, view_of
+from ._state.buffers import derived, spread_seed
+from ._util.files import cache_folder, check_writable, is_stream, open_atomically, write_atomically
+from ._util.inputs import (
+    MAX_TEXT_BYTES,
+    as_actions,
+    as_choice,
+    as_count,
+    as_int,
+    as_path,
+    as_seed,
+    as_seeds,
+    build,
+    check_fields,
+    decode_text,
+    field_types,
+    parse_json,
+    plain,
+    read_text,
+    shown,
+    suggest,
+    tidy,
+    tidy_keys,
+)
+from ._util.threads import in_parts
+from .engine import bits, seated
+from .engine.common import fill, hot, total
+from .engine.records import COLORS, MAX_SEATS, NO_ROW, record_dtype
+from .games.board import kernel as board
+from .games.registry import GAMES, read_rules
+from .games.revenge import kernel as revenge
+from .games.revenge.words import ORDER_WORDS
+from .games.rules import Rules, as_rules
+from .games.spec import GameSpec, Questions
+from .moves import Place
+from .replay import MAX_EVENTS, Recording, Step, as_name, choice_of, labels
+
+
+def spec_of(rules: Rules) -> GameSpec:
+    return rules._spec
+
+
+def questions_of(rules: Rules) -> Questions | None:
+    """The spec, if the game asks questions."""
+    return rules._questions
+
+
+def rules_fields(rules: Rules) -> Any:
+    """The rules' record as a spec's methods take it."""
+    return rules._fields
+
+
+def has_hidden_cards(rules: Rules) -> bool:
+    return rules._has_hidden_cards
+
+
+def answer_count(rules: Rules) -> int:
+    """How many of the actions, all at the end, are answers to the dice."""
+    layout = rules.layout
+    firsts = [field.start for field in layout.actions.fields if field.name == "answer" and rules._questions]
+    return layout.action_count - firsts[0] if firsts else 0
