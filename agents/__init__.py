@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from .models.scorer import MoveScorer
     from .players.base import BaseAgent
     from .players.bots import Bot
+    from .training.algorithms.ppo.to_sb3 import to_sb3
     from .training.api import train
-    from .training.to_sb3 import to_sb3
 
 __all__ = [
     "BaseAgent",
@@ -47,7 +47,7 @@ _HOMES = {
     "exploit": ".exploiting",
     "load": ".loading",
     "save": ".models.saving",
-    "to_sb3": ".training.to_sb3",
+    "to_sb3": ".training.algorithms.ppo.to_sb3",
     "train": ".training.api",
 }
 

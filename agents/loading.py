@@ -4,27 +4,23 @@ import copy
 import functools
 import inspect
 import os
-import re
 import sys
 import warnings
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-from sorry_env import AgentError, Rules, SorryError
+from sorry_env import AgentError, Rules
 from sorry_env.internal import (
     AgentLike,
     as_agent,
-    as_count,
-    as_path,
     as_rules,
     can_act,
     explained,
     shown,
-    suggest,
     tidy,
 )
 
+from .errors import OtherRulesWarning
 from .nets import NetAgent, ValueAgent, agent_from
 from .players.base import BaseAgent, Wrapper
 from .players.baselines import Greedy, Random
@@ -32,20 +28,10 @@ from .players.bots import Bot, BotAgent
 from .players.program import Program
 from .players.search import Expectimax, Rollouts
 from .solver import Perfect
-from .spec import CodeName, code_name, import_named
+from .spec import BUILT_IN, AgentSpec, Kind, find_checkpoint, holds_checkpoint, parse
 from .store import shipped
-from .store.checkpoints import SUFFIX, Checkpoint
-
-BEST = f"best{SUFFIX}"
-BUILT_IN = {
-    "random": "any legal action",
-    "greedy": "the most progress now; the yardstick",
-    "expert": "a value net that learned by self-play",
-    "master": "a stronger net that learned from search; under rules that it was not made for, expert",
-    "perfect": "exact play in Classic(players=2, pawns=1 or 2, replace=True)",
-}
-_SEARCH = re.compile(r"\s*search:(?:(\d[\d.,_]{0,20}(?:e\+?\d{1,2})?):)?(.*)", re.IGNORECASE | re.DOTALL)
-PROGRAM_NAME = re.compile(r"\s*cmd:(.*)", re.IGNORECASE | re.DOTALL)
+from .store.checkpoints import Checkpoint
+from .user_code import CodeName, import_named
 
 
 def load(
@@ -73,48 +59,46 @@ def load(
         return _from_checkpoint(os.fspath(name), rules, seed, deterministic)
     if not isinstance(name, str):
         return _from_object(name, rules, seed, deterministic)
-    if names_code(name) and not trust:
+    spec = parse(name)
+    if spec.runs_code and not trust:
         raise AgentError(
             f"{shown(name)} is neither a file nor a built-in agent, but code, which is not run from a file"
         )
-    if search := _SEARCH.fullmatch(name):
-        if is_search(search[2]):
-            raise AgentError(f"{shown(name)} searches over a search; give one search more nodes instead")
-        budget = [as_count(search[1], "a search's nodes")] if search[1] else []
-        inner = load(search[2], rules, seed, deterministic=deterministic)
+    return load_spec(spec, rules, seed, deterministic)
+
+
+def load_spec(spec: AgentSpec, rules: Rules, seed: int | None = 0, deterministic: bool = True) -> BaseAgent:
+    if spec.search:
+        budget = [] if (nodes := spec.nodes()) is None else [nodes]
+        inner = load_spec(spec.without_search(), rules, seed, deterministic)
         net = inner.inner if isinstance(inner, Wrapper) else inner
-        return (
-            Expectimax(net, rules, seed, *budget)
-            if isinstance(net, ValueAgent)
-            else Rollouts(inner, rules, seed, *budget)
-        )
-    if program := PROGRAM_NAME.fullmatch(name):
-        return Program(program[1], rules, seed)
-    if is_built_in(name):
-        return _built_in(name, rules, seed, deterministic)
-    if tidy(name) in BUILT_IN:
-        warnings.warn(f"{name} is the run or file of that name here, not the built-in agent", stacklevel=2)
-    if code := code_name(name):
-        return _FromCode(code, rules, seed, deterministic)
-    return _from_checkpoint(name, rules, seed, deterministic)
+        if isinstance(net, ValueAgent):
+            return Expectimax(net, rules, seed, *budget)
+        return Rollouts(inner, rules, seed, *budget)
+    if spec.kind is Kind.PROGRAM:
+        return Program(spec.command, rules, seed)
+    if spec.code:
+        return _FromCode(spec.code, rules, seed, deterministic)
+    if spec.built_in:
+        if holds_checkpoint(spec.name):
+            warnings.warn(
+                f"{spec} is the built-in agent; for the run or file of that name, write ./{spec}", stacklevel=3
+            )
+        return _built_in(spec.built_in, rules, seed, deterministic)
+    if tidy(spec.name) in BUILT_IN:
+        warnings.warn(f"{spec} is the run or file of that name here, not the built-in agent", stacklevel=3)
+    return _playing(Checkpoint.read(find_checkpoint(spec.name)), spec.name, rules, seed, deterministic)
 
 
 def _built_in(name: str, rules: Rules, seed: int | None, deterministic: bool) -> BaseAgent:
-    if _holds_checkpoint(Path(name.strip())):
-        warnings.warn(f"{name} is the built-in agent; for the run or file of that name, write ./{name}", stacklevel=3)
-    match tidy(name):
+    match name:
         case "random":
             return Random(rules, "random", seed)
         case "greedy":
             return Greedy(rules, "greedy", seed)
         case "perfect":
             return Perfect(rules, seed)
-    return load_shipped(tidy(name), rules, seed, deterministic)
-
-
-def is_built_in(name: str) -> bool:
-    """A run called master kept its name when the built-in agent of that name came."""
-    return tidy(name) in BUILT_IN and not (tidy(name) == "master" and _holds_checkpoint(Path(name.strip())))
+    return load_shipped(name, rules, seed, deterministic)
 
 
 def load_shipped(name: str, rules: Rules, seed: int | None = 0, deterministic: bool = True) -> NetAgent:
@@ -130,7 +114,7 @@ def _from_checkpoint(name: str, rules: Rules, seed: int | None, deterministic: b
 def _playing(checkpoint: Checkpoint, name: str, rules: Rules, seed: int | None, deterministic: bool) -> BaseAgent:
     agent = agent_from(checkpoint, name, rules, seed, deterministic)
     if checkpoint.rules != rules:
-        warnings.warn(f"{name} was trained on {checkpoint.rules}, not on {rules}", stacklevel=4)
+        warnings.warn(f"{name} was trained on {checkpoint.rules}, not on {rules}", OtherRulesWarning, stacklevel=4)
     return agent
 
 
@@ -201,75 +185,3 @@ class _FromCode(Wrapper):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self._recipe
-
-
-def names_code(name: str) -> bool:
-    """Whether loading this name would run code or a program."""
-    inner = without_search(name)
-    return bool(PROGRAM_NAME.fullmatch(inner) or code_name(inner))
-
-
-def is_search(name: str) -> bool:
-    return bool(_SEARCH.fullmatch(name))
-
-
-def checkpoints_in(folder: Path) -> list[Path]:
-    """A run folder's checkpoints, oldest first."""
-    return sorted((folder / "checkpoints").glob(f"*{SUFFIX}"))
-
-
-def trained_rules(name: str) -> Rules | None:
-    """The rules of the checkpoint that a name leads to, if it leads to one."""
-    path = path_in(name)
-    return Checkpoint.read(find_checkpoint(path)).rules if path else None
-
-
-def absolute_name(name: str) -> str:
-    """The same agent, from any working folder."""
-    inner = without_search(name)
-    if path_in(name):
-        return name.removesuffix(inner) + os.path.abspath(as_path(inner))
-    code = None if PROGRAM_NAME.fullmatch(inner) else code_name(inner)
-    return name.removesuffix(inner) + str(code.absolute()) if code else name
-
-
-def without_search(name: str) -> str:
-    """The name without any "search:"."""
-    while search := _SEARCH.fullmatch(name):
-        name = search[2]
-    return name
-
-
-def _exists(name: str) -> bool:
-    try:
-        return os.path.exists(as_path(name))
-    except SorryError:
-        return False
-
-
-def path_in(name: str) -> str | None:
-    path = without_search(name)
-    return path if not is_built_in(path) and _exists(path) else None
-
-
-def _checkpoints_of(folder: Path) -> list[Path]:
-    best = folder / BEST
-    return [best] if best.exists() else checkpoints_in(folder) or sorted(folder.glob(f"step-*{SUFFIX}"))
-
-
-def _holds_checkpoint(path: Path) -> bool:
-    return bool(_checkpoints_of(path)) if path.is_dir() else path.is_file()
-
-
-def find_checkpoint(name: str) -> Path:
-    if not _exists(name):
-        raise AgentError(f"{shown(name)} is neither a file nor a built-in agent; {suggest(name, BUILT_IN)}")
-    path = as_path(name)
-    if path.suffix.lower() == ".py":
-        raise AgentError(f"say which bot in {name} is meant, as in {name}:MyBot")
-    if not path.is_dir():
-        return path
-    if not (found := _checkpoints_of(path)):
-        advice = "".join(f"; name one of its runs, as in {run}" for run in sorted(path.glob("seed-*"))[:1])
-        raise AgentError(f"the folder {path} holds no checkpoint of a training run{advice}")
-    return found[-1]

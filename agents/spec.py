@@ -1,83 +1,150 @@
-"""Agents that are named by their code: "file.py:Name" and "module:name"."""
+"""An agent's name, parsed once: a built-in agent, a path, code or a program, perhaps with a search over it."""
 
-import hashlib
-import importlib
+import dataclasses
+import enum
+import json
 import os
 import re
-import sys
+from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
-from typing import Any, NamedTuple
 
-from sorry_env import AgentError
-from sorry_env.internal import as_path, explained, suggest
+from sorry_env import AgentError, Rules, SorryError
+from sorry_env.internal import as_count, as_path, shown, suggest, tidy
 
-_NAME = r"[^\W\d]\w*"
-_IN_FILE = re.compile(rf"(.+\.py):({_NAME})", re.IGNORECASE | re.DOTALL)
-_IN_MODULE = re.compile(rf"([^\W\d][\w.]+):({_NAME})")  # One letter before the colon is a drive.
+from .store import shipped
+from .store.checkpoints import Checkpoint
+from .store.run_folder import RunFolder
+from .user_code import CodeName, code_name
+
+BUILT_IN = {
+    "random": "any legal action",
+    "greedy": "the most progress now; the yardstick",
+    "expert": "a value net that learned by self-play",
+    "master": "a stronger net that learned from search; under rules that it was not made for, expert",
+    "perfect": "exact play in Classic(players=2, pawns=1 or 2, replace=True)",
+}
+_SEARCH = re.compile(r"\s*search:(?:(\d[\d.,_]{0,20}(?:e\+?\d{1,2})?):)?", re.IGNORECASE)
+_PROGRAM = re.compile(r"\s*cmd:(.*)", re.IGNORECASE | re.DOTALL)
+_BETWEEN_NAMES = re.compile(r",(?!\d{3}(?:,\d{3})*:)")  # but not in search:10,000:expert
 
 
-class CodeName(NamedTuple):
-    source: str  # a file's path or a module's name
-    attribute: str
+class Kind(enum.Enum):
+    BUILT_IN = enum.auto()  # greedy
+    PATH = enum.auto()  # runs/first, which exists
+    CODE = enum.auto()  # bots.py:Hunter
+    PROGRAM = enum.auto()  # cmd:node bot.js
+    OBJECT = enum.auto()  # <Hunter>, which a recipe holds in place of a Python object
+    UNKNOWN = enum.auto()  # such as a path that is gone
 
-    @property
-    def in_file(self) -> bool:
-        return self.source.lower().endswith(".py")
 
-    def absolute(self) -> "CodeName":
-        """The same from any working folder, if it is a file."""
-        return self._replace(source=os.path.abspath(as_path(self.source))) if self.in_file else self
+@dataclass(frozen=True)
+class AgentSpec:
+    """What a name stands for. Make one with `parse`; `str` gives the name back."""
+
+    kind: Kind  # of the agent under any search
+    name: str  # without any search
+    search: str = ""  # as it was typed, such as "search:500:"
+    code: CodeName | None = None
+    command: str = ""  # of a program
 
     def __str__(self) -> str:
-        return f"{self.source}:{self.attribute}"
+        return self.search + self.name
+
+    @property
+    def runs_code(self) -> bool:
+        """Whether loading it would run a user's code or program."""
+        return self.kind in (Kind.CODE, Kind.PROGRAM)
+
+    @property
+    def built_in(self) -> str | None:
+        return tidy(self.name) if self.kind is Kind.BUILT_IN else None
+
+    def without_search(self) -> "AgentSpec":
+        return dataclasses.replace(self, search="")
+
+    def nodes(self) -> int | None:
+        """The search's budget, if the name gives one."""
+        budget, *more = _SEARCH.findall(self.search)
+        if more:
+            raise AgentError(f"{shown(str(self))} searches over a search; give one search more nodes instead")
+        return as_count(budget, "a search's nodes") if budget else None
+
+    def at(self, path: str | os.PathLike[str]) -> "AgentSpec":
+        """The same search, if any, over the checkpoint at this path."""
+        return AgentSpec(Kind.PATH, os.fspath(path), self.search)
+
+    def absolute(self) -> "AgentSpec":
+        """The same agent, from any working folder."""
+        if self.code:
+            return dataclasses.replace(self, name=str(self.code.absolute()), code=self.code.absolute())
+        return self.at(os.path.abspath(as_path(self.name))) if self.kind is Kind.PATH else self
+
+    def checkpoint_file(self, rules: Rules) -> Path | None:
+        """Where its weights lie, if it is a path or a shipped net."""
+        if self.built_in in shipped.NETS:
+            return shipped.net_path(tidy(self.name), rules)
+        return find_checkpoint(self.name).absolute() if self.kind is Kind.PATH else None
+
+    def trained_rules(self) -> Rules | None:
+        """Those of the checkpoint, if it is a path."""
+        return Checkpoint.read(find_checkpoint(self.name)).rules if self.kind is Kind.PATH else None
 
 
-def code_name(name: str) -> CodeName | None:
-    found = _IN_FILE.fullmatch(name.strip()) or _IN_MODULE.fullmatch(name.strip())
-    return CodeName(*found.groups()) if found and not os.path.exists(name) else None
+def parse(text: str) -> AgentSpec:
+    """It runs nothing and refuses nothing. What is wrong with a name is said when it is loaded."""
+    end = 0
+    while found := _SEARCH.match(text, end):
+        end = found.end()
+    search, name = text[:end], text[end:]
+    if program := _PROGRAM.fullmatch(name):
+        return AgentSpec(Kind.PROGRAM, name, search, command=program[1])
+    # A run called master kept its name when the built-in agent of that name came.
+    if tidy(name) in BUILT_IN and not (tidy(name) == "master" and holds_checkpoint(name)):
+        return AgentSpec(Kind.BUILT_IN, name, search)
+    if code := code_name(name):
+        return AgentSpec(Kind.CODE, name, search, code)
+    if text.startswith("<") and text.endswith(">"):
+        return AgentSpec(Kind.OBJECT, name)
+    return AgentSpec(Kind.PATH if _exists(name) else Kind.UNKNOWN, name, search)
 
 
-def import_named(name: CodeName) -> tuple[Any, str]:
-    """Run the file or module. Returns what the name stands for, and a digest of that one source file."""
-    if name.in_file and not as_path(name.source).is_file():
-        raise AgentError(f"cannot load {name}: there is no file {name.source}")
-    try:
-        module = _import_file(as_path(name.source).resolve()) if name.in_file else _import_module(name.source)
-    except (Exception, SystemExit) as error:
-        raise AgentError(f"cannot load {name}: {explained(error)}") from error
-    if not hasattr(module, name.attribute):
-        own = [each for each, value in vars(module).items() if getattr(value, "__module__", "") == module.__name__]
-        advice = f"; {suggest(name.attribute, own)}" if own else ""
-        raise AgentError(f"cannot load {name}: {name.source} has no {name.attribute!r}{advice}")
-    file = Path(getattr(module, "__file__", None) or "")
-    source = file.read_bytes() if file.is_file() else b""
-    return getattr(module, name.attribute), hashlib.sha256(source + name.attribute.encode()).hexdigest()
-
-
-def _import_module(name: str) -> ModuleType:
-    search_last(Path.cwd())
-    return importlib.import_module(name)
-
-
-def _import_file(path: Path) -> ModuleType:
-    """Once for each content, under a name of its own, for two pupils may both have a bot.py."""
-    source = path.read_bytes()
-    name = f"{path.stem.replace('.', '_')}_{hashlib.sha256(bytes(path) + source).hexdigest()[:12]}"
-    if name not in sys.modules:
-        search_last(path.parent)
-        module = sys.modules[name] = ModuleType(name)
-        module.__file__ = str(path)
+def split_names(text: str) -> object:
+    """Agents or files, as JSON or between commas. A program's arguments and a position may hold their own."""
+    text = text.strip()
+    if text.startswith(('["', "[]")):
         try:
-            exec(compile(source, path, "exec"), vars(module))  # No .pyc: it misses an edit within the same second.
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
+            return json.loads(text)
+        except (ValueError, RecursionError):
+            return text
+    if "cmd:" in text.lower() or ";" in text:
+        return [text]
+    parts = _BETWEEN_NAMES.split(text[1:-1] if text.startswith("[") and text.endswith("]") else text)
+    return [part.strip() for part in parts if part.strip()]
 
 
-def search_last(folder: Path) -> None:
-    """So that the user's modules are found, and hide no installed package."""
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))
-    importlib.invalidate_caches()
+def holds_checkpoint(name: str) -> bool:
+    path = Path(name.strip())
+    return bool(RunFolder(path).agent_file()) if path.is_dir() else path.is_file()
+
+
+def find_checkpoint(name: str) -> Path:
+    """The file itself, or the one that a run folder stands for."""
+    if not _exists(name):
+        raise AgentError(f"{shown(name)} is neither a file nor a built-in agent; {suggest(name, BUILT_IN)}")
+    path = as_path(name)
+    if path.suffix.lower() == ".py":
+        raise AgentError(f"say which bot in {name} is meant, as in {name}:MyBot")
+    if not path.is_dir():
+        return path
+    if not (found := RunFolder(path).agent_file()):
+        runs = list(RunFolder(path).seed_folders().values())
+        advice = f"; name one of its runs, as in {runs[0].path}" if runs else ""
+        raise AgentError(f"the folder {path} holds no checkpoint of a training run{advice}")
+    return found
+
+
+def _exists(name: str) -> bool:
+    try:
+        return os.path.exists(as_path(name))
+    except SorryError:
+        return False

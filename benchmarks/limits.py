@@ -10,7 +10,7 @@ import numpy as np
 
 from sorry_agents import arena, exploit, load
 from sorry_agents.store import shipped
-from sorry_agents.training.recipe import read_recipe
+from sorry_agents.training.recipe_files import read_recipe
 from sorry_env import Batch, Classic
 
 GAMES = {path.stem: read_recipe(f"expert_{path.stem}").rules for path in sorted(shipped.FOLDER.iterdir())}

@@ -12,7 +12,7 @@ from apologies.game import GameMode
 from apologies.source import RandomInputSource
 
 from sorry_env import Batch, Game
-from sorry_env.lowlevel import in_parts
+from sorry_env.internal import in_parts
 
 BATCH = 4096
 PLAYOUTS = 200

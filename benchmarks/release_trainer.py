@@ -9,11 +9,17 @@ import torch
 import sorry_agents
 from sorry_agents.nets import agent_from
 from sorry_agents.training import run
-from sorry_agents.training.algorithms.ppo import PPOLearner
-from sorry_agents.training.algorithms.td import TDLearner
-from sorry_agents.training.recipe import read_recipe
 
 IS_RELEASE = hasattr(run, "_torch_settings")
+if IS_RELEASE:
+    from sorry_agents.training.ppo import PPOLearner
+    from sorry_agents.training.recipe import read_recipe
+    from sorry_agents.training.td import TDLearner
+else:
+    from sorry_agents.training.algorithms.ppo.learner import PPOLearner
+    from sorry_agents.training.algorithms.value.learners import TDLearner
+    from sorry_agents.training.recipe_files import read_recipe
+
 torch_settings = run._torch_settings if IS_RELEASE else run._own_torch
 
 for line in sys.stdin:

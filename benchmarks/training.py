@@ -11,8 +11,9 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 import sorry_agents
-from sorry_agents.training.algorithms.ppo import PPOLearner
-from sorry_agents.training.recipe import read_recipe
+from sorry_agents.training.algorithms.ppo import PPOSettings
+from sorry_agents.training.algorithms.ppo.learner import PPOLearner
+from sorry_agents.training.recipe_files import read_recipe
 
 RECIPE = read_recipe("long")
 
@@ -44,7 +45,7 @@ class ConnectFour(gymnasium.Env):
 
 
 def stock_steps():
-    ppo = RECIPE.ppo
+    ppo = RECIPE.section(PPOSettings)
     env = DummyVecEnv([ConnectFour] * ppo.games)
     model = MaskablePPO("MlpPolicy", env, n_steps=ppo.horizon, batch_size=ppo.minibatch, n_epochs=ppo.epochs, seed=0)
     model.set_logger(Logger(None, []))  # or each update makes a folder for its log

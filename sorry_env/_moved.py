@@ -1,8 +1,8 @@
 """The module paths of earlier releases. Pickles and saved models name classes by them, so they still import."""
 
-import functools
 import pkgutil
 import sys
+from collections.abc import Callable
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from types import ModuleType
@@ -13,7 +13,6 @@ MOVED = {
     "sorry_env._buffers": "sorry_env._state.buffers",
     "sorry_env._choices": "sorry_env._play.choices",
     "sorry_env._episodes": "sorry_env._play.episodes",
-    "sorry_env._past": "sorry_env._state.history",
     "sorry_env._starts": "sorry_env._play.starts",
     "sorry_env._view": "sorry_env._play.view",
     "sorry_env.adapters.gym_common": "sorry_env.adapters.view",
@@ -26,7 +25,10 @@ MOVED = {
     "sorry_env.core.records": "sorry_env.engine.records",
     "sorry_env.drawing.gif": "sorry_env.drawing.picture",
     "sorry_env.engine.dispatch": "sorry_env._jit.dispatch",
+    "sorry_env.games.board.moves": "sorry_env.games.board.words",
     "sorry_env.games.questions": "sorry_env.games.spec",
+    "sorry_env.lowlevel": "sorry_env.internal",
+    "sorry_env.lowlevel:FORFEITED": "sorry_env.engine.records:FORFEITED",
     "sorry_env.rules": "sorry_env",
     "sorry_env.rules.base": "sorry_env.games.rules",
     "sorry_env.rules.classic": "sorry_env.games.board.rules",
@@ -38,24 +40,33 @@ MOVED = {
     "sorry_agents.baselines": "sorry_agents.players.baselines",
     "sorry_agents.checkpoints": "sorry_agents.store.checkpoints",
     "sorry_agents.nets.graphs": "sorry_agents.nets.onnx",
-    "sorry_agents.players.named": "sorry_agents.spec",
+    "sorry_agents.players.isolated_process": "sorry_agents.errors",
+    "sorry_agents.players.named": "sorry_agents.user_code",
     "sorry_agents.players.wrapper": "sorry_agents.players.base",
     "sorry_agents.saving": "sorry_agents.models.saving",
     "sorry_agents.saving.checkpointing": "sorry_agents.models.saving",
     "sorry_agents.search": "sorry_agents.players.search",
     "sorry_agents.training.module": "sorry_agents.models.nets",
-    "sorry_agents.training.passes": "sorry_agents.models.passes",
-    "sorry_agents.training.rollouts": "sorry_agents.training.algorithms.afterstate_ppo",
-    "sorry_agents.training.sb3": "sorry_agents.training.to_sb3",
+    "sorry_agents.training.results": "sorry_agents.training.run",
+    "sorry_agents.training.results:TrainedSeeds": "sorry_agents.training.seeds:TrainedSeeds",
+    "sorry_agents.training.sb3": "sorry_agents.training.algorithms.ppo.to_sb3",
     "sorry_agents.training.scorer": "sorry_agents.models.scorer",
+    "sorry_agents.training.settings": "sorry_agents.errors",
+    "sorry_agents.training.signals": "sorry_agents.runtime.signals",
+    "sorry_agents.training.starts": "sorry_agents.training.start_positions",
     "sorry_agents.workers": "sorry_agents.runtime.pool",
 }
 
 
-def _look_up(module: str, name: str) -> object:
-    if name.startswith("__"):
-        raise AttributeError(name)
-    return pkgutil.resolve_name(MOVED.get(f"{module}:{name}") or f"{MOVED[module]}:{name}")
+def moved_from(module: str) -> Callable[[str], object]:
+    """The `__getattr__` of a module whose names have moved."""
+
+    def look_up(name: str) -> object:
+        if name.startswith("__"):
+            raise AttributeError(f"module {module!r} has no attribute {name!r}")
+        return pkgutil.resolve_name(MOVED.get(f"{module}:{name}") or f"{MOVED[module]}:{name}")
+
+    return look_up
 
 
 class _OldModules(MetaPathFinder, Loader):
@@ -65,7 +76,7 @@ class _OldModules(MetaPathFinder, Loader):
         return ModuleSpec(name, self, is_package=True) if name in MOVED else None
 
     def exec_module(self, module: ModuleType) -> None:
-        vars(module)["__getattr__"] = functools.partial(_look_up, module.__name__)
+        vars(module)["__getattr__"] = moved_from(module.__name__)
 
 
 old_modules = _OldModules()

@@ -8,7 +8,8 @@ from typing import Annotated
 
 import msgspec
 
-from ._util.inputs import as_path, parse_json, read_text, shown, tidy
+from ._util.files import parse_json, read_text
+from ._util.inputs import as_path, shown, tidy
 from .errors import RulesError, SorryError
 from .game import Fact
 from .games.board.rules import TimesTable
@@ -20,6 +21,10 @@ _FORMAT, _VERSION = "sorry-accuracy", 1
 _NUMBERS = range(13)
 _Thirteen = msgspec.Meta(min_length=len(_NUMBERS), max_length=len(_NUMBERS))
 _Table = Annotated[list[Annotated[list[Annotated[float, msgspec.Meta(ge=0, le=1)]], _Thirteen]], _Thirteen]
+
+
+class UnnamedOperationWarning(UserWarning):
+    """The facts may be those of other sums than the game asks."""
 
 
 def merged(facts: Mapping[tuple[int, int], Fact]) -> dict[tuple[int, int], Fact]:
@@ -103,7 +108,8 @@ def _check_fit(operation: object, what: str, rules: Rules) -> None:
     if rules.answers == "agent":
         raise RulesError(f"{what} would do nothing while agents answer for themselves; set answers to chance")
     if operation is None:
-        warnings.warn(f"{what} does not name its operation, so it is taken to be {rules.operation}", stacklevel=3)
+        message = f"{what} does not name its operation, so it is taken to be {rules.operation}"
+        warnings.warn(message, UnnamedOperationWarning, stacklevel=3)
     elif tidy(operation) != rules.operation:
         raise RulesError(
             f"{what} was saved with the operation {shown(operation)}, but this game's is {rules.operation!r}"

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from ._state import positions, saved
 from ._state.buffers import action_buffer, odds_buffer, spread_seed, undealt_state
 from ._state.history import Origin, Past
-from ._util.inputs import MAX_GAMES, as_action, as_int, plain, shown, tidy
+from ._util.inputs import MAX_GAMES, as_action, as_int, shown, tidy
+from ._util.settings import plain
 from .engine import many, single
 from .engine.records import FORFEITED, NOBODY, RUNNING, TRUNCATED, Array, view
 from .errors import IllegalActionError

@@ -12,12 +12,22 @@ from ._play import story
 from ._play.agents import AgentLike, as_agent, can_act, explained, name_of
 from ._play.choices import as_choices, check_row
 from ._play.episodes import Episode, Episodes, ask_about, choices_in, has_memory
-from ._play.seated import SeatedGames
+from ._play.seated import SeatedGames, where_in
+from ._play.starts import StartPositions
 from ._play.view import Event, View, view_of
 from ._state.buffers import derived, spread_seed
-from ._util.files import cache_folder, check_writable, is_stream, open_atomically, write_atomically
-from ._util.inputs import (
+from ._util.files import (
     MAX_TEXT_BYTES,
+    cache_folder,
+    check_writable,
+    decode_text,
+    is_stream,
+    open_atomically,
+    parse_json,
+    read_text,
+    write_atomically,
+)
+from ._util.inputs import (
     as_actions,
     as_choice,
     as_count,
@@ -25,30 +35,32 @@ from ._util.inputs import (
     as_path,
     as_seed,
     as_seeds,
-    build,
-    check_fields,
-    decode_text,
-    field_types,
-    parse_json,
-    plain,
-    read_text,
+    printable,
     shown,
     suggest,
     tidy,
-    tidy_keys,
 )
+from ._util.settings import as_fraction, build, check_fields, field_types, plain, read_typed, read_value, tidy_keys
 from ._util.threads import in_parts
+from .accuracy import UnnamedOperationWarning
+from .adapters.learner import LearnerGames
 from .engine import bits, seated
 from .engine.common import fill, hot, total
 from .engine.records import COLORS, MAX_SEATS, NO_ROW, record_dtype
+from .errors import Setting, fields_of, reworded, with_fields
 from .games.board import kernel as board
-from .games.registry import GAMES, read_rules
+from .games.registry import GAMES, read_rules, read_typed_rules
 from .games.revenge import kernel as revenge
 from .games.revenge.words import ORDER_WORDS
 from .games.rules import Rules, as_rules
 from .games.spec import GameSpec, Questions
 from .moves import Place
 from .replay import MAX_EVENTS, Recording, Step, as_name, choice_of, labels
+
+
+def games_of(env: Any) -> LearnerGames:
+    """The games behind one of the learner's envs."""
+    return env.unwrapped._games
 
 
 def spec_of(rules: Rules) -> GameSpec:

@@ -11,8 +11,11 @@ array, for annotations.
 The names here are kept from release to release, but the fields of the built-in games' records may change.
 """
 
+from typing import TYPE_CHECKING
+
 from ._jit import jit
 from ._jit.dispatch import implements, per_game
+from ._moved import moved_from
 from ._state.buffers import action_buffer, new_states, odds_buffer
 from .engine import flow, kernel, streams
 from .engine.common import clear_base, count_turn
@@ -50,6 +53,9 @@ __all__ = [
     "state_of",
     "streams",
 ]
+
+if not TYPE_CHECKING:
+    __getattr__ = moved_from(__name__)
 
 
 def rules_record(rules: Rules) -> Array:

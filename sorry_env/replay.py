@@ -12,8 +12,8 @@ from ._play import story as story
 from ._play.agents import Agent, AgentLike, as_agent, failure, name_of
 from ._play.episodes import ask_about
 from ._play.story import Event
-from ._util.files import write_atomically
-from ._util.inputs import as_int, as_path, parse_json, read_text, shown, tidy
+from ._util.files import parse_json, read_text, write_atomically
+from ._util.inputs import as_int, as_path, shown, tidy
 from .engine import single
 from .errors import AgentError, PositionError, SorryError
 from .game import Game

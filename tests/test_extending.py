@@ -1,5 +1,6 @@
 """Games, nets and algorithms are added from outside, with no file of the package changed."""
 
+import csv
 import dataclasses
 import subprocess
 import sys
@@ -10,13 +11,12 @@ import pytest
 import torch
 
 from sorry_agents import load, nets
+from sorry_agents.errors import RecipeError
 from sorry_agents.store.checkpoints import Checkpoint
-from sorry_agents.training import algorithms
-from sorry_agents.training.algorithms.learner import Learner
-from sorry_agents.training.recipe import Recipe, RecipeError
+from sorry_agents.training.learner import Learner
+from sorry_agents.training.recipe import ALGORITHMS, Algorithm, Recipe, Section, register_algorithm
 from sorry_agents.training.run import Run
-from sorry_agents.training.settings import Section
-from sorry_env import AgentError, Classic, Game, RulesError, SorryError, lowlevel
+from sorry_env import AgentError, Classic, Game, RulesError, SorryError, internal, lowlevel
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 # In a process of its own, so that no other test meets a fourth game.
@@ -58,7 +58,7 @@ def test_a_fourth_game_plays_through_the_env_batch_and_the_arena():
 
 
 def test_a_game_needs_its_own_name_and_a_whole_kernel():
-    spec = lowlevel.spec_of(Classic())
+    spec = internal.spec_of(Classic())
     with pytest.raises(RulesError, match="already a game called 'classic'"):
         lowlevel.register_game(spec)(Classic)
     incomplete = type("Spec", (type(spec),), {"kernel": np})()
@@ -80,7 +80,7 @@ class TableAgent(nets.NetAgent):
 
     def _score(self, choices, scores):
         scores[:] = self._table
-        return lowlevel.NO_ROW
+        return internal.NO_ROW
 
 
 @dataclasses.dataclass(frozen=True)
@@ -102,23 +102,35 @@ class ClimbingLearner(Learner):
     def update(self):
         self.steps += 1
         self.module.bias.data = self.recipe.section(Climb).slope * torch.arange(float(self.module.out_features))
-        return {"loss": 0.0}
+        return {"loss": 0.0, "height": 7.0}
 
     def checkpoint(self):
         return Checkpoint(self.recipe.rules, {"name": "table"}, {"table": self.module.bias.detach().numpy()})
+
+
+class Climbing(Algorithm):
+    name = "climb"
+    learner = f"{__name__}:ClimbingLearner"
+    sections = (Climb,)
+    columns = ("height",)
+    plays_opponents = False
+
+    def architecture(self, recipe):
+        return "table"
 
 
 def test_a_net_and_an_algorithm_register(tmp_path, monkeypatch):
     monkeypatch.setattr(nets.base, "_ARCHITECTURES", dict(nets.base._ARCHITECTURES))
     with pytest.raises(RecipeError, match="unknown algorithm 'climb'"):
         Recipe.from_dict({"algorithm": "climb"})
-    climb = algorithms.Algorithm("climb", f"{__name__}:ClimbingLearner", (Climb,), plays_opponents=False)
-    monkeypatch.setitem(algorithms.ALGORITHMS, "climb", climb)  # so that it is taken out again
-    algorithms.register_algorithm(climb)
+    climb = Climbing()
+    monkeypatch.setitem(ALGORITHMS, "climb", climb)  # so that it is taken out again
+    register_algorithm(climb)
     nets.register_architecture(TableAgent)
     settings = {"algorithm": "climb", "steps": 2, "climb": {"slope": 2}, "evaluation": {"games": 0, "final_games": 0}}
     Run.start(Recipe.from_dict(settings), tmp_path).train()
     assert "[climb]\nslope = 2.0" in (tmp_path / "recipe.toml").read_text()
+    assert [row["height"] for row in csv.DictReader((tmp_path / "progress.csv").read_text().splitlines())] == ["7"] * 2
     game = Game.from_position(Classic(), {"red": [20, 30]}, "red", {"red": ["7"]})
     assert load(tmp_path, Classic()).move(game) == game.legal_actions()[-1] > game.legal_actions()[0]
     with pytest.raises(AgentError, match="already an architecture called 'table'"):

@@ -23,7 +23,7 @@ MODULES = [
     "sorry_agents.arena",
     "sorry_agents.coach",
     "sorry_agents.solver",
-    "sorry_agents.models.policy",
+    "sorry_agents.training.policy",
 ]
 NEVER_MADE_BY_USERS = [
     "Agent",

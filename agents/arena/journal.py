@@ -9,12 +9,11 @@ import msgspec
 import numpy as np
 
 from sorry_env import AgentError, SorryError
-from sorry_env.internal import check_writable, parse_json, read_text, shown, write_atomically
+from sorry_env.internal import check_writable, parse_json, printable, read_text, shown, write_atomically
 
 from ..store.checkpoints import SUFFIX, read_tensors, write_tensors
 from .outcomes import FORFEITS, TIMEOUT, WITHDRAWN, Incident, Outcomes
 from .plan import Plan
-from .text import printable
 
 _PLAN, _CHUNK = "sorry-arena-journal", "sorry-arena-chunk"
 _CHECKED_GAMES = 32  # of each agent's

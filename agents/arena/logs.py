@@ -5,11 +5,10 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from sorry_env.internal import check_writable, write_atomically
+from sorry_env.internal import check_writable, printable, write_atomically
 
 from .replays import set_aside
 from .result import Result
-from .text import printable
 
 MAX_LOG_LETTERS = 5_000_000
 

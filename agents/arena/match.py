@@ -11,11 +11,22 @@ from concurrent.futures import Executor
 from typing import Any, Literal
 
 from sorry_env import AgentError, Rules, SorryError
-from sorry_env.internal import AgentLike, as_choice, as_int, as_path, as_rules, as_seed, check_writable, shown
+from sorry_env.internal import (
+    AgentLike,
+    as_choice,
+    as_int,
+    as_path,
+    as_rules,
+    as_seed,
+    check_writable,
+    printable,
+    shown,
+)
 
 from ..loading import load
 from ..nets import ValueAgent
 from ..players.search import Expectimax, Rollouts
+from ..runtime.signals import deferred_signals, stopping_on_sigterm
 from .entrants import Entrant, Entrants, admit
 from .games_csv import GamesWriter, games_file
 from .journal import Journal, seed_in
@@ -26,8 +37,6 @@ from .replays import MAX_REPLAYS, ReplayWriter
 from .result import Result
 from .schedule import Schedule
 from .stats import SequentialTest
-from .stopping import stopping_on_sigterm, uninterrupted
-from .text import printable
 
 MAX_GAMES = 10**9
 ON_FAILURE = ("stop", "forfeit")
@@ -146,7 +155,8 @@ def run(
             for first, outcomes in stack.enter_context(contextlib.closing(schedule.in_order(executor))):
                 blocks = plan.chunk_at(first)
                 seating = plan.seating(blocks)
-                with uninterrupted() if writers or on_progress else contextlib.nullcontext():
+                # So that the result and its files hold the same games.
+                with deferred_signals() if writers or on_progress else contextlib.nullcontext():
                     counted = result._add(blocks, seating, outcomes)
                     for writer in writers:
                         writer.write(seating, outcomes, counted)

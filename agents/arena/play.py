@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from sorry_env import AgentError, Rules
+from sorry_env.internal import printable, where_in
 from sorry_env.lowlevel import Array, rules_record
 
 from ..compiled import luck
@@ -17,8 +18,7 @@ from .entrants import Entrant
 from .outcomes import FORFEITS, WITHDRAWN, Incident, Outcomes
 from .plan import Chunk, Seating
 from .processes import IDLE_PROCESSES
-from .table import EntrantFailed, Local, Remote, Table
-from .text import printable
+from .table import EntrantFailed, LocalEntrant, RemoteEntrant, Table
 
 _NARROWING = 16  # of a table, after its batch took too long
 
@@ -52,11 +52,11 @@ class _Play:
         self._games = len(self._seating.seeds)
         self._outcomes = Outcomes.blank(self._games, task.rules.sides, task.agents)
         self._agents: Any = {
-            number: Remote(entrant, task.match, number) if entrant.isolated else Local(entrant)
+            number: RemoteEntrant(entrant, task.match, number) if entrant.isolated else LocalEntrant(entrant)
             for number, entrant in task.entrants.items()
             if number not in task.withdrawn
         }
-        self._remotes = [agent for agent in self._agents.values() if isinstance(agent, Remote)]
+        self._remotes = [agent for agent in self._agents.values() if isinstance(agent, RemoteEntrant)]
         self._recording = bool(task.referee or task.recorded or self._remotes)
         self._out, self._failures = list(task.withdrawn), Counter[int]()
         self._actions: dict[int, Array] = {}  # by row
@@ -134,8 +134,7 @@ class _Play:
         task, outcomes, fault, agent = self._task, self._outcomes, failed.fault, failed.agent.number
         row, game = int(rows[failed.row]), table.game(failed.row)
         if task.max_failures is None:
-            where = f"in the game with seed {game.seed}, after {game.turns} turns:\n{game}"
-            parts = [f"{failed.agent.name} failed: {fault}", fault.traceback.rstrip(), where]
+            parts = [f"{failed.agent.name} failed: {fault}", fault.traceback.rstrip(), where_in(game)]
             raise AgentError(printable("\n".join(filter(None, parts)), lines=True))
         outcomes.forfeits[row] = FORFEITS.index(fault.kind) * (self._seating.owners[row] == agent)
         outcomes.winners[row], outcomes.turns[row], outcomes.scores[row] = -1, game.turns, 0

@@ -11,10 +11,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
+from sorry_env.internal import printable
 from sorry_env.lowlevel import Array
 
-from ..store.checkpoints import SUFFIX
-from .text import printable
+from ..store.run_folder import RunFolder
 
 if TYPE_CHECKING:
     from .result import Result
@@ -90,8 +90,8 @@ def checkpoints_by_run(result: "Result") -> dict[str, list[int]]:
     """By folder, the agents that are its checkpoints, oldest first. Nets of different runs are not one curve."""
     runs = defaultdict[str, list[int]](list)
     for agent, (name, steps) in enumerate(zip(result.names, result.training_steps, strict=True)):
-        if steps and Path(name).match(f"step-*{SUFFIX}"):
-            runs[str(Path(name).parent)].append(agent)
+        if steps and (run := RunFolder.of_step(Path(name))):
+            runs[str(run.path if run.path.name else Path(name).parent)].append(agent)
     ages = result.training_steps
     return {run: sorted(agents, key=lambda agent: ages[agent] or 0) for run, agents in runs.items() if len(agents) > 1}
 
@@ -103,7 +103,7 @@ def strength_over_training(result: "Result") -> bytes | None:
     axes, estimates = new_axes(), _cut(result.ratings)
     for run, agents in runs.items():
         steps, (value, low, high) = np.array(result.training_steps)[agents].astype(float), estimates[agents].T
-        (curve,) = axes.plot(steps, value, "o-", label=label_of(run.removesuffix("checkpoints").rstrip("/\\") or run))
+        (curve,) = axes.plot(steps, value, "o-", label=label_of(run))
         axes.fill_between(steps, low, high, color=curve.get_color(), alpha=0.15, linewidth=0)
     for agent in sorted(set(range(len(estimates))).difference(*runs.values())):
         name, rating = label_of(result.names[agent]), estimates[agent, 0]

@@ -6,13 +6,13 @@ from collections import OrderedDict
 from concurrent.futures import ThreadPoolExecutor
 
 from sorry_env import AgentError
+from sorry_env.internal import printable
 
+from ..errors import Fault
 from ..players.isolated import Isolated
 from ..players.program import Connection
-from ..runtime.child import Fault
 from ..runtime.pool import usable_cores
 from .entrants import Entrant
-from .text import printable
 
 MAX_IDLE_PROCESSES = 32  # A Python entrant takes about 130 MB.
 _IDLE_SECONDS = 3.0  # Nobody tells a worker that the match is over.

@@ -7,10 +7,9 @@ from html import escape
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
-from sorry_env.internal import as_path, write_atomically
+from sorry_env.internal import as_path, printable, write_atomically
 
 from .outcomes import FORFEITS, WITHDRAWN
-from .text import printable
 
 if TYPE_CHECKING:
     from .result import Result

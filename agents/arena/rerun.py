@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sorry_env import Agent, Game, Rules, SorryError
-from sorry_env.internal import AgentLike, Episodes, choice_of, has_memory, name_of, read_rules, shown, tidy
+from sorry_env.internal import AgentLike, Episodes, choice_of, has_memory, name_of, printable, read_rules, shown, tidy
 from sorry_env.lowlevel import Array, state_of
 
 from ..loading import load
@@ -16,7 +16,6 @@ from ..players.isolated import blind_seeds
 from ..players.program import Program
 from .entrants import admit
 from .games_csv import VERSION, short_digest
-from .text import printable
 
 _Value = TypeVar("_Value")
 

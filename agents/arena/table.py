@@ -7,19 +7,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sorry_env import Agent, IllegalActionError, Rules
-from sorry_env.internal import Episodes, SeatedGames, has_memory, seated
+from sorry_env.internal import Episodes, SeatedGames, fields_of, has_memory, printable, seated
 from sorry_env.lowlevel import Array
 
+from ..errors import Fault
 from ..players.isolated import Isolated, blind_seeds
 from ..players.program import Connection
-from ..runtime.child import Fault
 from .entrants import Entrant
 from .plan import Seating
 from .processes import IDLE_PROCESSES
-from .text import printable
 
 
-class Local:
+class LocalEntrant:
     """An entrant in this process."""
 
     def __init__(self, entrant: Entrant) -> None:
@@ -40,7 +39,7 @@ class Local:
         return actions
 
 
-class Remote:
+class RemoteEntrant:
     """An entrant in a process of its own, which is started again after each fault."""
 
     def __init__(self, entrant: Entrant, match: str, number: int) -> None:
@@ -94,7 +93,7 @@ class Remote:
 class EntrantFailed(Exception):
     """`row` is the table's; it is only the first of those asked if the fault does not tell which."""
 
-    def __init__(self, agent: Remote, row: int, fault: Fault) -> None:
+    def __init__(self, agent: RemoteEntrant, row: int, fault: Fault) -> None:
         self.agent, self.row, self.fault = agent, row, fault
 
 
@@ -113,7 +112,7 @@ class Table(SeatedGames):
         return illegal
 
     def ask(self, agent: Agent, rows: Array) -> None:
-        if not isinstance(agent, Remote):
+        if not isinstance(agent, RemoteEntrant):
             return super().ask(agent, rows)
         seats, masks = self.games["player"][rows].astype(np.int64), self.masks.take(rows, axis=0)
         seeds = blind_seeds(self._numbers[rows], self.games["moves"][rows])
@@ -126,9 +125,8 @@ class Table(SeatedGames):
             self.play(rows, actions)
         except IllegalActionError as error:
             agent.stop()
-            legal = (masks != 0) & (actions[:, None] == np.arange(masks.shape[1]))
-            reason = str(error).partition("\nin the game with seed")[0]
-            raise EntrantFailed(agent, int(rows[legal.any(axis=1).argmin()]), Fault("illegal", reason)) from None
+            fields = fields_of(error)
+            raise EntrantFailed(agent, fields["row"], Fault("illegal", fields["reason"])) from None
 
     def abandon(self) -> None:
         """Let the agents forget the games that will not be finished."""

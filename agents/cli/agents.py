@@ -6,10 +6,10 @@ example:
 
 import argparse
 
-from ..loading import BUILT_IN
+from ..spec import BUILT_IN
 from ..store import shipped
 from ..store.checkpoints import SUFFIX, Checkpoint
-from ..training.recipe import packaged_recipes
+from ..training.recipe_files import packaged_recipes
 from . import common
 
 

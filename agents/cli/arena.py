@@ -21,13 +21,13 @@ import sys
 from collections.abc import Iterator
 
 from sorry_env import Rules, SorryError
-from sorry_env.internal import check_writable, is_stream, tidy
+from sorry_env.internal import check_writable, is_stream, printable, tidy
 
 from .. import arena
-from ..arena.entrants import expanded, is_program
+from ..arena.entrants import expanded
 from ..arena.match import ON_FAILURE
-from ..arena.stopping import stopping_on_sigterm
-from ..arena.text import printable
+from ..runtime.signals import stopping_on_sigterm
+from ..spec import Kind, parse
 from . import common
 
 
@@ -125,7 +125,8 @@ def _give(result: arena.Result, args: argparse.Namespace, report: bool = True) -
 
 
 def _play(args: argparse.Namespace, rules: Rules, seen: list[arena.Result]) -> arena.Result:
-    contest = args.time_limit is not None or args.on_failure == "forfeit" or any(map(is_program, args.agents))
+    has_program = any(parse(name).kind is Kind.PROGRAM for name in args.agents)
+    contest = args.time_limit is not None or args.on_failure == "forfeit" or has_program
     with (
         _output_diverted() if args.json else contextlib.nullcontext(),
         common.progress_bar() as bar,

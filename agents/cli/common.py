@@ -2,11 +2,10 @@
 
 import argparse
 import dataclasses
-import decimal
 import json
 import os
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from rich.box import SIMPLE_HEAD
 from rich.console import Console
@@ -14,12 +13,13 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from sorry_env import Rules, RulesError, SorryError, accuracy, make_rules
-from sorry_env.internal import GAMES, as_count, as_path, read_text, shown
+from sorry_env import Rules, RulesError, SorryError, accuracy
+from sorry_env.internal import GAMES, as_count, as_fraction, as_path, read_text, read_typed_rules, read_value, shown
 
 from ..arena import Result, report
-from ..loading import trained_rules
+from ..spec import parse
 
+_Value = TypeVar("_Value")
 _LISTS = ("colors", "accuracy", "number_cards", "slides", "orders")
 
 
@@ -46,33 +46,50 @@ def add_rule_flags(parser: argparse.ArgumentParser) -> None:
             group.add_argument(flag, metavar="X", help=meaning + default)
 
 
+def without_typed_switches(arguments: list[str]) -> list[str]:
+    """With --teams=yes as --teams. argparse cannot let a switch have a value without its taking the next word."""
+    switches = [name.replace("_", "-") for name, (field, _) in _rule_fields().items() if type(field.default) is bool]
+
+    def plain(argument: str) -> str:
+        name, _, text = argument.removeprefix("--").partition("=")
+        on = read_value(text, bool, name) if argument.startswith("--") and name in switches else None
+        return f"--{name}" if on is True else f"--no-{name}" if on is False else argument
+
+    return list(map(plain, arguments))
+
+
 def rule_flags(args: argparse.Namespace) -> dict[str, Any]:
-    """The rules that were given as flags."""
+    """The rules that were given as flags, as `read_typed_rules` takes them."""
     given = {name: value for name in ("game", *_rule_fields()) if (value := getattr(args, name)) is not None}
-    return {name: rule_value(name, value) if isinstance(value, str) else value for name, value in given.items()}
+    return {name: with_files_read(name, value) if isinstance(value, str) else value for name, value in given.items()}
 
 
 def rules_from(args: argparse.Namespace, base: Rules | None = None) -> Rules:
-    rules = make_rules(**(base.to_dict() if base and not args.game else {}) | rule_flags(args))
+    rules = read_typed_rules((base.to_dict() if base and not args.game else {}) | rule_flags(args))
     check_saved_facts(args.accuracy, rules)
     return rules
 
 
 def check_saved_facts(typed: str | None, rules: Rules) -> None:
     """The files among what was typed for `accuracy` must be of use under these rules."""
-    if typed and isinstance(parse_value(typed), str) and not os.path.isfile(as_path(typed)):
-        for part in typed.split(","):
-            if isinstance(parse_value(part), str):
-                accuracy.load(part, rules=rules)
+    if typed and not os.path.isfile(as_path(typed)):
+        for part in _saved_facts_in(typed):
+            accuracy.load(part, rules=rules)
+
+
+def _saved_facts_in(typed: str) -> list[str]:
+    """A seat's entry in `accuracy` may be the file of facts that a player saved."""
+    parts = [] if typed.strip().startswith(("[", "{")) else typed.split(",")
+    return [part for part in parts if as_fraction(part, "accuracy") is None]
 
 
 def rules_for_agents(args: argparse.Namespace) -> Rules:
     """Those of the first checkpoint among the agents, changed by any flags."""
-    return rules_from(args, next(filter(None, map(trained_rules, args.agents)), None))
+    return rules_from(args, next(filter(None, (parse(name).trained_rules() for name in args.agents)), None))
 
 
-def rule_value(name: str, text: str) -> Any:
-    """A rule's value from what was typed for it."""
+def with_files_read(name: str, text: str) -> Any:
+    """What was typed for a rule. Only on the command line may it name files."""
     if name in _LISTS and text.strip() and os.path.isfile(as_path(text)):
         try:
             value = json.loads(read_text(as_path(text), RulesError))
@@ -81,56 +98,30 @@ def rule_value(name: str, text: str) -> Any:
         if name == "accuracy" and isinstance(value, dict):
             raise RulesError(f"a player's saved facts are for one seat; list all seats, as in --accuracy {text},0.85")
         return value
-    if name in _rule_fields() and type(_rule_fields()[name][0].default) is int and text.strip()[:1].isdigit():
-        return as_count(text, name)
-    value = parse_value(text)
-    if not isinstance(value, str) or name not in _LISTS:
-        return value
-    parts = [parse_value(part) for part in text.split(",")]
-    # A seat's entry may be the facts that a player saved.
-    return [accuracy.load(part) if name == "accuracy" and isinstance(part, str) else part for part in parts]
-
-
-def parse_value(text: str) -> Any:
-    """A number, a percentage, a truth value or JSON, else the text itself."""
-    text = text.strip()
-    for parse in (int, float, _percentage, json.loads):
-        try:
-            return parse(text.lower() if text.lower() in ("true", "false") else text)
-        except (ValueError, ArithmeticError, RecursionError):
-            continue
+    if name == "accuracy" and (files := _saved_facts_in(text)):
+        return [accuracy.load(part) if part in files else part for part in text.split(",")]
     return text
 
 
-def _percentage(text: str) -> float:
-    if not text.endswith("%"):
-        raise ValueError(text)
-    return float(decimal.Decimal(text[:-1]) / 100)
+def _for_argparse(read: Callable[[str, str], _Value], name: str) -> Callable[[str], _Value]:
+    def convert(text: str) -> _Value:
+        try:
+            return read(text, name)
+        except SorryError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    return convert
 
 
-def count(text: str) -> int:
-    """For argparse: a whole number as people write it, such as 20000, 20,000, 20_000 or 2e4."""
-    try:
-        return as_count(text, "the number")
-    except SorryError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
+def _as_number(text: str, name: str) -> float:
+    if "," not in text and (value := as_fraction(text, name)) is not None and abs(value) < 1e300:
+        return value
+    raise SorryError(f"{shown(text)} is not a number{'; write a fraction with a point' * (',' in text)}")
 
 
-def number(text: str) -> float:
-    """For argparse: 0.05, 5e-2 or 5%."""
-    value = parse_value(text)
-    if type(value) in (int, float) and abs(value) < 1e300:
-        return float(value)
-    advice = "; write a fraction with a point" if "," in text else ""
-    raise argparse.ArgumentTypeError(f"{shown(text)} is not a number{advice}")
-
-
-def path(text: str) -> Path:
-    """For argparse. A shell leaves the ~ in --out=~/run as it is."""
-    try:
-        return as_path(text, "it")
-    except SorryError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
+count = _for_argparse(as_count, "the number")  # 20000, 20,000, 20_000 or 2e4
+number = _for_argparse(_as_number, "the number")  # 0.05, 5e-2 or 5%
+path = _for_argparse(as_path, "it")  # A shell leaves the ~ in --out=~/run as it is.
 
 
 def add_worker_flags(parser: argparse.ArgumentParser) -> None:

@@ -11,15 +11,14 @@ examples:
 
 import argparse
 import pickle
-import re
 from pathlib import Path
 from typing import Any
 
 from sorry_env import AgentError, SorryError
-from sorry_env.internal import as_path, explained
+from sorry_env.internal import as_path, explained, reworded
 
-from ..spec import code_name, import_named, search_last
 from ..store.checkpoints import SUFFIX
+from ..user_code import code_name, import_named, search_last
 from . import common
 
 
@@ -53,7 +52,7 @@ def run(args: argparse.Namespace) -> None:
     try:
         save_trained(trained, path, rules, transform, normalizer, args.frames)
     except AgentError as error:
-        raise AgentError(_in_flags(str(error))) from None
+        raise AgentError(reworded(error, lambda setting: f"--{setting.name} {setting.value}".strip())) from None
     print(f"Wrote {path} for {rules}.")
 
 
@@ -69,8 +68,3 @@ def _statistics(path: Path) -> Any:
         return pickle.loads(content)
     except Exception as error:  # A pickle can fail in any way.
         raise SorryError(f"{path} does not hold VecNormalize's statistics: {explained(error)}") from None
-
-
-def _in_flags(message: str) -> str:
-    """The advice names the arguments of `save`."""
-    return re.sub(r"\b(transform|normalize|frames)=(\d*)", lambda found: f"--{found[1]} {found[2]}".strip(), message)

@@ -21,7 +21,7 @@ import platformdirs
 from sorry_env import Rules, TimesTable, make_rules
 from sorry_env.internal import as_path
 
-from ..web import Lobby, Server
+from ..web import Lobby, Server, workers
 from . import common
 
 
@@ -44,7 +44,10 @@ def run(args: argparse.Namespace) -> None:
     print(f"Play at {server.url}  (Ctrl-C stops)", flush=True)
     if not args.no_browser:
         threading.Thread(target=webbrowser.open, args=(server.url,), daemon=True).start()
-    server.run()
+    try:
+        server.run()
+    finally:
+        workers.terminate()
 
 
 def _rules(args: argparse.Namespace) -> Rules:

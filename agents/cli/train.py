@@ -24,14 +24,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sorry_env import SorryError
-from sorry_env.internal import tidy
+from sorry_env.internal import read_value, tidy
 
-from ..loading import names_code
+from ..errors import RecipeError
 from ..runtime.pool import executor_for
-from ..runtime.signals import Terminated, raising_on_sigterm
-from ..training.folder import Row
-from ..training.head_start import head_start
-from ..training.recipe import Recipe, RecipeError, read_recipe
+from ..runtime.signals import Terminated, stopping_on_sigterm
+from ..spec import parse
+from ..store.run_folder import Row
+from ..training.recipe import Recipe
+from ..training.recipe_files import read_recipe
+from ..warm_up import head_start
 from . import common
 
 if TYPE_CHECKING:
@@ -77,15 +79,11 @@ def run(args: argparse.Namespace) -> None:
     settings = _settings(args, [word for word in args.words if word not in names])
     if names and args.accuracy:
         common.check_saved_facts(args.accuracy, read_recipe(names[0]).changed(settings).rules)
-    with head_start(recipe) if (recipe := _foreseen(names, settings)) else contextlib.nullcontext():
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(SorryError):  # What is wrong with the recipe is said when the run is prepared.
+            for name in names:
+                stack.enter_context(head_start(read_recipe(name).changed(settings)))
         _carry_out(args, next(iter(names), None), settings)
-
-
-def _foreseen(names: list[str], settings: dict[str, Any]) -> Recipe | None:
-    """The recipe, if it is plain to see. What is wrong with it is said when the run is prepared."""
-    with contextlib.suppress(SorryError):
-        return read_recipe(names[0]).changed(settings) if names else None
-    return None
 
 
 def _carry_out(args: argparse.Namespace, name: str | None, settings: dict[str, Any]) -> None:
@@ -93,7 +91,11 @@ def _carry_out(args: argparse.Namespace, name: str | None, settings: dict[str, A
     from ..training.seeds import Seeds
 
     # The advice comes last, when the workers have saved.
-    with contextlib.ExitStack() as advice, raising_on_sigterm(), executor_for(args.workers, args.scheduler) as executor:
+    with (
+        contextlib.ExitStack() as advice,
+        stopping_on_sigterm(),
+        executor_for(args.workers, args.scheduler) as executor,
+    ):
         job = prepare(name, args.out, settings, args.resume, args.seeds, executor, args.trust)
         advice.enter_context(_advising(job.folder.path, job.recipe))
         if isinstance(job, Seeds):
@@ -111,9 +113,9 @@ def _settings(args: argparse.Namespace, words: list[str]) -> dict[str, Any]:
             raise RecipeError(f"write a setting as NAME=VALUE, not {word!r}")
         name, text = tidy(name).replace("-", "_"), text.strip()
         if name.startswith("rules."):
-            settings[name] = common.rule_value(name.removeprefix("rules."), text)
+            settings[name] = common.with_files_read(name.removeprefix("rules."), text)
         else:
-            settings[name] = common.parse_value(text) if text.startswith(("{", '"', "[")) else text
+            settings[name] = read_value(text, Any, name) if text.startswith(("{", '"', "[")) else text  # JSON
     flags = {name: value for name in _SETTINGS if (value := getattr(args, name)) is not None}
     return settings | flags | {f"rules.{name}": value for name, value in common.rule_flags(args).items()}
 
@@ -121,7 +123,8 @@ def _settings(args: argparse.Namespace, words: list[str]) -> dict[str, Any]:
 @contextlib.contextmanager
 def _advising(path: Path, recipe: Recipe) -> Iterator[None]:
     named = *recipe.opponents, recipe.evaluation.opponent, recipe.init, *recipe.start_positions
-    advice = f"go on with: sorry train --resume {shlex.quote(str(path))}{' --trust' * any(map(names_code, named))}"
+    trust = " --trust" * any(parse(name).runs_code for name in named)
+    advice = f"go on with: sorry train --resume {shlex.quote(str(path))}{trust}"
     try:
         yield
     except KeyboardInterrupt:

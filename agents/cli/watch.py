@@ -22,7 +22,8 @@ from sorry_env.drawing.text import status
 from sorry_env.internal import check_writable, labels
 from sorry_env.internal import story as story
 
-from ..loading import load, names_code
+from ..loading import load
+from ..spec import parse
 from . import common
 
 
@@ -60,7 +61,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _replay(args: argparse.Namespace) -> Replay:
-    if any(name.strip().lower().endswith(".json") and not names_code(name) for name in args.agents):
+    if any(name.strip().lower().endswith(".json") and not parse(name).runs_code for name in args.agents):
         if len(args.agents) > 1 or common.rule_flags(args) or args.first or args.seed:
             raise SorryError("a replay has its own players, rules and draws, so give it alone")
         return Replay.load(args.agents[0])

@@ -16,7 +16,7 @@ from .net import judge, rank, slot, value_features
 from .search import Tree
 from .sparse import MAX_ACTIVE
 
-PLAYED, RIVAL = range(2)
+PLAYED, ALTERNATIVE = range(2)
 
 
 class Step(Protocol):
@@ -28,12 +28,12 @@ class Step(Protocol):
     # By the net's outputs. One is absent if no side has it.
     target: Annotated[Array, "4f4"]
     absent: Annotated[Array, "4i1"]
-    # For the move PLAYED and its RIVAL: where the features lie, the seat that outputs count from, and the mover's.
+    # For the move PLAYED and its ALTERNATIVE: the features' place, the seat that outputs count from, and the mover's.
     spans: Annotated[Array, "(2,2)i8"]
     viewers: Annotated[Array, "2i8"]
     own: Annotated[Array, "2i8"]  # NOBODY if the move ends the game
-    compared: Annotated[bool, "i1"]  # whether it has a rival
-    rival_chance: Annotated[float, "f8"]  # the mover's, by looking ahead
+    compared: Annotated[bool, "i1"]  # whether it has an alternative
+    alternative_chance: Annotated[float, "f8"]  # the mover's, by looking ahead
     margin: Annotated[float, "f4"]  # by how much the move beats that
 
 
@@ -69,19 +69,19 @@ def write_targets(game: BaseState, rules: BaseRules, trace: float, shared: bool,
                 returns[seat, side] -= step.luck[side]
 
 
-NO_RIVAL = -1
-_NEARLY = 0.015  # A move that is this far behind is a rival e times less often.
+NO_ALTERNATIVE = -1
+_NEARLY = 0.015  # A move that is this far behind is picked as the alternative e times less often.
 _NO_LIMIT = 2**62
 
 
 @jit
 def _closeness(score: float, played: float) -> float:
-    """A move with the very same score leads to the same position, so it is no rival."""
+    """A move with the very same score leads to the same position, so it is no alternative."""
     return float((score != played) * np.exp(-abs(score - played) / _NEARLY))
 
 
 @jit
-def pick_rival(scores: Array, played: int, compare: float, random_word: np.uint64) -> int:
+def pick_alternative(scores: Array, played: int, compare: float, random_word: np.uint64) -> int:
     """A move that is close to the played one, if any comes up."""
     total = 0.0
     for score in scores[: len(scores) * (compare > 0)]:
@@ -91,7 +91,7 @@ def pick_rival(scores: Array, played: int, compare: float, random_word: np.uint6
         left -= _closeness(scores[index], scores[played])
         if left < 0:
             return index
-    return NO_RIVAL
+    return NO_ALTERNATIVE
 
 
 @jit
@@ -120,7 +120,7 @@ def look_ahead(games: Array, rules: BaseRules, action: int, hidden: bool, tree: 
 
 @jit
 def write_margins(game: BaseState, rules: BaseRules, hidden: bool, steps: Array) -> None:
-    """The game itself has looked ahead from each played move, just as far as `look_ahead` did from its rival."""
+    """The game itself has looked ahead from each played move, just as far as `look_ahead` did from its alternative."""
     for index in range(len(steps)):
         step = steps[index]
         if not step.compared:
@@ -133,7 +133,7 @@ def write_margins(game: BaseState, rules: BaseRules, hidden: bool, steps: Array)
                 break
             others_moved |= later.seat != step.seat
             explored += later.best[side] - later.chosen[side]
-        step.margin = chance + explored - step.rival_chance
+        step.margin = chance + explored - step.alternative_chance
         step.compared = not np.isnan(step.margin)
 
 
@@ -142,7 +142,7 @@ class Settings(NamedTuple):
     trace: float
     explore: float
     without_luck: bool
-    compare: float = 0.0  # how often a move that ties with the played one becomes its rival
+    compare: float = 0.0  # how often a move that ties with the played one becomes its alternative
     shared: bool = False  # whether seats learn from each other's afterstates, and look ahead over all cards: no hands
 
 
@@ -184,12 +184,17 @@ def play(rules: Array, tree: Tree, chance: luck.ChanceBuffers, settings: Setting
         random_word = streams.scramble(streams.move_seed(game))
         if streams.fraction(random_word) < settings.explore:
             played = streams.below(streams.scramble(random_word), choices)
-        action, rival = work.legal[played], pick_rival(work.scores[:choices], played, settings.compare, random_word)
+        action, alternative = (
+            work.legal[played],
+            pick_alternative(work.scores[:choices], played, settings.compare, random_word),
+        )
         used = _note_move(notes, played, step, used)
-        if rival != NO_RIVAL and step.own[PLAYED] != NOBODY:
-            used = _note(notes, work.legal[rival], RIVAL, step, used)
-            step.compared = step.own[RIVAL] != NOBODY
-            step.rival_chance = look_ahead(chance.games, rules[0], work.legal[rival], not settings.shared, tree)
+        if alternative != NO_ALTERNATIVE and step.own[PLAYED] != NOBODY:
+            used = _note(notes, work.legal[alternative], ALTERNATIVE, step, used)
+            step.compared = step.own[ALTERNATIVE] != NOBODY
+            step.alternative_chance = look_ahead(
+                chance.games, rules[0], work.legal[alternative], not settings.shared, tree
+            )
         kernel.act(game, rules[0], action)
         count += 1
     write_targets(game, rules[0], settings.trace, settings.shared, steps[:count], buffer.returns)

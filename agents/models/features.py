@@ -18,7 +18,7 @@ from ..players.base import choices_from, rows_of
 
 
 @dataclass(frozen=True)
-class Listing:
+class MoveFeatures:
     """`spans` delimit the features of each observation, and then of each afterstate.
 
     `rows`, `actions` and `sources` have an entry for each legal action. A source is the afterstate's position in
@@ -36,7 +36,7 @@ class Listing:
     def _firsts(self) -> Array:
         return np.searchsorted(self.rows, np.arange(self.size + 1))
 
-    def take(self, chosen: Array) -> "Listing":
+    def take(self, chosen: Array) -> "MoveFeatures":
         """Of these observations. It shares the features."""
         counts = self._firsts[chosen + 1] - self._firsts[chosen]
         rows = np.repeat(np.arange(len(chosen)), counts)
@@ -45,10 +45,10 @@ class Listing:
         moves = sources >= 0
         spans = self.spans.take(np.concatenate([chosen, sources[moves]]), axis=0)
         sources[moves] = np.arange(len(chosen), len(spans))
-        return Listing(len(chosen), self.features, spans, rows, self.actions[entries], sources)
+        return MoveFeatures(len(chosen), self.features, spans, rows, self.actions[entries], sources)
 
 
-def joined(listings: Sequence[Listing]) -> Listing:
+def joined(listings: Sequence[MoveFeatures]) -> MoveFeatures:
     if len(listings) == 1:
         return listings[0]
     own_spans, after_spans, rows, sources = [], [], [], []
@@ -62,14 +62,14 @@ def joined(listings: Sequence[Listing]) -> Listing:
     # NumPy copies records field by field, and bytes all at once.
     features = np.concatenate([each.features.view(np.uint8) for each in listings]).view(FEATURE)
     spans, actions = np.concatenate(own_spans + after_spans), np.concatenate([each.actions for each in listings])
-    return Listing(row, features, spans, np.concatenate(rows), actions, np.concatenate(sources))
+    return MoveFeatures(row, features, spans, np.concatenate(rows), actions, np.concatenate(sources))
 
 
-def listing_of(rules: Rules, observations: ArrayLike, masks: ArrayLike, threads: int = 1) -> Listing:
+def features_of(rules: Rules, observations: ArrayLike, masks: ArrayLike, threads: int = 1) -> MoveFeatures:
     everything = choices_from(rules, observations, masks)
     moves = rules.layout.action_count - answer_count(rules)
 
-    def list_part(part: slice) -> Listing:
+    def list_part(part: slice) -> MoveFeatures:
         choices = rows_of(everything, part)._replace(games=everything.games.copy())
         size, legal = len(choices.masks), np.count_nonzero(choices.masks)
         states = size + legal - np.count_nonzero(choices.masks[:, moves:])
@@ -77,7 +77,7 @@ def listing_of(rules: Rules, observations: ArrayLike, masks: ArrayLike, threads:
         spans, listed = np.empty((states, 2), np.int64), np.empty((legal, 3), np.int64)
         row = list_choices(choices, action_buffer(rules), FeatureRows(features, spans), listed)
         check_row(rules, row if row == NO_ROW else part.start + row)
-        return Listing(size, features[: spans.max(initial=0)], spans, *listed.T.copy())
+        return MoveFeatures(size, features[: spans.max(initial=0)], spans, *listed.T.copy())
 
     return joined(in_parts(list_part, len(everything.masks), threads))
 

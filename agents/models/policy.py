@@ -1,6 +1,5 @@
 """A MaskablePPO policy that scores the afterstate of each legal move."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,12 +16,11 @@ from sorry_env.lowlevel import Array
 
 from ..compiled.policy import ROLLS
 from ..store.checkpoints import Tensors
-from .features import Listing, listing_of
+from .features import MoveFeatures, features_of
 from .nets import AfterstateNet
 from .scorer import ILLEGAL, Scores, checkpoint_tensors, score_moves
 
 _Masks = Array | Tensor | None
-_LOGITS_FOR_RETURN = 50.0  # With foresight, a move whose return is 0.02 better is e times as likely.
 
 
 class AfterstatePolicy(MaskableActorCriticPolicy):
@@ -39,9 +37,6 @@ class AfterstatePolicy(MaskableActorCriticPolicy):
         hidden: The sizes of the two hidden layers.
         options: For `MaskableActorCriticPolicy`, such as `optimizer_class`.
     """
-
-    _list_unmasked: Callable[[Tensor], Listing] | None = None  # serves `forward` where it is given no masks
-    _foreseeing = False  # If so, the values from `evaluate_actions` are followed by what the moves' scores foresee.
 
     def __init__(
         self, observation_space: spaces.Space[Any], action_space: spaces.Space[Any], lr_schedule: Schedule,
@@ -62,14 +57,14 @@ class AfterstatePolicy(MaskableActorCriticPolicy):
         """The weights as a checkpoint holds them."""
         return checkpoint_tensors(self.net, self.answers)
 
-    def _listing(self, obs: Tensor, action_masks: _Masks) -> Listing:
+    def _listing(self, obs: Tensor, action_masks: _Masks) -> MoveFeatures:
         if action_masks is None:
             raise SorryError("the afterstate policy needs action masks")
         masks = action_masks.cpu() if isinstance(action_masks, Tensor) else action_masks
-        return listing_of(self.rules, obs.cpu(), np.asarray(masks).reshape(len(obs), -1), self.net.threads)
+        return features_of(self.rules, obs.cpu(), np.asarray(masks).reshape(len(obs), -1), self.net.threads)
 
     def _score(self, obs: Any, action_masks: _Masks) -> Scores:
-        listing = obs if isinstance(obs, Listing) else self._listing(obs, action_masks)
+        listing = obs if isinstance(obs, MoveFeatures) else self._listing(obs, action_masks)
         return score_moves(self.rules, self.net, self.answers, listing)
 
     def forward(
@@ -85,14 +80,13 @@ class AfterstatePolicy(MaskableActorCriticPolicy):
         Returns:
             The actions, the values and the actions' log-probabilities, shaped (rows,), (rows, 1) and (rows,).
         """
-        listed = self._list_unmasked(obs) if self._list_unmasked and action_masks is None else obs
-        values, rows, actions, logits = self._score(listed, action_masks)
-        log_probs = _log_softmax(logits, rows, len(values))
+        values, rows, actions, logits = self._score(obs, action_masks)
+        log_probs = _log_softmax(logits, rows, size := len(values))
         keys = log_probs if deterministic else log_probs - torch.empty_like(log_probs).exponential_().log()  # Gumbel
         leaders = torch.arange(len(rows), device=self.device).masked_fill(
-            keys < _row_max(keys, rows, len(obs))[rows], len(rows)
+            keys < _row_max(keys, rows, size)[rows], len(rows)
         )
-        chosen = -_row_max(-leaders, rows, len(obs))
+        chosen = -_row_max(-leaders, rows, size)
         return actions[chosen], values[:, None], log_probs[chosen]
 
     def evaluate_actions(
@@ -108,13 +102,7 @@ class AfterstatePolicy(MaskableActorCriticPolicy):
         Returns:
             The values, the actions' log-probabilities and the entropies, shaped (rows, 1), (rows,) and (rows,).
         """
-        values, rows, legal, logits = self._score(obs, action_masks)
-        size, taken = len(values), legal == actions[rows]
-        log_probs = _log_softmax(logits, rows, size)
-        if self._foreseeing:
-            values = torch.cat([values, logits[taken] / _LOGITS_FOR_RETURN])
-        entropies = -_row_sum(log_probs.exp() * log_probs, rows, size)
-        return values[:, None], _row_sum(log_probs * taken, rows, size), entropies
+        return evaluate_moves(self, obs, actions, action_masks)[:3]
 
     def get_distribution(self, obs: PyTorchObs, action_masks: _Masks = None) -> MaskableDistribution:
         """The policy's distribution over each row's actions.
@@ -135,6 +123,17 @@ class AfterstatePolicy(MaskableActorCriticPolicy):
             obs: Shape (rows, observation_size).
         """
         return self._score(obs, np.zeros((len(obs), self.rules.layout.action_count), np.int8)).values[:, None]
+
+
+def evaluate_moves(
+    policy: AfterstatePolicy, obs: Tensor | MoveFeatures, actions: Tensor, action_masks: _Masks
+) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """What `evaluate_actions` gives, and the logit of each action that was taken."""
+    values, rows, legal, logits = policy._score(obs, action_masks)
+    size, taken = len(values), legal == actions[rows]
+    log_probs = _log_softmax(logits, rows, size)
+    entropies = -_row_sum(log_probs.exp() * log_probs, rows, size)
+    return values[:, None], _row_sum(log_probs * taken, rows, size), entropies, logits[taken]
 
 
 def _log_softmax(logits: Tensor, rows: Tensor, size: int) -> Tensor:

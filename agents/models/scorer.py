@@ -13,7 +13,7 @@ from sorry_env.lowlevel import Array
 
 from ..compiled.policy import ROLLS
 from ..store.checkpoints import Tensors
-from .features import Listing, listing_of
+from .features import MoveFeatures, features_of
 from .nets import AfterstateNet, as_numpy
 
 ILLEGAL = -1e8  # a logit; with minus infinity, entropies would be NaN
@@ -31,7 +31,7 @@ class Scores(NamedTuple):
     logits: Tensor
 
 
-def score_moves(rules: Rules, net: AfterstateNet, answers: Tensor, listing: Listing) -> Scores:
+def score_moves(rules: Rules, net: AfterstateNet, answers: Tensor, listing: MoveFeatures) -> Scores:
     outputs = net(listing.features, listing.spans)
     rows, actions, sources = (
         torch.from_numpy(each).to(outputs.device) for each in (listing.rows, listing.actions, listing.sources)
@@ -85,7 +85,7 @@ class MoveScorer(nn.Module):
         lone = allowed.sum(axis=1, keepdims=True) == 1
         flat = observations.reshape(-1, observations.shape[-1])
         scores = score_moves(
-            self.rules, self.net, self.answers, listing_of(self.rules, flat.detach().cpu(), allowed & ~lone)
+            self.rules, self.net, self.answers, features_of(self.rules, flat.detach().cpu(), allowed & ~lone)
         )
         logits = torch.from_numpy(np.where(allowed, np.float32(0), np.float32(ILLEGAL))).to(scores.logits.device)
         return logits.index_put((scores.rows, scores.actions), scores.logits).reshape(shape), scores.values.reshape(

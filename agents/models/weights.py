@@ -15,36 +15,13 @@ from sorry_env.internal import spec_of
 from sorry_env.lowlevel import Array
 
 from ..compiled.mlp import ACTIVATIONS
-from ..nets import MlpAgent, PolicyAgent, TacticalAgent, ValueAgent, agent_from
+from ..nets import MlpAgent, PolicyAgent, agent_from
 from ..store.checkpoints import Checkpoint, Tensors
-from ..training.algorithms import VALUE_ALGORITHMS
-from ..training.recipe import Recipe
 from .nets import AfterstateNet, as_numpy
 from .policy import AfterstatePolicy
 from .scorer import MoveScorer, checkpoint_tensors
 
 CRITIC = "value."
-_TRAINED_BY = {
-    ("ppo", "afterstate"): PolicyAgent.architecture,
-    ("ppo", "mlp"): MlpAgent.architecture,
-}
-_VALUE_NETS = {"afterstate": ValueAgent.architecture, "tactical": TacticalAgent.architecture}
-
-
-def misfit(checkpoint: Checkpoint, recipe: Recipe) -> str | None:
-    """Why the recipe's net cannot take these weights, or None if it can."""
-    found, wanted = checkpoint.architecture.get("name"), _TRAINED_BY.get((recipe.algorithm, recipe.net.policy))
-    wanted = _VALUE_NETS.get(recipe.net.policy) if recipe.algorithm in VALUE_ALGORITHMS else wanted
-    if found != wanted:
-        return f"its net is {found}, and the recipe's is {wanted or 'another'}"
-    if not reads(checkpoint, recipe.rules):
-        return f"its net does not read {recipe.rules}"
-    check_whole(checkpoint)
-    if (sizes := hidden_sizes(checkpoint)) != list(recipe.net.hidden):
-        return f"its layers are {sizes}, and net.hidden is {list(recipe.net.hidden)}"
-    if found == MlpAgent.architecture and (activation := checkpoint.architecture["activation"]).lower() != "tanh":
-        return f"its activation is {activation}, and the recipe's is Tanh"
-    return None
 
 
 def reads(checkpoint: Checkpoint, rules: Rules) -> bool:

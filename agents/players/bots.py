@@ -7,6 +7,7 @@ from sorry_env import AgentError, Game, Move, Rules
 from sorry_env.internal import Episodes, View, choices_in, shown, view_of
 
 from ..compiled.choices import Choices
+from ..errors import IllegalMoveError
 from .base import BaseAgent
 
 
@@ -96,5 +97,5 @@ def rebuilt_choice(rules: Rules, choices: Choices, row: int, episodes: Episodes 
 def _action_of(bot: Bot, view: View, moves: list[Move]) -> int:
     chosen = moves[0] if len(moves) == 1 else bot.choose(view, moves.copy())
     if not (isinstance(chosen, Move) and chosen in moves):
-        raise AgentError(f"choose must return one of the moves that it is given, not {shown(chosen)}")
+        raise IllegalMoveError(f"choose must return one of the moves that it is given, not {shown(chosen)}")
     return chosen.action

@@ -13,6 +13,7 @@ from numba.core import event
 from sorry_env import IllegalActionError, Move, SorryError
 from sorry_env.internal import Episodes, Event, View, as_actions, can_act, explained, has_memory
 
+from ..errors import IllegalMoveError
 from ..loading import load
 from ..runtime.child import take_standard_streams
 from .base import Wrapper
@@ -95,11 +96,16 @@ def main() -> None:
         while requests.peek(1):
             send(host.answer(*pickle.load(requests)))
     except BaseException as error:
-        illegal = isinstance(error, IllegalActionError) or "choose must return" in str(error)
+        illegal = isinstance(error, IllegalActionError) or _is_from_illegal_move(error)
         kind = "exit" if isinstance(error, SystemExit) else "illegal" if illegal else "crash"
         trace = "" if illegal else _users_traceback(error)
         print(trace or error, file=sys.stderr)
         send({"kind": kind, "error": _sendable(explained(error)[:_MAX_TEXT]), "traceback": _sendable(trace)})
+
+
+def _is_from_illegal_move(error: BaseException | None) -> bool:
+    """A search passes on its bot's error as the cause of its own."""
+    return error is not None and (isinstance(error, IllegalMoveError) or _is_from_illegal_move(error.__cause__))
 
 
 def _users_traceback(error: BaseException) -> str:

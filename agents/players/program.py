@@ -14,7 +14,8 @@ from sorry_env.internal import Episodes, View, choices_in, shown
 from sorry_env.lowlevel import Array
 
 from ..compiled.choices import Choices
-from ..runtime.child import START_SECONDS, Fault, Process
+from ..errors import Fault
+from ..runtime.child import START_SECONDS, Process
 from . import protocol
 from .base import BaseAgent
 from .bots import rebuilt_choice

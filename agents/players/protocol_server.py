@@ -8,7 +8,8 @@ import numpy as np
 from sorry_env import Game, Rules, SorryError, make_rules
 from sorry_env.internal import Episodes, Event, as_choice, decode_text, explained, shown, view_of
 
-from ..loading import is_search, load, names_code
+from ..loading import load_spec
+from ..spec import parse
 from .base import BaseAgent
 from .protocol import FORMAT, VERSION, RelayedEpisode, plain_move
 
@@ -43,7 +44,7 @@ class _Request(msgspec.Struct):
 
 class Server:
     def __init__(self, name: str, deterministic: bool = True) -> None:
-        self._name, self._deterministic = name, deterministic
+        self._spec, self._deterministic = parse(name), deterministic
         self._agent: BaseAgent | None = None
         self._histories: dict[int, dict[int, list[Event]]] = {}  # by game and seat
 
@@ -66,7 +67,7 @@ class Server:
         self._agent, self._histories = None, {}
         if request.version != VERSION:
             raise SorryError(f"this engine speaks version {VERSION}, not {shown(request.version)}")
-        self._agent = load(self._name, make_rules(**request.rules), deterministic=self._deterministic)
+        self._agent = load_spec(self._spec, make_rules(**request.rules), deterministic=self._deterministic)
         self._warm_up(self._agent)
         return {"format": FORMAT, "version": VERSION, "name": self._agent.name}
 
@@ -78,7 +79,7 @@ class Server:
         if legal:
             view_of(Game.from_observation(agent.rules, game.observation(), seat=game.turn), 0, None)
             game.legal_moves()
-            if not (names_code(self._name) or is_search(self._name)):  # Those may remember, or take long.
+            if not (self._spec.runs_code or self._spec.search):  # Those may remember, or take long.
                 agent.move(game)
 
     def _choose(self, request: _Request) -> dict[str, Any]:

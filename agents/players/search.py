@@ -21,7 +21,7 @@ from sorry_env.lowlevel import Array, action_buffer
 from ..compiled import search
 from ..compiled.choices import Choices, first_unsound
 from ..nets import ValueAgent
-from ..runtime.pool import interruptibly
+from ..runtime.signals import interruptibly
 from .base import BaseAgent, episodes_keyword, rows_of
 
 MAX_NODES = 10**9

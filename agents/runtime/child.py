@@ -16,8 +16,9 @@ from typing import Any
 
 import msgspec
 
-from sorry_env import AgentError
 from sorry_env.internal import shown
+
+from ..errors import Fault
 
 MAX_REPLY_BYTES = 100_000
 MAX_OUTPUT_BYTES = 200_000  # between two calls of `output`
@@ -35,17 +36,6 @@ for group in groups:
     try: os.killpg(group, 9)
     except OSError: pass
 """
-
-
-class Fault(AgentError):
-    """An agent in another process failed. `kind` is "crash", "exit", "timeout", "illegal" or "start"."""
-
-    def __init__(self, kind: str, message: str = "", traceback: str = "") -> None:
-        super().__init__(kind, message, traceback)
-        self.kind, self.message, self.traceback = kind, message, traceback
-
-    def __str__(self) -> str:
-        return self.message
 
 
 @functools.cache

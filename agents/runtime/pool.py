@@ -1,8 +1,10 @@
 """Sending work to other processes or machines, through any `concurrent.futures` executor."""
 
 import contextlib
+import functools
 import multiprocessing
 import os
+import pickle
 import signal
 import sys
 import threading
@@ -15,9 +17,12 @@ from concurrent.futures import (
     Future,
     InvalidStateError,
     ProcessPoolExecutor,
-    wait,
 )
+from dataclasses import dataclass
+from multiprocessing.context import SpawnContext, SpawnProcess
 from typing import Any, TypeVar
+
+import cloudpickle
 
 from sorry_env import SorryError
 from sorry_env.internal import as_int
@@ -27,13 +32,61 @@ _POLL_SECONDS = 2.0
 _Value = TypeVar("_Value")
 
 
+class Pool(ProcessPoolExecutor):
+    """Workers on this machine. Work and results travel by cloudpickle, so a notebook's classes do too."""
+
+    def __init__(self, workers: int) -> None:
+        self._started: list[SpawnProcess] = []
+        context: Any = SpawnContext()  # A forked copy of torch's or a BLAS's threads can hang.
+        context.Process = self._new_worker
+        super().__init__(workers, context, _set_up_worker)
+
+    def submit(self, function: Callable[..., _Value], /, *arguments: Any, **options: Any) -> Future[_Value]:
+        # The worker unpacks it within the call, where a failure is that call's and does not break the pool.
+        future = super().submit(_call_packed, _Packed(functools.partial(function, *arguments, **options), bytes))
+        future.__class__ = _CancellableFuture
+        return future
+
+    def terminate(self) -> None:
+        """Send SIGTERM to the workers, on which a training run saves."""
+        for worker in self._started:
+            if worker.pid is not None:
+                worker.terminate()
+
+    def _new_worker(self, **options: Any) -> SpawnProcess:
+        self._started.append(SpawnProcess(**options))
+        return self._started[-1]
+
+
+def pack(thing: object) -> bytes:
+    """A script's class that uses a global which cannot travel goes by its name, for workers import the script."""
+    try:
+        return cloudpickle.dumps(thing)
+    except (pickle.PicklingError, TypeError, RuntimeError):
+        return pickle.dumps(thing)
+
+
+@dataclass
+class _Packed:
+    """It is packed only when the pool sends it, and arrives as what `unpack` makes of the bytes."""
+
+    thing: object
+    unpack: Callable[[bytes], object]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.unpack, (pack(self.thing),)
+
+
+def _call_packed(call: Any) -> Any:
+    return _Packed(pickle.loads(call)(), pickle.loads)
+
+
 def _set_up_worker() -> None:
     """Ctrl-C is the parent's business, and a worker must not outlive a parent that was killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def follow_parent() -> None:
-        parent = multiprocessing.parent_process()
-        if parent:
+        if parent := multiprocessing.parent_process():
             parent.join()
             os._exit(1)
 
@@ -48,18 +101,12 @@ class _CancellableFuture(Future[Any]):
             super().set_exception(exception)
 
 
-class _Pool(ProcessPoolExecutor):
-    def submit(self, function: Callable[..., _Value], /, *arguments: Any, **options: Any) -> Future[_Value]:
-        future = super().submit(function, *arguments, **options)
-        future.__class__ = _CancellableFuture
-        return future
-
-
 @contextlib.contextmanager
 def executor_for(workers: int = 1, scheduler: str | None = None) -> Iterator[Executor | None]:
     """A context manager that gives workers for `executor=`, and stops its own at the end.
 
-    Local workers are spawned, so a script must use them under `if __name__ == "__main__":`.
+    Local workers are spawned, so a script must use them under `if __name__ == "__main__":`. Classes and functions
+    that a notebook defines can be sent to them.
 
     Args:
         workers: How many processes on this machine, from 1 to 1,024. Windows allows 61, so more are cut to that.
@@ -94,14 +141,11 @@ def _pool(workers: int) -> Iterator[Executor]:
     if sys.platform == "win32" and workers > _MAX_WINDOWS_WORKERS:
         warnings.warn(f"Windows allows {_MAX_WINDOWS_WORKERS} workers, not {workers}", stacklevel=1)
         workers = _MAX_WINDOWS_WORKERS
-    others = set(multiprocessing.active_children())
-    # Spawned, because a forked copy of torch's or a BLAS's threads can hang.
-    with _Pool(workers, multiprocessing.get_context("spawn"), _set_up_worker) as pool:
+    with Pool(workers) as pool:
         try:
             yield pool
         except BaseException:
-            for worker in set(multiprocessing.active_children()) - others:
-                worker.terminate()  # Its work may take minutes, and nobody waits for it now.
+            pool.terminate()  # Their work may take minutes, and nobody waits for it now.
             raise
 
 
@@ -134,22 +178,6 @@ def _cluster(address: str) -> Iterator[Executor]:
             yield client.get_executor(pure=False)
         finally:
             done.set()
-
-
-def interruptibly(function: Callable[..., _Value], *arguments: Any) -> _Value:
-    """Python handles Ctrl-C only between compiled calls, so a long one runs in a thread, which is then left to end."""
-    future: Future[_Value] = Future()
-
-    def call() -> None:
-        try:
-            future.set_result(function(*arguments))
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=call, daemon=True).start()
-    while not wait([future], timeout=0.2).done:
-        pass
-    return future.result()
 
 
 def usable_cores() -> int:

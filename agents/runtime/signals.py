@@ -1,61 +1,64 @@
-"""Ctrl-C, and SIGTERM as Slurm and Docker send it."""
+"""Ctrl-C, and SIGTERM as Slurm and Docker send it, so that neither loses work."""
 
 import contextlib
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from typing import Any
+from concurrent.futures import Future, wait
+from typing import Any, TypeVar
+
+_Value = TypeVar("_Value")
 
 
 class Terminated(SystemExit):
-    """SIGTERM came, and the run is saved. Like Ctrl-C, it passes any `except Exception`."""
+    """SIGTERM came, and what could be saved is saved. Like Ctrl-C, it passes any `except Exception`."""
 
     def __init__(self, code: int = 128 + signal.SIGTERM) -> None:
         super().__init__(code)
 
 
-class _Unwinding(BaseException):
-    """A SystemExit inside an agent would be taken for that agent's failure."""
-
-
-class Interruption:
-    def __init__(self) -> None:
-        self.signal: int | None = None
+class _Unwinding(KeyboardInterrupt):
+    """SIGTERM on its way out. A SystemExit inside an agent would be taken for that agent's failure."""
 
 
 @contextlib.contextmanager
-def deferred_signals() -> Iterator[Interruption]:
-    """A signal is only noted, and takes effect when the block ends. A second Ctrl-C stops at once."""
-    interruption = Interruption()
-
-    def note(number: int, _: object) -> None:
-        if number == interruption.signal == signal.SIGINT:
-            raise KeyboardInterrupt
-        interruption.signal = number
-
-    with _handled(signal.SIGINT, note), _handled(signal.SIGTERM, note):
-        yield interruption
-    if interruption.signal == signal.SIGINT:
-        raise KeyboardInterrupt
-    if interruption.signal:
-        if callable(signal.getsignal(signal.SIGTERM)):
-            signal.raise_signal(signal.SIGTERM)  # The program's own handler may requeue the job.
-        raise Terminated
-
-
-@contextlib.contextmanager
-def raising_on_sigterm() -> Iterator[None]:
-    """So that workers are told to save, and are waited for."""
+def stopping_on_sigterm() -> Iterator[None]:
+    """Inside, SIGTERM acts as Ctrl-C does, and leaves as `Terminated`. A handler that is there already stays."""
 
     def stop(*_: object) -> None:
-        signal.signal(signal.SIGTERM, lambda *_: None)
+        signal.signal(signal.SIGTERM, lambda *_: None)  # Another must not cut the saving short.
         raise _Unwinding
 
+    if signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield
+        return
     try:
         with _handled(signal.SIGTERM, stop):
             yield
     except _Unwinding:
         raise Terminated from None
+
+
+@contextlib.contextmanager
+def deferred_signals(always_stop: bool = False) -> Iterator[list[int]]:
+    """Signals are only noted, in the list that is given, and act when the block ends. A second Ctrl-C acts at once.
+
+    A program's own handler is called then. With `always_stop` the signal is raised even if that handler returns.
+    """
+    came: list[int] = []
+
+    def note(number: int, _: object) -> None:
+        if number == signal.SIGINT and number in came:
+            raise KeyboardInterrupt
+        came.append(number)
+
+    with _handled(signal.SIGINT, note), _handled(signal.SIGTERM, note):
+        yield came
+    for number in sorted(set(came), reverse=True):  # SIGTERM first, for its handler may requeue the job.
+        if callable(handler := signal.getsignal(number)):
+            handler(number, None)
+        if always_stop or not callable(handler):
+            raise KeyboardInterrupt if number == signal.SIGINT else Terminated
 
 
 @contextlib.contextmanager
@@ -68,3 +71,19 @@ def _handled(number: int, handler: Callable[[int, Any], None]) -> Iterator[None]
         yield
     finally:
         signal.signal(number, before)
+
+
+def interruptibly(function: Callable[..., _Value], *arguments: Any) -> _Value:
+    """Python handles Ctrl-C only between compiled calls, so a long one runs in a thread, which is then left to end."""
+    future: Future[_Value] = Future()
+
+    def call() -> None:
+        try:
+            future.set_result(function(*arguments))
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=call, daemon=True).start()
+    while not wait([future], timeout=0.2).done:
+        pass
+    return future.result()

@@ -1,1 +1,3 @@
-"""Training from a recipe: MaskablePPO against a league, or TD(lambda) by self-play."""
+"""Training from a recipe: MaskablePPO against a league, or a value net by TD(lambda)."""
+
+from . import algorithms as algorithms  # registers them

@@ -11,13 +11,14 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 from sorry_env.internal import as_path, shown
 
-from .folder import Row, RunFolder
-from .limits import warn_of_ignored, warn_of_runaway
-from .recipe import Recipe, RecipeError, read_recipe
-from .results import TrainedRun, TrainedSeeds, trained
-from .run import Run
-from .seeds import Seeds
-from .trust import Given
+from ..errors import RecipeError
+from ..store.run_folder import Row, RunFolder
+from .limits import warn_of_settings
+from .recipe import ALGORITHMS, Recipe
+from .recipe_files import read_recipe, recipe_in
+from .run import Run, TrainedRun
+from .seeds import Seeds, TrainedSeeds
+from .trust import CallerInput
 
 _Path = str | os.PathLike[str]
 _Settings = Mapping[str, object]
@@ -92,11 +93,11 @@ def prepare(
         raise RecipeError('name a recipe, such as "quick", or a run to resume')
     if isinstance(seeds, str) or not isinstance(seeds, Sequence | np.ndarray | None):
         raise RecipeError(f"seeds must be a list of seeds, not {shown(seeds)}")
-    given = Given(trust)
+    given = CallerInput(trust)
     old = None if resume is None else RunFolder(as_path(resume, "resume"))
     base = _read(recipe, given) if recipe is not None else None
     if old and not base:
-        base = next(iter(old.seeds().values()), old).recipe()
+        base = recipe_in(next(iter(old.seeds().values()), old))
     assert base
     changes = given.taken({} if settings is None else settings, base.algorithm)
     resolved = base.changed(changes)
@@ -105,16 +106,16 @@ def prepare(
         raise RecipeError("workers share out seeds; one run uses one process")
     if several and "seed" in changes:
         warnings.warn("seed is ignored: there are several seeds", stacklevel=3)
-    if needs_sb3 and resolved.algorithm != "ppo":
-        raise RecipeError(f"Stable-Baselines3 callbacks need the algorithm ppo, not {resolved.algorithm}")
+    if needs_sb3 and not resolved.method.takes_sb3_callbacks:
+        able = " or ".join(name for name, algorithm in ALGORITHMS.items() if algorithm.takes_sb3_callbacks)
+        raise RecipeError(f"Stable-Baselines3 callbacks need the algorithm {able}, not {resolved.algorithm}")
     more = [] if seeds is None else list(seeds)
     if old and several:
         _check_seeds(old, "steps" in changes)
         return Seeds.resume(resolved, more, old, given, executor)
     if old:
         return Run.resume(old.path, resolved, given)
-    warn_of_ignored(resolved, changes)
-    warn_of_runaway(resolved)
+    warn_of_settings(resolved, changes)
     name = "run" if recipe is None or isinstance(recipe, Mapping) else as_path(recipe).stem
     new = None if out is None else RunFolder(as_path(out, "out"))
     if several:
@@ -139,10 +140,10 @@ def carry_out(run: Run, callbacks: Sequence[Callback]) -> TrainedRun:
     result = run.train(stops, [each for each in callbacks if isinstance(each, BaseCallback)])
     if raised:
         raise raised[0]
-    return trained(run, result)
+    return run.outcome(result)
 
 
-def _read(recipe: _Path | _Settings, given: Given) -> Recipe:
+def _read(recipe: _Path | _Settings, given: CallerInput) -> Recipe:
     if isinstance(recipe, Mapping):
         return Recipe.from_dict(given.taken(recipe))
     return read_recipe(recipe).with_absolute_paths()
@@ -150,7 +151,7 @@ def _read(recipe: _Path | _Settings, given: Given) -> Recipe:
 
 def _check_seeds(folder: RunFolder, steps_given: bool) -> None:
     if not folder.seeds():
-        folder.recipe()
+        recipe_in(folder)
         raise RecipeError(f"{folder.path} is one run, and seeds can be added only to a folder of seeds")
-    if not steps_given and len(lengths := {each.recipe().steps for each in folder.seeds().values()}) > 1:
+    if not steps_given and len(lengths := {recipe_in(each).steps for each in folder.seeds().values()}) > 1:
         raise RecipeError(f"the seeds in {folder.path} differ in length; to even them, give steps={max(lengths)}")

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 from scipy.special import expit, logit, stdtrit
 
-from .folder import Row
+from ..store.run_folder import Row
 from .recipe import Recipe
 
 _INK, _FAINT = "#1f5fa8", "#e0a458"

@@ -7,7 +7,7 @@ from sorry_env import Agent, AgentError
 from .. import arena
 from ..nets import agent_from
 from ..store.checkpoints import Checkpoint
-from .folder import Row, RunFolder
+from ..store.run_folder import Row, RunFolder
 from .recipe import Recipe
 
 _CURVE, _CHALLENGE, _FINAL = range(3)  # Each kind of match has deals of its own.

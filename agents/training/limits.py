@@ -1,4 +1,4 @@
-"""What a recipe asks of the machine, checked before any work or folder."""
+"""What a recipe asks of the machine, and settings that would not do what they say. All is checked before any work."""
 
 import contextlib
 import itertools
@@ -10,20 +10,17 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from sorry_env.internal import answer_count, board, has_hidden_cards, questions_of, spec_of
+from sorry_env.internal import answer_count, board
 
 from ..compiled.net import feature_shape
+from ..errors import RecipeError
 from ..store.checkpoints import MAX_BYTES
-from .algorithms import ALGORITHMS, VALUE_ALGORITHMS
-from .recipe import Recipe, RecipeError, flat, section_kinds
-from .settings import Lookahead
+from .recipe import ALGORITHMS, Recipe, flat
 
 _FLOAT = 4
 _SAVED_COPIES = 3  # of each weight: itself and Adam's two moments
 _LIVE_COPIES = 10  # those, the gradient, and two more of the three while they are written
 _LOG_BYTES = 10**8  # left in the resume file for the log, which grows
-_MOVES = 8  # a generous mean of the legal moves, each of which goes through the afterstate net
-_SAFE_WARM_UP = 0.85
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
@@ -64,45 +61,25 @@ def check_device(device: str) -> None:
         raise RecipeError(f"the device {device!r} cannot be used: {str(error).splitlines()[0][:200]}") from None
 
 
-def warn_of_ignored(recipe: Recipe, given: Collection[str]) -> None:
-    """About each setting that was `given`, or is not at its default, and has no effect."""
+def warn_of_settings(recipe: Recipe, given: Collection[str]) -> None:
+    """About each that was `given`, or is not at its default, and has no effect; and about those that are risky."""
     defaults = flat(Recipe().to_dict())
     changed = [key for key, value in flat(recipe.to_dict()).items() if key in given or value != defaults.get(key)]
-    for reason, ignored in _idle(recipe).items():
+    for reason, ignored in _ignored(recipe).items():
         if keys := [key for key in changed if key in ignored or key.partition(".")[0] in ignored]:
             warnings.warn(f"{', '.join(keys)} {'is' if len(keys) == 1 else 'are'} ignored: {reason}", stacklevel=4)
+    for risk in recipe.method.risks(recipe):
+        warnings.warn(risk, stacklevel=4)
 
 
-def warn_of_runaway(recipe: Recipe) -> None:
-    own, rules = recipe.section(Lookahead), recipe.rules
-    hands = spec_of(rules).has_board and has_hidden_cards(rules)
-    if recipe.algorithm == "lookahead" and hands and own.compare * own.margin_weight and own.warm_up < _SAFE_WARM_UP:
-        warnings.warn(
-            "with hands, margins can feed on themselves at a high learning rate until games no longer end; "
-            f"watch the log's games, or set lookahead.warm_up to {_SAFE_WARM_UP} or more",
-            stacklevel=4,
-        )
-
-
-def _idle(recipe: Recipe) -> dict[str, list[str]]:
+def _ignored(recipe: Recipe) -> dict[str, list[str]]:
     """Settings and sections that do nothing in this recipe, by the reason."""
-    own = ALGORITHMS[recipe.algorithm]
-    others = {kind for each in ALGORITHMS.values() for kind in each.sections} - set(own.sections)
-    unused = [name for name, kind in section_kinds().items() if kind in others]
-    no_snapshots = "league" not in unused and not recipe.league.self_play
-    no_dice = "ppo" not in unused and not questions_of(recipe.rules)
-    no_scores = "ppo" not in unused and not recipe.can_foresee
-    no_rivals = "lookahead" not in unused and not recipe.section(Lookahead).compare
-    if own.name == "reply":  # It has no league, but its opponents can sample.
-        unused = [*set(unused) - {"league"}, "league.self_play", "league.snapshots", "league.focus"]
-    return {
-        f"the algorithm is {own.name}": unused + ["opponents", "start_positions"] * (not own.plays_opponents),
-        "it needs the afterstate policy, and a game without answers": ["ppo.foresight"] * no_scores,
-        "a reply explores by sampling": ["td.explore"] * (own.name == "reply"),
+    own, reason = recipe.method, f"the algorithm is {recipe.algorithm}"
+    others = [kind.heading() for each in ALGORITHMS.values() for kind in each.sections if kind not in own.sections]
+    ignored = {reason: [], **own.ignored_settings(recipe)}
+    ignored[reason] += others + ["opponents", "start_positions"] * (not own.plays_opponents)
+    return ignored | {
         "there is no init": ["imitation"] * (not recipe.init),
-        "league.self_play is 0": ["league.snapshots"] * no_snapshots,
-        "this game asks no questions": ["ppo.miss_penalty"] * no_dice,
-        "lookahead.compare is 0": ["lookahead.margin_weight"] * no_rivals,
         "evaluation.challengers is 0": ["evaluation.challenge_games"] * (not recipe.evaluation.challengers),
         "evaluation.games is 0": ["evaluation.challengers"] * (not recipe.evaluation.games),
     }
@@ -121,18 +98,9 @@ def _weight_count(recipe: Recipe) -> int:
 def _memory_needs(recipe: Recipe) -> dict[str, int]:
     """In bytes, by the settings that decide each part."""
     layout, units = recipe.rules.layout, sum(recipe.net.hidden)
-    row = (layout.observation_size + layout.action_count) * _FLOAT
     # Each unit is held before and after its activation, and has a gradient.
-    sample = 3 * _FLOAT * (2 * units + 2 * layout.action_count if recipe.net.policy == "mlp" else _MOVES * units)
-    needs = {"net.hidden": _weight_count(recipe) * _FLOAT * _LIVE_COPIES}
-    if recipe.algorithm == "ppo":
-        rollout = recipe.ppo.games * recipe.ppo.horizon
-        needs["ppo.games or ppo.horizon"] = 2 * rollout * row  # SB3 copies its buffer to flatten it.
-        needs["ppo.minibatch"] = min(recipe.ppo.minibatch, rollout) * (row + sample)
-    if recipe.algorithm in VALUE_ALGORITHMS:
-        name, own = ("lookahead", recipe.section(Lookahead)) if recipe.algorithm == "lookahead" else ("td", recipe.td)
-        needs[f"{name}.moves"] = own.moves * 1500
-        needs[f"{name}.minibatch"] = min(own.minibatch, own.moves) * sample // _MOVES
+    position = 3 * _FLOAT * (2 * units + 2 * layout.action_count if recipe.net.policy == "mlp" else units)
+    needs = {"net.hidden": _weight_count(recipe) * _FLOAT * _LIVE_COPIES} | recipe.method.memory_needs(recipe, position)
     if recipe.init:
         needs["imitation.choices"] = (
             2 * recipe.imitation.choices * (layout.observation_size * _FLOAT + layout.action_count)

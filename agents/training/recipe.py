@@ -1,56 +1,136 @@
-"""Recipes: the TOML files that say what to train."""
+"""A recipe: all settings of a run, in sections. Each algorithm adds its own."""
 
+import abc
 import dataclasses
-import os
 import re
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from importlib import resources
-from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 import tomli_w
 from msgspec import Meta
 
 from sorry_env import Classic, Rules
 from sorry_env.internal import (
-    answer_count,
     as_choice,
-    as_path,
     build,
     check_fields,
     plain,
-    read_rules,
-    read_text,
+    read_typed,
+    read_typed_rules,
     shown,
     suggest,
     tidy,
     tidy_keys,
 )
 
-from ..loading import absolute_name
+from ..errors import RecipeError
 from ..runtime.pool import usable_cores
-from .algorithms import ALGORITHMS
-from .settings import PPO, TD, Evaluation, Imitation, League, Net, Section
-from .settings import RecipeError as RecipeError
-from .typed import toml_float, typed, typed_rules
+from ..spec import parse, split_names
 
-_Section = TypeVar("_Section", bound=Section)
 # The settings that name agents, files or code.
 NAMING = ("opponents", "evaluation.opponent", "init", "start_positions")
+NAME_LISTS = ("opponents", "start_positions")
+BACKSLASH = "in double quotes a backslash begins an escape; put a Windows path in single quotes, or write / for \\"
 _SB3 = {
     "n_envs": "games", "n_steps": "horizon", "batch_size": "minibatch", "n_epochs": "epochs", "ent_coef": "entropy",
     "learning_rate": "learning_rate", "gamma": "gamma", "gae_lambda": "gae_lambda", "clip_range": "clip_range",
 }  # fmt: skip
 _MAX_THREADS = 256
-_BACKSLASH = "in double quotes a backslash begins an escape; put a Windows path in single quotes, or write / for \\"
+
+Share = Annotated[float, Meta(ge=0, le=1)]
+Weight = Annotated[float, Meta(ge=0, le=1000)]
+Rate = Annotated[float, Meta(gt=0, le=1)]
+Minibatch = Annotated[int, Meta(ge=2, le=2**17)]
+_Games = Annotated[int, Meta(ge=0, le=10**7)]
+
+
+@dataclass(frozen=True)
+class Section:
+    """A frozen dataclass of settings with defaults."""
+
+    @classmethod
+    def heading(cls) -> str:
+        """In a recipe, `NetSettings` are under [net]."""
+        return cls.__name__.removesuffix("Settings").lower()
+
+    def __post_init__(self) -> None:
+        check_fields(self, RecipeError, f"{self.heading()}.")
+
+
+_Section = TypeVar("_Section", bound=Section)
+
+
+@dataclass(frozen=True)
+class NetSettings(Section):
+    policy: Literal["afterstate", "tactical", "mlp"] = "afterstate"
+    hidden: Annotated[tuple[Annotated[int, Meta(ge=1, le=4096)], ...], Meta(max_length=8)] = (64, 32)
+
+
+@dataclass(frozen=True)
+class ImitationSettings(Section):
+    choices: Annotated[int, Meta(ge=1, le=10**7)] = 50_000
+    epochs: Annotated[int, Meta(ge=1, le=100)] = 3
+    minibatch: Minibatch = 512
+    learning_rate: Rate = 5e-3
+
+
+@dataclass(frozen=True)
+class EvaluationSettings(Section):
+    opponent: str = "greedy"
+    games: _Games = 1000
+    challengers: Annotated[int, Meta(ge=0, le=100)] = 0
+    challenge_games: Annotated[int, Meta(ge=1, le=10**7)] = 40_000
+    final_games: _Games = 10_000
+
+
+class Algorithm(abc.ABC):
+    """All that is particular to one way of training, apart from the learning itself. Nothing else asks for its name."""
+
+    name: ClassVar[str]
+    learner: ClassVar[str]  # "module:Class" of its Learner, which loads torch and so is imported only for a run
+    sections: ClassVar[tuple[type[Section], ...]]  # A bare name such as learning_rate belongs to the first.
+    columns: ClassVar[tuple[str, ...]] = ()  # of the log, beyond those that all have
+    plays_opponents: ClassVar[bool] = True  # If not, it plays all seats itself.
+    takes_sb3_callbacks: ClassVar[bool] = False
+
+    @abc.abstractmethod
+    def architecture(self, recipe: "Recipe") -> str:
+        """That of its checkpoints."""
+
+    def check(self, recipe: "Recipe") -> None:  # noqa: B027
+        """Raise RecipeError for settings that do not combine."""
+
+    def memory_needs(self, recipe: "Recipe", bytes_per_position: int) -> dict[str, int]:
+        """In bytes, by the settings that decide each part. The net needs `bytes_per_position` to learn from one."""
+        return {}
+
+    def ignored_settings(self, recipe: "Recipe") -> dict[str, list[str]]:
+        """Those of its own that do nothing in this recipe, by the reason."""
+        return {}
+
+    def risks(self, recipe: "Recipe") -> list[str]:
+        """Warnings of settings that are known to go wrong."""
+        return []
+
+    def opponents_sample(self, recipe: "Recipe") -> bool:
+        """Whether nets among the opponents sample their actions."""
+        return False
+
+
+ALGORITHMS: dict[str, Algorithm] = {}
+
+
+def register_algorithm(algorithm: Algorithm) -> None:
+    """After this, recipes can name the algorithm and hold its sections."""
+    if ALGORITHMS.setdefault(algorithm.name, algorithm) is not algorithm:
+        raise RecipeError(f"there is already an algorithm called {algorithm.name!r}")
 
 
 def section_kinds() -> dict[str, type[Section]]:
     own = [kind for algorithm in ALGORITHMS.values() for kind in algorithm.sections]
-    kinds: list[type[Section]] = [Net, *own, Imitation, Evaluation]
-    return {kind.__name__.lower(): kind for kind in kinds}
+    kinds: list[type[Section]] = [NetSettings, *own, ImitationSettings, EvaluationSettings]
+    return {kind.heading(): kind for kind in kinds}
 
 
 @dataclass(frozen=True)
@@ -87,44 +167,32 @@ class Recipe(_Main):
             if name.encode(errors="replace").decode() != name:  # A path may have such bytes, but TOML may not.
                 raise RecipeError(f"a recipe cannot hold {shown(name)}, which is not text in UTF-8")
             if re.search(r"[\x00-\x1f]", name.strip()):  # as "C:\temp\new" gives
-                raise RecipeError(f"the name {shown(name)} holds a control character: {_BACKSLASH}")
+                raise RecipeError(f"the name {shown(name)} holds a control character: {BACKSLASH}")
         if self.net.policy != "mlp" and len(self.net.hidden) != 2:
             raise RecipeError(
                 f"net.hidden must give two sizes for the {self.net.policy} net, not {list(self.net.hidden)}"
             )
-        ALGORITHMS[self.algorithm].check(self)
+        self.method.check(self)
+
+    @property
+    def method(self) -> Algorithm:
+        """The algorithm that `algorithm` names."""
+        return ALGORITHMS[self.algorithm]
 
     def section(self, kind: type[_Section]) -> _Section:
         return next((section for section in self.sections if isinstance(section, kind)), None) or kind()
 
     @property
-    def net(self) -> Net:
-        return self.section(Net)
+    def net(self) -> NetSettings:
+        return self.section(NetSettings)
 
     @property
-    def ppo(self) -> PPO:
-        return self.section(PPO)
+    def imitation(self) -> ImitationSettings:
+        return self.section(ImitationSettings)
 
     @property
-    def can_foresee(self) -> bool:
-        """Whether each action has an afterstate that is scored, as `ppo.foresight` needs."""
-        return self.net.policy == "afterstate" and not answer_count(self.rules)
-
-    @property
-    def league(self) -> League:
-        return self.section(League)
-
-    @property
-    def td(self) -> TD:
-        return self.section(TD)
-
-    @property
-    def imitation(self) -> Imitation:
-        return self.section(Imitation)
-
-    @property
-    def evaluation(self) -> Evaluation:
-        return self.section(Evaluation)
+    def evaluation(self) -> EvaluationSettings:
+        return self.section(EvaluationSettings)
 
     @classmethod
     def from_dict(cls, table: Mapping[str, Any]) -> "Recipe":
@@ -138,16 +206,16 @@ class Recipe(_Main):
             elif section in parts:
                 parts[section][name] = value
             elif key in known:
-                main[key] = value
+                main[key] = split_names(value) if key in NAME_LISTS and isinstance(value, str) else value
             else:
                 raise RecipeError(f"the recipe has no setting {shown(key)}; {_where_it_belongs(key, known)}")
         given = (
-            build(kind, typed(kind, parts[name], f"{name}."), f"[{name}]", RecipeError)
+            build(kind, read_typed(kind, parts[name], RecipeError, f"{name}."), f"[{name}]", RecipeError)
             for name, kind in section_kinds().items()
         )
         sections = frozenset(section for section in given if section != type(section)())
-        rules = read_rules(typed_rules(parts["rules"]))
-        return cls(**dataclasses.asdict(_Main(**typed(_Main, main))), rules=rules, sections=sections)
+        rules = read_typed_rules(parts["rules"], RecipeError, "rules.")
+        return cls(**dataclasses.asdict(_Main(**read_typed(_Main, main, RecipeError))), rules=rules, sections=sections)
 
     def to_dict(self) -> dict[str, Any]:
         main = {field.name: getattr(self, field.name) for field in dataclasses.fields(_Main)}
@@ -201,52 +269,18 @@ def full_names(settings: Mapping[str, Any], algorithm: str = "ppo") -> dict[str,
 
 def _own_name(key: str, algorithm: str) -> str:
     section, _, name = key.rpartition(".")
-    kind = section_kinds().get(section or algorithm)
-    return f"{section or algorithm}.{_SB3[name]}" if kind and _SB3.get(name) in kind.__dataclass_fields__ else key
+    if not section and algorithm in ALGORITHMS:
+        section = next((kind.heading() for kind in ALGORITHMS[algorithm].sections), "")
+    kind = section_kinds().get(section)
+    return f"{section}.{_SB3[name]}" if kind and _SB3.get(name) in kind.__dataclass_fields__ else key
 
 
 def absolute(names: Any) -> Any:
     """An agent's or a position's name, or a list of them, as it reads from any working folder."""
-    return [absolute(name) for name in names] if isinstance(names, list) else names and absolute_name(names)
+    return [absolute(name) for name in names] if isinstance(names, list) else names and str(parse(names).absolute())
 
 
 def _where_it_belongs(name: str, known: list[str]) -> str:
     kinds: dict[str, type[Classic | Section]] = {"rules": Classic, **section_kinds()}
     homes = [section for section, kind in kinds.items() if name in kind.__dataclass_fields__]
     return f"did you mean {' or '.join(f'{home}.{name}' for home in homes)}?" if homes else suggest(name, known)
-
-
-def packaged_recipes() -> dict[str, Path]:
-    folder = Path(str(resources.files("sorry_agents.configs")))
-    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
-
-
-def read_recipe(name: str | os.PathLike[str]) -> Recipe:
-    """From a TOML file, or by a packaged recipe's name."""
-    path, packaged = as_path(name, "a recipe"), packaged_recipes()
-    if not os.path.isfile(path):
-        if tidy(name) not in packaged:
-            raise RecipeError(
-                f"{shown(str(name))} is neither a file nor a packaged recipe; {suggest(path.stem, packaged)}"
-            )
-        path = packaged[tidy(name)]
-    text = read_text(path, RecipeError).replace("\N{NO-BREAK SPACE}", " ")  # as pasted from a web page
-    if not text.strip():
-        raise RecipeError(f"{path} is empty")
-    try:
-        return Recipe.from_dict(tomllib.loads(text, parse_float=toml_float))
-    except (ValueError, RecursionError) as error:
-        raise RecipeError(f"{path}: {error}{_advice(error, text)}") from None
-
-
-def _advice(error: Exception, text: str) -> str:
-    """For what people often write, and TOML does not allow."""
-    place = re.search(r"at line (\d+)", str(error))
-    if not isinstance(error, tomllib.TOMLDecodeError):
-        return ""
-    line = text.split("\n")[int(place[1]) - 1 if place else -1]
-    if "\\" in line:
-        return f": {_BACKSLASH}"
-    if re.search(r"= *\d+[,.]\d", line):
-        return ": write numbers as 1_000_000 or 0.5, and lists as [128, 32]"
-    return ": put text and percentages in straight quotes" if re.search(r"= *[^\d\"'\[ ]|%", line) else ""

@@ -4,8 +4,11 @@ import contextlib
 import json
 import math
 import os
+import pkgutil
 import time
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,25 +18,59 @@ from stable_baselines3.common.callbacks import BaseCallback
 from sorry_env.internal import as_path, shown
 
 from .. import arena
+from ..errors import RecipeError
 from ..models.reseating import reseated
-from ..models.weights import misfit
 from ..runtime.signals import deferred_signals
 from ..store.checkpoints import Checkpoint
+from ..store.run_folder import Row, RunFolder, write_report
 from . import evaluation, limits
-from .algorithms import ALGORITHMS
-from .algorithms.learner import UpdateAbandoned
 from .curves import learning_curve
-from .folder import COLUMNS, FIRST_COLUMNS, Row, RunFolder, State, check_same, write_report
-from .imitation import imitate
-from .recipe import Recipe, RecipeError
-from .sources import Cast, load_cast
-from .tensorboard import Board
-from .trust import Given
+from .inputs import RunInputs, load_inputs, misfit
+from .learner import Learner, UpdateAbandoned
+from .recipe import ALGORITHMS, Recipe
+from .recipe_files import RunState, check_same, keep_recipe, recipe_in, state_in
+from .tensorboard import TensorBoardLog
+from .trust import CallerInput
 
 # It gets the log after each update. A true answer saves the run and stops it.
 Watcher = Callable[[list[Row]], bool | None]
 
-_CHECKED_BY_CAST = ("opponents", "evaluation.opponent", "start_positions")
+_CHECKED_WITH_INPUTS = ("opponents", "evaluation.opponent", "start_positions")
+# Those of a stored log that does not name its own. A column that a log lacks is left blank when its run goes on.
+FIRST_COLUMNS = ("steps", "seconds", "games", "wins", "loss", "entropy", "win_rate", "low", "high")
+
+
+def log_columns() -> tuple[str, ...]:
+    """Every run's log has all algorithms' columns, so that one script reads any."""
+    own = (name for algorithm in ALGORITHMS.values() for name in algorithm.columns)
+    return tuple(dict.fromkeys([*FIRST_COLUMNS, "learning_rate", *own]))
+
+
+def _blank_row() -> Row:
+    return dict.fromkeys(log_columns(), math.nan)
+
+
+@dataclass(frozen=True)
+class TrainedRun:
+    """It serves wherever its folder's path does: as an agent, as `init` and as `resume`.
+
+    Attributes:
+        folder: The run folder.
+        best: The checkpoint that the folder stands for: the best, or the latest of a run that was stopped. None if
+            it was stopped before its first update.
+        result: The best checkpoint's final match; None if the run was stopped or `evaluation.final_games` is 0.
+        progress: The rows of progress.csv, with NaN for a blank.
+        finished: Whether it trained for all its steps.
+    """
+
+    folder: Path
+    best: Path | None
+    result: arena.Result | None
+    progress: list[Row] = field(repr=False)
+    finished: bool
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.folder)
 
 
 class Run:
@@ -41,48 +78,48 @@ class Run:
 
     folder: RunFolder
 
-    def __init__(self, recipe: Recipe, cast: Cast) -> None:
-        self.recipe, self.cast = recipe, cast
+    def __init__(self, recipe: Recipe, inputs: RunInputs) -> None:
+        self.recipe, self.inputs = recipe, inputs
         self.log: list[Row] = []
         self._saved_steps: int | None = None  # None until the net has its first weights
         limits.check_device(recipe.device)
         limits.check_memory(recipe)
         with _own_torch(recipe), limits.explaining_memory(recipe):
-            self.learner = ALGORITHMS[recipe.algorithm].new_learner(recipe, cast.opponents)
-            if cast.start_positions is not None:
-                self.learner.start_games_from(cast.start_positions)
-            if cast.init_weights and not cast.teacher:
-                self.learner.take_weights(reseated(cast.init_weights, recipe.rules))
+            self.learner: Learner = pkgutil.resolve_name(recipe.method.learner)(recipe, inputs.opponents)
+            if inputs.start_positions is not None:
+                self.learner.start_games_from(inputs.start_positions)
+            if inputs.init_weights and not inputs.teacher:
+                self.learner.take_weights(reseated(inputs.init_weights, recipe.rules))
 
     @classmethod
-    def checked(cls, recipe: Recipe, given: Given | None = None) -> "Run":
+    def checked(cls, recipe: Recipe, given: CallerInput | None = None) -> "Run":
         """A new run that has no folder yet."""
         limits.check_file_size(recipe)
-        return cls(recipe, load_cast(recipe, given or Given()))
+        return cls(recipe, load_inputs(recipe, given or CallerInput()))
 
     @classmethod
-    def start(cls, recipe: Recipe, path: str | os.PathLike[str], given: Given | None = None) -> "Run":
+    def start(cls, recipe: Recipe, path: str | os.PathLike[str], given: CallerInput | None = None) -> "Run":
         folder = RunFolder(as_path(path))
         folder.check_free()
         return cls.checked(recipe, given).placed_in(folder)
 
     def placed_in(self, folder: RunFolder) -> "Run":
-        folder.create(self.recipe)
-        self.cast.keep_in(folder)
+        folder.create(self.recipe.to_toml())
+        self.inputs.keep_in(folder)
         self.folder = folder
         return self
 
     @classmethod
     def resume(
-        cls, path: str | os.PathLike[str], recipe: Recipe | None = None, given: Given | None = None,
-        cast: Cast | None = None,
+        cls, path: str | os.PathLike[str], recipe: Recipe | None = None, given: CallerInput | None = None,
+        inputs: RunInputs | None = None,
     ) -> "Run":  # fmt: skip
         """`recipe` may differ from the run's own in its steps, device and threads, and in where its agents are."""
         folder = RunFolder(as_path(path))
-        own, state = folder.recipe(), folder.read_state()
+        own, state = recipe_in(folder), state_in(folder)
         recipe, began = recipe or own, state.recipe if state else own
-        check_same(began, recipe, but=_CHECKED_BY_CAST)
-        run = cls(recipe, cast or load_cast(recipe, given or Given(), folder, state, init=not state))
+        check_same(began, recipe, but=_CHECKED_WITH_INPUTS)
+        run = cls(recipe, inputs or load_inputs(recipe, given or CallerInput(), folder, state, init=not state))
         run.folder = folder
         if state:
             run._restore(state)
@@ -103,10 +140,10 @@ class Run:
 
     def beginning(self) -> str | None:
         """In words, how `init` will be used."""
-        init, weights = self.recipe.init, self.cast.init_weights
+        init, weights = self.recipe.init, self.inputs.init_weights
         if not init or self._saved_steps is not None:
             return None
-        if not self.cast.teacher:
+        if not self.inputs.teacher:
             return f"Starting from the weights of {init}"
         reason = weights and misfit(weights, self.recipe)
         return f"Imitating {init} first" + (f", for {reason}" if reason else "")
@@ -120,20 +157,19 @@ class Run:
         """
         recipe, learner = self.recipe, self.learner
         with self.folder.claimed(), _own_torch(recipe), limits.explaining_memory(recipe):
-            if self.folder.recipe() != recipe:
-                self.folder.write_recipe(recipe)
-            self.cast.keep_in(self.folder)
-            if self._saved_steps is None and self.cast.teacher:
-                imitate(learner, self.cast.teacher)
-            board = Board(self.folder.path / "tensorboard", learner.steps + bool(self.log))
-            with deferred_signals() as interruption, learner.calling(callbacks):
+            keep_recipe(recipe, self.folder)
+            self.inputs.keep_in(self.folder)
+            if self._saved_steps is None and self.inputs.teacher:
+                learner.imitate(self.inputs.teacher)
+            board = TensorBoardLog(self.folder.tensorboard, learner.steps + bool(self.log))
+            with deferred_signals(always_stop=True) as signals, learner.calling(callbacks):
                 self._begin(board)
                 stop = False
                 while not (self.finished or stop):
                     legs_done = self._legs_done()
                     if not self._update():
                         break
-                    stop, leg_ended = interruption.signal is not None, self._legs_done() > legs_done
+                    stop, leg_ended = bool(signals), self._legs_done() > legs_done
                     if leg_ended or stop:
                         self._checkpoint(evaluate=leg_ended)
                     board.write(self.log[-1])
@@ -143,10 +179,16 @@ class Run:
             write_report(self.folder.curve, learning_curve(self.log, recipe))
             return self._finish(name or str(self.folder.path)) if self.finished else None
 
-    def _begin(self, board: Board) -> None:
+    def outcome(self, result: arena.Result | None, path: Path | None = None) -> TrainedRun:
+        """`path` is where the run's folder belongs, if it was trained elsewhere."""
+        folder = RunFolder(path) if path else self.folder
+        best = folder.best if self.finished else folder.agent_file()
+        return TrainedRun(folder.path, best, result, self.log, self.finished)
+
+    def _begin(self, board: TensorBoardLog) -> None:
         self._save_state()
         if self.recipe.init and not self.log:  # The curve begins with what `init` gave.
-            self.log.append(dict.fromkeys(COLUMNS, math.nan) | {"steps": 0, "seconds": 0})
+            self.log.append(_blank_row() | {"steps": 0, "seconds": 0})
             self._checkpoint(evaluate=True)
             board.write(self.log[-1])
         self.learner.reseed()
@@ -161,7 +203,7 @@ class Run:
         except UpdateAbandoned:
             return False
         seconds = time.perf_counter() - began + (self.log[-1]["seconds"] if self.log else 0)
-        self.log.append(dict.fromkeys(COLUMNS, math.nan) | figures | {"steps": self.learner.steps, "seconds": seconds})
+        self.log.append(_blank_row() | figures | {"steps": self.learner.steps, "seconds": seconds})
         return True
 
     def _snapshot(self) -> Checkpoint:
@@ -175,7 +217,7 @@ class Run:
         checkpoint = self._snapshot()
         checkpoint.write(self.folder.checkpoint_path(self.learner.steps))
         if evaluate and self.recipe.evaluation.games:
-            self.log[-1].update(evaluation.curve_point(self.recipe, checkpoint, self.cast.yardstick))
+            self.log[-1].update(evaluation.curve_point(self.recipe, checkpoint, self.inputs.evaluation_opponent))
         self.learner.admit(checkpoint)
         self.folder.reopen()
         self._save_state()  # last, so that all it refers to is there
@@ -183,17 +225,23 @@ class Run:
 
     def _save_state(self) -> None:
         header, tensors = self.learner.state()
-        log = np.array([[row[name] for name in COLUMNS] for row in self.log]).reshape(-1, len(COLUMNS))
-        header |= {**self.cast.fingerprints(self.recipe), "columns": COLUMNS}
-        self.folder.write_state(self.recipe, header, {**tensors, "log": log})
+        columns = log_columns()
+        log = np.array([[row[name] for name in columns] for row in self.log]).reshape(-1, len(columns))
+        header = {
+            "recipe": self.recipe.to_dict(),
+            **header,
+            **self.inputs.fingerprints(self.recipe),
+            "columns": columns,
+        }
+        self.folder.write_state(header, {**tensors, "log": log})
         self._saved_steps = self.learner.steps
-        self.folder.write_log(self.log)
+        self.folder.write_log(self.log, columns)
 
-    def _restore(self, state: State) -> None:
+    def _restore(self, state: RunState) -> None:
         try:
             self.learner.restore(state.header, state.tensors, self.folder.checkpoint_at)
-            columns, blank = state.header.get("columns", FIRST_COLUMNS), dict.fromkeys(COLUMNS, math.nan)
-            if not set(FIRST_COLUMNS) <= set(columns) <= set(COLUMNS):
+            columns, blank = state.header.get("columns", FIRST_COLUMNS), _blank_row()
+            if not set(FIRST_COLUMNS) <= set(columns) <= set(blank):
                 raise ValueError(f"its log cannot have the columns {shown(columns)}")
             self.log = [blank | dict(zip(columns, row, strict=True)) for row in state.tensors["log"].tolist()]
             if self.learner.steps != (self.log[-1]["steps"] if self.log else 0):
@@ -211,7 +259,7 @@ class Run:
         best.write(self.folder.best)
         if not self.recipe.evaluation.final_games:
             return None
-        result = evaluation.final_match(self.recipe, best, name, self.cast.yardstick)
+        result = evaluation.final_match(self.recipe, best, name, self.inputs.evaluation_opponent)
         write_report(self.folder.result, json.dumps(result.to_dict(), indent=2))
         return result
 

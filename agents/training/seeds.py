@@ -2,28 +2,30 @@
 
 import json
 import multiprocessing
+import os
 import pickle
 import signal
 import statistics
 import tempfile
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from sorry_env import SorryError
-from sorry_env.internal import write_atomically
 
+from ..errors import RecipeError
+from ..runtime.pool import Pool, pack
 from ..runtime.signals import Terminated
+from ..store.run_folder import Row, RunFolder, only_warning, write_report
 from .curves import over_seeds, seeds_curve
-from .folder import Row, RunFolder, check_same, only_warning, write_report
-from .recipe import NAMING, Recipe, RecipeError
-from .results import TrainedRun, TrainedSeeds, trained
-from .run import Run
-from .sources import Cast, load_cast
-from .trust import Given
+from .inputs import RunInputs, load_inputs
+from .recipe import NAMING, Recipe
+from .recipe_files import check_same, keep_recipe, recipe_in, state_in
+from .run import Run, TrainedRun
+from .trust import CallerInput
 
 _ONE_AT_A_TIME = threading.Lock()  # SB3 draws on global generators, and a Dask worker may have several threads.
 _TRIPS = 10  # at most, of a run's folder to a worker on another machine and back
@@ -31,9 +33,27 @@ _TRIPS = 10  # at most, of a run's folder to a worker on another machine and bac
 _Files = dict[str, bytes]
 
 
+@dataclass(frozen=True)
+class TrainedSeeds:
+    """It serves as its folder's path in the arena and as `resume`.
+
+    Attributes:
+        folder: It holds a run folder `seed-N` for each seed.
+        runs: By seed.
+        summary: What summary.json holds: `seeds`, `win_rates`, `mean`, `standard_deviation`, `low` and `high`.
+    """
+
+    folder: Path
+    runs: dict[int, TrainedRun] = field(repr=False)
+    summary: dict[str, Any]
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.folder)
+
+
 class _Task(NamedTuple):
     recipe: Recipe
-    cast: Cast
+    inputs: RunInputs
     path: Path
 
 
@@ -46,33 +66,38 @@ class Seeds:
 
     @classmethod
     def start(
-        cls, recipe: Recipe, seeds: Sequence[int], folder: RunFolder | str, given: Given, executor: Executor | None
+        cls,
+        recipe: Recipe,
+        seeds: Sequence[int],
+        folder: RunFolder | str,
+        given: CallerInput,
+        executor: Executor | None,
     ) -> "Seeds":
         """`folder` may be a name, for the first free folder under runs/."""
         recipes = _for_each(recipe, seeds)
         if isinstance(folder, RunFolder):
             folder.check_free()
-        cast = Run.checked(recipe, given).cast
-        _check_travels(cast, executor)
+        inputs = Run.checked(recipe, given).inputs
+        _check_travels(inputs, executor)
         folder = folder if isinstance(folder, RunFolder) else RunFolder.reserved(folder)
-        return cls(folder, [_created(each, cast, folder) for each in recipes])
+        return cls(folder, [_created(each, inputs, folder) for each in recipes])
 
     @classmethod
     def resume(
-        cls, recipe: Recipe, more: Sequence[int], folder: RunFolder, given: Given, executor: Executor | None
+        cls, recipe: Recipe, more: Sequence[int], folder: RunFolder, given: CallerInput, executor: Executor | None
     ) -> "Seeds":
         """All the folder's seeds, and `more`."""
         old, tasks = folder.seeds(), {}
         recipes = _for_each(recipe, [*old, *(seed for seed in more if seed not in old)])
         for each in recipes[: len(old)]:
-            check_same(old[each.seed].recipe(), each, but=NAMING)
-            tasks[each.seed] = _Task(each, Run.resume(old[each.seed].path, each, given).cast, old[each.seed].path)
+            check_same(recipe_in(old[each.seed]), each, but=NAMING)
+            tasks[each.seed] = _Task(each, Run.resume(old[each.seed].path, each, given).inputs, old[each.seed].path)
         first, new = old[min(old)], recipes[len(old) :]
-        cast = load_cast(recipes[0], given, first, first.read_state(), init=bool(new))
-        _check_travels(cast, executor)
+        inputs = load_inputs(recipes[0], given, first, state_in(first), init=bool(new))
+        _check_travels(inputs, executor)
         for each in new:
             folder.seed(each.seed).check_free()
-        tasks |= {each.seed: _created(each, cast, folder) for each in new}
+        tasks |= {each.seed: _created(each, inputs, folder) for each in new}
         return cls(folder, [task for _, task in sorted(tasks.items())])
 
     @property
@@ -80,13 +105,12 @@ class Seeds:
         return self.tasks[0].recipe
 
     def train(self, executor: Executor | None = None) -> TrainedSeeds:
-        path = self.folder.path
-        with only_warning(path / "summary.json"):
-            (path / "summary.json").unlink(missing_ok=True)  # It must not describe other seeds or steps.
+        with only_warning(self.folder.summary):
+            self.folder.summary.unlink(missing_ok=True)  # It must not describe other seeds or steps.
         for task in self.tasks:  # so that a seed which is still waiting at a kill knows its steps
-            if (own := RunFolder(task.path)).recipe() != task.recipe:
+            if recipe_in(own := RunFolder(task.path)) != task.recipe:
                 with own.claimed():
-                    own.write_recipe(task.recipe)
+                    keep_recipe(task.recipe, own)
         finished = dict(self._on_workers(executor)) if executor else {task.path: _in_place(task) for task in self.tasks}
         runs = {task.recipe.seed: finished[task.path] for task in self.tasks}
         results = [run.result for run in runs.values() if run.result]
@@ -96,17 +120,19 @@ class Seeds:
             "format": "sorry-seeds", "version": 1, "seeds": list(runs), "win_rates": rates, "mean": mean,
             "standard_deviation": statistics.stdev(rates), "low": low, "high": high,
         }  # fmt: skip
-        write_report(path / "summary.json", json.dumps(summary, indent=2))
+        write_report(self.folder.summary, json.dumps(summary, indent=2))
         write_report(self.folder.curve, seeds_curve([run.progress for run in runs.values()], self.recipe))
-        return TrainedSeeds(path, runs, summary)
+        return TrainedSeeds(self.folder.path, runs, summary)
 
     def _on_workers(self, executor: Executor) -> Iterator[tuple[Path, TrainedRun]]:
         running: dict[Future[Any], _Task] = {}
         local = isinstance(executor, ProcessPoolExecutor | ThreadPoolExecutor)
 
         def submit(task: _Task) -> None:
-            future = executor.submit(_here, task) if local else executor.submit(_elsewhere, task, _files_in(task.path))
-            running[future] = task
+            if local:
+                running[executor.submit(_here, task)] = task
+            else:
+                running[executor.submit(_elsewhere, task, RunFolder(task.path).read_files())] = task
 
         try:
             for task in self.tasks:
@@ -114,7 +140,7 @@ class Seeds:
             while running:
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     task, (run, files) = running.pop(future), future.result()
-                    _bring_home(files, task.path)
+                    _bring_home(files, RunFolder(task.path))
                     if run:
                         yield task.path, run
                     else:
@@ -135,25 +161,25 @@ def _for_each(recipe: Recipe, seeds: Sequence[int]) -> list[Recipe]:
     return recipes
 
 
-def _check_travels(cast: Cast, executor: Executor | None) -> None:
+def _check_travels(inputs: RunInputs, executor: Executor | None) -> None:
     try:
         if isinstance(executor, ProcessPoolExecutor):
-            pickle.dumps(cast)
+            (pack if isinstance(executor, Pool) else pickle.dumps)(inputs)
     except Exception as error:  # Pickling can fail in any way.
         raise RecipeError(f'workers need what can be pickled, or named as "file.py:Name": {error}') from None
 
 
-def _created(recipe: Recipe, cast: Cast, parent: RunFolder) -> _Task:
+def _created(recipe: Recipe, inputs: RunInputs, parent: RunFolder) -> _Task:
     folder = parent.seed(recipe.seed)
-    folder.create(recipe)
-    cast.keep_in(folder)
-    return _Task(recipe, cast, folder.path)
+    folder.create(recipe.to_toml())
+    inputs.keep_in(folder)
+    return _Task(recipe, inputs, folder.path)
 
 
 def _in_place(task: _Task) -> TrainedRun:
     with _ONE_AT_A_TIME:
-        run = Run.resume(task.path, task.recipe, cast=task.cast)
-        return trained(run, run.train())
+        run = Run.resume(task.path, task.recipe, inputs=task.inputs)
+        return run.outcome(run.train())
 
 
 def _here(task: _Task) -> tuple[TrainedRun, _Files]:
@@ -169,31 +195,19 @@ def _here(task: _Task) -> tuple[TrainedRun, _Files]:
 def _elsewhere(task: _Task, files: _Files) -> tuple[TrainedRun | None, _Files]:
     """Train a part in a temporary folder, and hand that back. It stops at a checkpoint, which changes no weight."""
     with _ONE_AT_A_TIME, tempfile.TemporaryDirectory() as scratch:
-        _write_all(files, Path(scratch))
-        run = Run.resume(scratch, task.recipe, cast=task.cast)
+        RunFolder(Path(scratch)).write_files(files)
+        run = Run.resume(scratch, task.recipe, inputs=task.inputs)
         goal = run.learner.steps + task.recipe.steps / _TRIPS
 
         def far_enough(log: list[Row]) -> bool:
             return log[-1]["steps"] >= goal and run.saved
 
         result = run.train(far_enough, name=str(task.path))
-        return trained(run, result, task.path) if run.finished else None, _files_in(Path(scratch))
+        return run.outcome(result, task.path) if run.finished else None, run.folder.read_files()
 
 
-def _files_in(folder: Path) -> _Files:
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("[!.]*") if path.is_file()}
-
-
-def _bring_home(files: _Files, path: Path) -> None:
+def _bring_home(files: _Files, folder: RunFolder) -> None:
     if files:
-        with RunFolder(path).claimed():
-            RunFolder(path).reopen()
-            _write_all(files, path)
-
-
-def _write_all(files: Mapping[str, bytes], folder: Path) -> None:
-    """The state goes last, so that all it refers to is there."""
-    for name in sorted(files, key=lambda name: name.startswith("resume")):
-        (path := folder / name).parent.mkdir(exist_ok=True)
-        if not (path.is_file() and path.read_bytes() == files[name]):
-            (write_report if path.suffix in (".csv", ".png", ".json") else write_atomically)(path, files[name])
+        with folder.claimed():
+            folder.reopen()
+            folder.write_files(files)

@@ -9,10 +9,10 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from .folder import Row
+from ..store.run_folder import Row
 
 
-class Board:
+class TensorBoardLog:
     def __init__(self, folder: Path, first_step: int) -> None:
         """Whatever an earlier session logged from `first_step` on was lost with it, and is hidden."""
         self._path = folder / f"events.out.tfevents.{time.time():017.6f}.{secrets.token_hex(4)}"

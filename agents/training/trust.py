@@ -8,17 +8,13 @@ from typing import Any
 from sorry_env import Game
 from sorry_env.internal import as_path, shown
 
-from ..loading import names_code
-from .recipe import NAMING, RecipeError, absolute, full_names
-from .typed import as_names
-
-
-def stands_for_object(name: str) -> bool:
-    return name.startswith("<") and name.endswith(">")
+from ..errors import RecipeError
+from ..spec import AgentSpec, split_names
+from .recipe import NAME_LISTS, NAMING, absolute, full_names
 
 
 @dataclass
-class Given:
+class CallerInput:
     trust: bool = False  # whether files may name code too
     names: set[str] = field(default_factory=set)
     objects: dict[str, Any] = field(default_factory=dict)  # by the name that stands for each in the recipe
@@ -28,10 +24,10 @@ class Given:
         settings = full_names(settings, algorithm)
         for key in (key for key in NAMING if key in settings):
             value = settings[key]
-            if key in ("init", "evaluation.opponent"):
+            if key not in NAME_LISTS:
                 settings[key] = "" if value is None else self._name(value)
                 continue
-            value = as_names(value) if isinstance(value, str) else [] if value is None else value
+            value = split_names(value) if isinstance(value, str) else [] if value is None else value
             listed = value if isinstance(value, list | tuple) else [value]
             if key == "start_positions" and any(each is None or isinstance(each, Game) for each in listed):
                 settings[key] = [self._stand_in(listed, f"{len(listed)} positions")]
@@ -39,11 +35,11 @@ class Given:
                 settings[key] = [self._name(each) for each in listed]
         return settings
 
-    def check_trusted(self, name: str) -> None:
-        if names_code(name) and not self.trust and not {name, absolute(name)} & self.names:
+    def check_trusted(self, spec: AgentSpec) -> None:
+        if spec.runs_code and not self.trust and not {str(spec), str(spec.absolute())} & self.names:
             raise RecipeError(
-                f"{shown(name)} is neither a file nor a built-in agent, but code, which a recipe or a run folder may "
-                "not run; if you trust it, pass --trust (in Python, trust=True)"
+                f"{shown(str(spec))} is neither a file nor a built-in agent, but code, which a recipe or a run "
+                "folder may not run; if you trust it, pass --trust (in Python, trust=True)"
             )
 
     def object_for(self, name: str, setting: str) -> Any:

@@ -14,7 +14,7 @@ from sorry_env.internal import GAMES, Step, as_int, labels, shown
 from sorry_env.internal import story as story
 
 from ..coach.findings import WORST
-from . import editor, precompile, scene
+from . import editor, scene, workers
 from .lobby import GameRequest, Lobby
 
 _Body = TypeVar("_Body")
@@ -142,7 +142,7 @@ def _review_key(lobby: Lobby, replay: Replay) -> dict[str, str]:
 def new_review(call: Call) -> Any:
     for game in GAMES.values():  # Reading a replay plays it, so its game must be ready first.
         if f'"{game.name}"'.encode() in call.body:
-            precompile.prepare(game())
+            workers.prepare(game())
     return _review_key(call.lobby, Replay.from_json(call.body))
 
 

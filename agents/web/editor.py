@@ -6,12 +6,12 @@ from sorry_env import Game, Rules
 from sorry_env.internal import board, revenge, rules_fields, spec_of
 from sorry_env.internal import story as story
 
-from . import precompile, scene
+from . import scene, workers
 
 
 def first_text(rules: Rules) -> str:
     """A position to begin editing from."""
-    precompile.prepare(rules)
+    workers.prepare(rules)
     head = Game(rules, resolve_chance=False).to_text().partition(";")[0]
     turn = rules.seat_names[0].partition("+")[0]
     return (
@@ -21,7 +21,7 @@ def first_text(rules: Rules) -> str:
 
 def read(text: str) -> tuple[Game, dict[str, Any]]:
     """The game, and what the editor shows of it. Cards that the text leaves to chance stay "?"."""
-    precompile.rules_in(text)
+    workers.rules_in(text)
     game, hands, obstacle = story.posed(text)
     undealt, rules = Game.from_text(text, resolve_chance=False), game.rules
     has_board, table = spec_of(rules).has_board, story.table(undealt)

@@ -14,11 +14,11 @@ from typing import Any
 import msgspec
 
 from sorry_env import Game, Replay, Rules, SorryError, TimesTable, accuracy
-from sorry_env.internal import Recording, as_name, as_path, as_seed, labels, read_rules
+from sorry_env.internal import Recording, UnnamedOperationWarning, as_name, as_path, as_seed, labels, read_rules
 
 from ..coach import Review
-from ..loading import BUILT_IN
-from . import facts, menu, precompile
+from ..spec import BUILT_IN
+from . import facts, menu, workers
 from .players import Players, caught_warnings
 from .storage import Recent, Tables, new_key
 from .stored import StoredTable, recording_from
@@ -80,7 +80,7 @@ class Lobby:
             raise SorryError(f"the game has {rules.players} seats, not {len(request.seats)}")
         sources = [None if seat.agent is None else self.players.source_of(seat.agent) for seat in request.seats]
         rules, notes = _with_saved_facts(rules, request.seats)
-        precompile.prepare(rules)
+        workers.prepare(rules)
         seats = [
             Seat(as_name(seat.name) or as_name(seat.agent or ""), agent, source or "")
             for seat, agent, source in zip(request.seats, self.players.seat(sources, rules), sources, strict=True)
@@ -111,7 +111,7 @@ class Lobby:
     def facts(self, key: str) -> list[dict[str, Any]]:
         """Also of a table that is busy, or whose agents cannot be loaded."""
         stored = self.tables.stored(key)
-        precompile.prepare(read_rules(stored.start.get("rules")))
+        workers.prepare(read_rules(stored.start.get("rules")))
         people = [number for number, seat in enumerate(stored.seats) if seat.agent is None]
         return facts.records(stored.play_again(told=0)[0].game, [as_name(seat.name) for seat in stored.seats], people)
 
@@ -130,7 +130,7 @@ class Lobby:
 
     def _reopen(self, stored: StoredTable) -> Table:
         rules = read_rules(stored.start.get("rules"))
-        precompile.prepare(rules)
+        workers.prepare(rules)
         return Table.from_stored(stored, self.players.seat([seat.agent for seat in stored.seats], rules))
 
     def _recording_at(self, text: str, rules: Rules) -> Recording:
@@ -141,7 +141,7 @@ class Lobby:
     def rules_of(self, request: GameRequest) -> Rules:
         """What the form cannot show, such as a deck or colours, is kept from the command line where it fits."""
         if request.position is not None:
-            return precompile.rules_in(request.position)
+            return workers.rules_in(request.position)
         rules = menu.read_form(request.rules)
         if rules.name != self.rules.name:
             return rules
@@ -163,4 +163,4 @@ def _with_saved_facts(rules: Rules, seats: Sequence[SeatRequest]) -> tuple[Rules
         }
     if isinstance(rules, TimesTable):
         rules = facts.with_accuracy(rules, [number for number, seat in enumerate(seats) if seat.agent is None], tables)
-    return rules, [str(warning.message) for warning in caught if "file of facts" in str(warning.message)]
+    return rules, [str(warning.message) for warning in caught if warning.category is UnnamedOperationWarning]

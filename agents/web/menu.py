@@ -1,12 +1,11 @@
 """What the form for a new game offers, read off the rules classes, and its errors in people's words."""
 
 import dataclasses
-import re
 import typing
 from typing import Any, NamedTuple
 
 from sorry_env import CardRevenge, Classic, Rules, RulesError, TimesTable
-from sorry_env.internal import GAMES, read_rules
+from sorry_env.internal import GAMES, Setting, field_types, fields_of, read_rules, reworded
 
 
 class _Choice(NamedTuple):
@@ -60,20 +59,23 @@ def read_form(values: dict[str, Any]) -> Rules:
     try:
         return read_rules(values)
     except RulesError as error:
-        raise RulesError(_for_people(str(error), values)) from None
+        raise RulesError(_for_people(error, values)) from None
 
 
-def _for_people(message: str, values: dict[str, Any]) -> str:
+def _for_people(error: RulesError, values: dict[str, Any]) -> str:
     """With options called as the form calls them, and without Python's types."""
-    hints = {
-        name: hint for kind in GAMES.values() for name, hint in typing.get_type_hints(kind, include_extras=True).items()
-    }
-    found = re.match(r"(\w+) cannot be (.*?): ", message)
-    if found and isinstance(values.get(found[1]), int | float) and (wanted := _numbers_of(hints[found[1]])):
-        message = f"{found[1]} must be {wanted}, not {found[2]}"
-    message = re.sub(r"\bnot \w+=", "not ", message)
-    message = re.sub(r'(\w+)="?([\w.]+)"?', r"\1 set to \2", message)
-    return re.sub(r"\w+", lambda word: word[0].replace("_", " ") if word[0] in hints else word[0], message)
+    kinds: Any = GAMES.values()
+    hints = {name: hint for kind in kinds for name, hint in field_types(kind).items()}
+    fields = fields_of(error)
+    refused = fields.get("refused")
+    if refused and isinstance(values.get(refused.name), int | float) and (wanted := _numbers_of(hints[refused.name])):
+        return f"{_as_on_the_form(refused)} must be {wanted}, not {fields['value']}"
+    return reworded(error, _as_on_the_form)
+
+
+def _as_on_the_form(setting: Setting) -> str:
+    name = setting.name.replace("_", " ")
+    return name if setting.value is None else f"{name} set to " + str(setting.value).strip('"')
 
 
 def _numbers_of(hint: Any) -> str | None:

@@ -9,13 +9,14 @@ from collections.abc import Iterator, Sequence
 from numpy.typing import ArrayLike
 
 from sorry_env import Agent, Game, Replay, Rules, SorryError
-from sorry_env.internal import has_memory, shown, tidy
+from sorry_env.internal import has_memory, shown
 from sorry_env.lowlevel import Array
 
 from ..coach import Coach, Hint, Review
 from ..coach.review import review_from
-from ..loading import BUILT_IN, absolute_name, load, names_code, trained_rules, without_search
+from ..loading import load
 from ..players.base import BaseAgent
+from ..spec import BUILT_IN, AgentSpec, parse
 from ..store.shipped import best_name
 from . import workers
 from .stored import Continuation
@@ -34,10 +35,10 @@ class _InWorkers:
     """An agent without memory can choose anywhere."""
 
     def __init__(self, agent: BaseAgent) -> None:
-        self.name, self._remote = agent.name, workers.Remote(agent)
+        self.name, self._shared = agent.name, workers.SharedObject(agent)
 
     def act(self, observations: Array, masks: Array, seeds: Array | None = None) -> ArrayLike:
-        return self._remote.call(_act, observations, masks, seeds)
+        return self._shared.call(_act, observations, masks, seeds)
 
 
 def _act(agent: BaseAgent, observations: Array, masks: Array, seeds: Array | None) -> Array:
@@ -48,13 +49,14 @@ class Players:
     """A request can but choose among the built-in agents and the `named` ones."""
 
     def __init__(self, rules: Rules, named: Sequence[str], coach: str | None) -> None:
-        self._rules, self._named, self._coach_name = rules, list(named), coach
+        self._rules, self._coach_name = rules, coach
+        self._named = {name: parse(name) for name in named}
         self._offered = list(dict.fromkeys([*named, "expert", "master", "search:expert", "search:master", *BUILT_IN]))
         self._coach = functools.lru_cache(8)(self._new_coach)
         self._obstacle = functools.lru_cache(256)(self._find_obstacle)
         # A wrong name is told now, and not in the browser. A program that was started for that serves the first table.
-        loaded = {(name, own): load(name, own) for name in named for own in [trained_rules(name) or rules]}
-        self._spare = {key: agent for key, agent in loaded.items() if names_code(key[0])}
+        loaded = {name: load(name, spec.trained_rules() or rules) for name, spec in self._named.items()}
+        self._spare = {(name, rules): agent for name, agent in loaded.items() if self._named[name].runs_code}
         if coach:
             self._coach(rules)
 
@@ -69,7 +71,7 @@ class Players:
         """What a stored table calls the agent that a request chose."""
         if name not in self._offered:
             raise SorryError(f"{shown(name)} is not offered; name it when you start sorry play")
-        return absolute_name(name)
+        return str(parse(name).absolute())
 
     def seat(self, sources: Sequence[str | None], rules: Rules) -> list[Agent | None]:
         """The agents of one table. Each is loaded once, however many seats it has."""
@@ -84,48 +86,48 @@ class Players:
         return self._coach(replay.rules).call(_review, replay)
 
     def _load(self, source: str, rules: Rules) -> Agent:
-        name = next((name for name in self._named if absolute_name(name) == source), None)
-        if names_code(source):
+        name = next((name for name, spec in self._named.items() if str(spec.absolute()) == source), None)
+        if (spec := parse(source)).runs_code:
             if name is None:
                 raise SorryError(
                     f"{shown(source)} plays in this game. It is code, so it runs only if you name it when you start "
                     "sorry play"
                 )
             return self._spare.pop((name, rules), None) or load(name, rules)
-        _solve_elsewhere(source, rules)
+        _solve_elsewhere(spec, rules)
         agent = load(name or source, rules, trust=False)
         return agent if has_memory(agent) else _InWorkers(agent)
 
     def _find_obstacle(self, name: str, rules: Rules) -> str | None:
-        if names_code(name):
+        if (spec := parse(name)).runs_code:
             return None  # Only running it would tell, and that waits for the game.
-        if tidy(without_search(name)) == "master" and best_name(rules) != "master":
+        if spec.built_in == "master" and best_name(rules) != "master":
             return f"{name} has no net of its own for these rules"
         if name == "perfect" and name not in self._named and getattr(rules, "pawns", None) != 1:
             return "it must first solve the game, which is quick only with one pawn"
         try:
-            _solve_elsewhere(name, rules)
+            _solve_elsewhere(spec, rules)
             with caught_warnings():
                 load(name, rules, trust=False)
         except SorryError as error:
             return str(error)
         return None
 
-    def _new_coach(self, rules: Rules) -> workers.Remote[Coach]:
+    def _new_coach(self, rules: Rules) -> workers.SharedObject[Coach]:
         """The command line's coach serves the games that it fits, and the best shipped net all others."""
         if self._coach_name:
             try:
-                return workers.Remote(Coach(rules, self._coach_name))
+                return workers.SharedObject(Coach(rules, self._coach_name))
             except SorryError:
                 if rules == self._rules:
                     raise
-        return workers.Remote(Coach(rules, "master" if best_name(rules) == "master" else None))
+        return workers.SharedObject(Coach(rules, "master" if best_name(rules) == "master" else None))
 
 
-def _solve_elsewhere(name: str, rules: Rules) -> None:
+def _solve_elsewhere(spec: AgentSpec, rules: Rules) -> None:
     """The first load of `perfect` compiles, and solves the game into the cache."""
-    if name.lower().endswith("perfect") and getattr(rules, "replace", False):
-        workers.run(_load_only, name, rules)
+    if spec.built_in == "perfect" and getattr(rules, "replace", False):
+        workers.run(_load_only, str(spec), rules)
 
 
 def _load_only(name: str, rules: Rules) -> None:

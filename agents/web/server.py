@@ -25,7 +25,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from sorry_env import SorryError
 from sorry_env.internal import as_int
 
-from . import api, pictures, precompile
+from . import api, pictures, workers
 from .lobby import Lobby
 from .storage import GoneError
 
@@ -75,7 +75,7 @@ class Server:
         """While the browser starts, and the form is filled in."""
         pictures.draw_for_the_form()
         with contextlib.suppress(SorryError):  # The first game will tell.
-            precompile.prepare(self.lobby.rules)
+            workers.prepare(self.lobby.rules)
 
 
 def _app(lobby: Lobby) -> Starlette:

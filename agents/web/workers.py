@@ -5,16 +5,20 @@ numba compiles under one lock and mostly holds the GIL, so in a thread one table
 
 import contextlib
 import functools
-import multiprocessing
 import pickle
 import queue
-import signal
 import threading
 import traceback
+from collections import defaultdict
 from collections.abc import Callable
+from concurrent.futures import BrokenExecutor
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
-from sorry_env import SorryError
+from sorry_env import Rules, SorryError
+from sorry_env.internal import spec_of, story
+
+from .. import warm_up
+from ..runtime.pool import Pool
 
 MAX_WORKERS = 8
 _PATIENCE = 0.3  # seconds to wait for a busy worker, before another is started
@@ -23,64 +27,48 @@ _Result = TypeVar("_Result")
 _Arguments = ParamSpec("_Arguments")
 
 
-class _Worker:
-    def __init__(self) -> None:
-        context = multiprocessing.get_context("spawn")
-        self.line, theirs = context.Pipe()
-        self.process = context.Process(target=_serve, args=(theirs,), daemon=True)
-        self.process.start()
-        theirs.close()
-
-
-_idle = queue.LifoQueue[_Worker]()  # The one last used has most code loaded.
-_started: set[_Worker] = set()
+# Each is a pool of one, so that a crash fails only the call that caused it.
+_idle = queue.LifoQueue[Pool]()  # The one last used has most code loaded.
+_started: set[Pool] = set()
 _starting = threading.Lock()
 
 
 def run(function: Callable[..., _Result], *arguments: object) -> _Result:
     """Call the function in a worker that has nothing else to do."""
-    job, worker = pickle.dumps((function, arguments)), _take()
+    worker = _take()
     try:
-        worker.line.send_bytes(job)
-        failed, result = worker.line.recv()
-    except (EOFError, OSError):
+        return worker.submit(function, *arguments).result()
+    except BrokenExecutor:
         _started.discard(worker)
         raise SorryError("the process that thinks for the computers has stopped; try again") from None
-    _idle.put(worker)
-    if failed:
-        raise SorryError(result)
-    return result
+    except SorryError:
+        raise
+    except (Exception, SystemExit) as error:
+        traceback.print_exc()
+        raise SorryError(f"the server failed ({type(error).__name__}); its terminal tells more") from None
+    finally:
+        _idle.put(worker)
 
 
-def _take() -> _Worker:
+def terminate() -> None:
+    """For the end of the program, which would otherwise wait for their work."""
+    while _started:
+        _started.pop().terminate()
+
+
+def _take() -> Pool:
     while True:
         with contextlib.suppress(queue.Empty):
-            return _idle.get(timeout=_PATIENCE if _started else 0)
+            while (worker := _idle.get(timeout=_PATIENCE if _started else 0)) not in _started:
+                pass  # It has been ended.
+            return worker
         with _starting:
             if len(_started) < MAX_WORKERS:
-                _started.add(worker := _Worker())
+                _started.add(worker := Pool(1))
                 return worker
 
 
-def _serve(line: Any) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the server's to handle.
-    with contextlib.suppress(EOFError, OSError):
-        while True:
-            line.send(_outcome(line.recv_bytes()))
-
-
-def _outcome(job: bytes) -> tuple[bool, object]:
-    try:
-        function, arguments = pickle.loads(job)
-        return False, function(*arguments)
-    except SorryError as error:
-        return True, str(error)
-    except Exception as error:
-        traceback.print_exc()
-        return True, f"the server failed ({type(error).__name__}); its terminal tells more"
-
-
-class Remote(Generic[_Thing]):
+class SharedObject(Generic[_Thing]):
     """An object that the workers use. Each unpickles it once, and keeps it while it is in use."""
 
     def __init__(self, thing: _Thing) -> None:
@@ -101,3 +89,27 @@ _unpickled = functools.lru_cache(16)(pickle.loads)
 
 def _call(pickled: bytes, function: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     return function(_unpickled(pickled), *arguments, **keywords)
+
+
+_preparing = defaultdict[bool, threading.Lock](threading.Lock)
+_prepared: set[bool] = set()
+
+
+def prepare(rules: Rules) -> None:
+    """Load all that a table calls, so that none waits for the compiler in mid-game.
+
+    A worker compiles, into the cache on disk. This process has then only to read it.
+    """
+    has_board = spec_of(rules).has_board
+    with _preparing[has_board]:
+        if has_board not in _prepared:
+            run(warm_up.use_positions, has_board)
+            warm_up.use_positions(has_board)
+            _prepared.add(has_board)
+
+
+def rules_in(position: str) -> Rules:
+    """The rules in a position's text, with their game prepared."""
+    rules = story.rules_in(position)
+    prepare(rules)
+    return rules

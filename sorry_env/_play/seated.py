@@ -11,7 +11,7 @@ from .._util.inputs import as_actions
 from .._util.threads import MIN_QUICK_ROWS, in_parts
 from ..engine import many, seated
 from ..engine.records import NO_ROW, NOBODY, Array
-from ..errors import AgentError, IllegalActionError
+from ..errors import AgentError, IllegalActionError, with_fields
 from ..game import Game
 from ..games.rules import Rules
 from .agents import Agent, failure
@@ -88,7 +88,8 @@ class SeatedGames:
         index = seated.find_illegal(self.masks, rows, actions, illegal)
         if index != NO_ROW and on_illegal == seated.RAISE:
             game = self.game(rows[index])
-            raise IllegalActionError(f"{game._refusal(actions[index])}\n{_where(game)}")
+            fields = {"reason": game._refusal(actions[index]), "where": where_in(game), "row": int(rows[index])}
+            raise with_fields(IllegalActionError, "{reason}\n{where}", **fields)
 
         def play(part: slice) -> None:
             arrays = self.arrays._replace(legal=np.empty_like(self._legal))
@@ -114,7 +115,7 @@ class SeatedGames:
             actions = as_actions(agent.act(observations, self.masks.take(rows, axis=0), seeds, **told), len(rows))
         except (Exception, SystemExit) as error:
             row = rows[getattr(error, "_sorry_row", 0)] if told else self._failing_row(agent, rows, observations, seeds)
-            raise AgentError(f"{failure(agent, error)}\n{_where(self.game(row))}") from error
+            raise AgentError(f"{failure(agent, error)}\n{where_in(self.game(row))}") from error
         try:
             self.play(rows, actions)
         except IllegalActionError as error:
@@ -169,5 +170,5 @@ class SeatedGames:
         return int(rows[0])
 
 
-def _where(game: Game) -> str:
+def where_in(game: Game) -> str:
     return f"in the game with seed {game.seed}, after {game.turns} turns:\n{game}"

@@ -11,7 +11,7 @@ from ..engine import single
 from ..engine.records import FORFEITED, NOBODY, RUNNING, TRUNCATED, Array, view
 from ..errors import PositionError, RulesError
 from ..games import notation
-from ..games.registry import GAMES, read_rules
+from ..games.registry import GAMES, read_typed_rules
 from ..games.rules import Rules, as_seat
 from .buffers import undealt_state
 
@@ -52,7 +52,7 @@ def observed(rules: Rules, observation: object, seed: int | None, seat: int | st
 def split_text(text: str | bytes) -> tuple[Rules, notation.Parts]:
     settings, rest = notation.split_rules(text, GAMES)
     try:
-        return read_rules(settings), notation.Parts(rest)
+        return read_typed_rules(settings), notation.Parts(rest)
     except RulesError as error:
         raise PositionError(f"the position's rules are impossible: {error}") from None
 

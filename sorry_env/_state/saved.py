@@ -6,7 +6,8 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 
-from .._util.inputs import parse_json, shown
+from .._util.files import parse_json
+from .._util.inputs import shown
 from ..engine.records import FORFEITED, NOBODY, RUNNING, TRUNCATED, Array
 from ..errors import PositionError
 from ..games.registry import read_rules

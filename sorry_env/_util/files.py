@@ -1,7 +1,9 @@
-"""Files that are whole or absent, never half written."""
+"""Reading text as editors save it, and writing files that are whole or absent."""
 
+import codecs
 import contextlib
 import os
+import re
 import secrets
 import shutil
 import stat
@@ -9,9 +11,62 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
+import msgspec
 import platformdirs
 
 from ..errors import SorryError
+from .inputs import shown
+
+MAX_TEXT_BYTES = 8_000_000
+
+
+def decode_text(content: bytes | str, what: str, error: type[SorryError]) -> str:
+    """Text as editors save it: UTF-8 or UTF-16, with or without a byte-order mark."""
+    if not isinstance(content, bytes | str):
+        raise error(f"{what} must be text, not {shown(content)}")
+    if len(content) > MAX_TEXT_BYTES:
+        raise error(f"{what} is larger than the limit of {MAX_TEXT_BYTES // 10**6} MB")
+    if isinstance(content, bytes):
+        wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        try:
+            content = content.decode("utf-16" if wide else "utf-8")
+        except UnicodeDecodeError:
+            raise error(f"{what} is not text in UTF-8; save it in that encoding") from None
+    return content.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_text(path: Path, error: type[SorryError]) -> str:
+    try:
+        with path.open("rb") as file:
+            return decode_text(file.read(MAX_TEXT_BYTES + 1), str(path), error)
+    except OSError as problem:
+        raise error(f"cannot read {path}: {problem.strerror}") from None
+
+
+def _located(problem: str, text: str) -> str:
+    """msgspec counts bytes, but whoever edits a file needs its line."""
+    found = re.fullmatch(r"(.*) \(byte (\d+)\)", problem)
+    if not found:
+        return problem
+    before = text.encode()[: int(found[2])].decode(errors="ignore")
+    line, column = before.count("\n") + 1, len(before.rpartition("\n")[2])
+    near = text[len(before) - min(column, 15) : len(before) + 15].partition("\n")[0]
+    return f"{found[1]} at line {line}, column {column + 1}, near {near!r}"
+
+
+def parse_json(text: bytes | str, what: str, kind: str, version: int, error: type[SorryError]) -> dict[str, Any]:
+    """The object in one of our JSON formats, all of which name their kind and version."""
+    text = decode_text(text, what, error)
+    try:
+        content = msgspec.json.decode(text)
+    except (msgspec.DecodeError, RecursionError, UnicodeError) as problem:
+        reason = _located(str(problem), text) if text.strip() else "it is empty"
+        raise error(f"{what} is damaged: {reason}") from None
+    if not isinstance(content, dict) or content.get("format") != kind:
+        raise error(f"{what} is not in the format {kind!r}")
+    if content.get("version") != version:
+        raise error(f"{what} has format version {shown(content.get('version'))}; this sorry-env reads {version}")
+    return content
 
 
 def cache_folder() -> Path:

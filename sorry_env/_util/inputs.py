@@ -1,21 +1,16 @@
-"""Checks on what users pass: numbers, actions, settings and the text of files."""
+"""Checks on what users pass: names, numbers, paths, arrays and actions; and their words in our messages."""
 
-import codecs
 import contextlib
-import dataclasses
 import decimal
 import difflib
-import functools
 import operator
 import os
 import re
 import secrets
-import typing
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -24,10 +19,9 @@ from ..errors import IllegalActionError, SorryError, UnknownNameError
 Array = NDArray[Any]
 
 MAX_GAMES = 1_000_000
-MAX_TEXT_BYTES = 8_000_000
 
 _PLAIN_ACTIONS = (int, np.int64)
-_Settings = TypeVar("_Settings")
+_TERMINAL_CODES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _Value = TypeVar("_Value")
 
 
@@ -38,6 +32,12 @@ def shown(value: object) -> str:
     except (ValueError, RecursionError):  # It holds a huge number, or is nested too deeply.
         text = f"a huge {type(value).__name__}"
     return text if len(text) <= 80 else f"{text[:77]}..."
+
+
+def printable(text: str, lines: bool = False) -> str:
+    """With whatever would steer a terminal spelt out. Unless `lines` is set, it is on one line."""
+    text = _TERMINAL_CODES.sub(lambda code: ascii(code[0])[1:-1], text.replace("\r\n", "\n")).rstrip()
+    return text if lines else re.sub(r"\s*[\n\t]\s*", " ", text)
 
 
 def suggest(word: object, choices: Iterable[str]) -> str:
@@ -151,109 +151,6 @@ def as_actions(actions: Any, count: int) -> Array:
         return as_array(actions, "actions", np.int64, (count,))
     except SorryError as error:
         raise IllegalActionError(str(error)) from None
-
-
-def plain(value: Any) -> Any:
-    """NumPy values and paths as the built-in values that files hold."""
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    if isinstance(value, Mapping):
-        return {key: plain(item) for key, item in value.items()}
-    return str(value) if isinstance(value, Path) else value
-
-
-@functools.cache
-def field_types(settings: Any) -> dict[str, Any]:
-    hints = typing.get_type_hints(settings, include_extras=True)
-    return {field.name: hints[field.name] for field in dataclasses.fields(settings)}
-
-
-def check_fields(settings: Any, error: type[SorryError], prefix: str = "") -> None:
-    """Check a frozen dataclass's values against its annotations, and store them in the annotated types."""
-    for name, hint in field_types(settings.__class__).items():
-        value = getattr(settings, name)
-        if typing.get_origin(hint) is typing.Literal and isinstance(value, str):
-            choices = [str(choice) for choice in typing.get_args(hint)]
-            value = typing.get_args(hint)[as_choice(value, prefix + name, choices, error)]
-        if isinstance(value, float) and value.is_integer() and typing.get_args(hint)[:1] == (int,):
-            value = int(value)  # People write 2e6, which TOML and JSON make a float.
-        try:
-            object.__setattr__(settings, name, msgspec.convert(plain(value), hint))
-        except (msgspec.ValidationError, RecursionError, OverflowError, UnicodeError) as problem:
-            reason = str(problem).replace("`", "").replace("Expected", "expected")
-            if typing.get_origin(hint) is typing.Literal:
-                reason = f"choose from {', '.join(map(str, typing.get_args(hint)))}"
-            raise error(f"{prefix}{name} cannot be {shown(value)}: {reason}") from None
-
-
-def tidy_keys(values: Any, what: str, error: type[SorryError]) -> dict[str, Any]:
-    if not isinstance(values, Mapping):
-        raise error(f"{what} must be a table of names and values, not {shown(values)}")
-    tidied = {tidy(key).replace("-", "_"): value for key, value in values.items()}
-    if len(tidied) < len(values):
-        raise error(f"{what} has a name twice, spelt in two ways: {shown(list(values))}")
-    return tidied
-
-
-def build(settings: type[_Settings], values: Any, what: str, error: type[SorryError]) -> _Settings:
-    """A dataclass from a table in a file, with a suggestion for a misspelt name."""
-    values = tidy_keys(values, what, error)
-    known = [field.name for field in dataclasses.fields(settings)]  # type: ignore[arg-type]
-    for name in values:
-        if name not in known:
-            raise error(f"{what} has no setting {shown(name)}; {suggest(name, known)}")
-    return settings(**values)
-
-
-def decode_text(content: bytes | str, what: str, error: type[SorryError]) -> str:
-    """Text as editors save it: UTF-8 or UTF-16, with or without a byte-order mark."""
-    if not isinstance(content, bytes | str):
-        raise error(f"{what} must be text, not {shown(content)}")
-    if len(content) > MAX_TEXT_BYTES:
-        raise error(f"{what} is larger than the limit of {MAX_TEXT_BYTES // 10**6} MB")
-    if isinstance(content, bytes):
-        wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        try:
-            content = content.decode("utf-16" if wide else "utf-8")
-        except UnicodeDecodeError:
-            raise error(f"{what} is not text in UTF-8; save it in that encoding") from None
-    return content.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def read_text(path: Path, error: type[SorryError]) -> str:
-    try:
-        with path.open("rb") as file:
-            return decode_text(file.read(MAX_TEXT_BYTES + 1), str(path), error)
-    except OSError as problem:
-        raise error(f"cannot read {path}: {problem.strerror}") from None
-
-
-def _located(problem: str, text: str) -> str:
-    """msgspec counts bytes, but whoever edits a file needs its line."""
-    found = re.fullmatch(r"(.*) \(byte (\d+)\)", problem)
-    if not found:
-        return problem
-    before = text.encode()[: int(found[2])].decode(errors="ignore")
-    line, column = before.count("\n") + 1, len(before.rpartition("\n")[2])
-    near = text[len(before) - min(column, 15) : len(before) + 15].partition("\n")[0]
-    return f"{found[1]} at line {line}, column {column + 1}, near {near!r}"
-
-
-def parse_json(text: bytes | str, what: str, kind: str, version: int, error: type[SorryError]) -> dict[str, Any]:
-    """The object in one of our JSON formats, all of which name their kind and version."""
-    text = decode_text(text, what, error)
-    try:
-        content = msgspec.json.decode(text)
-    except (msgspec.DecodeError, RecursionError, UnicodeError) as problem:
-        reason = _located(str(problem), text) if text.strip() else "it is empty"
-        raise error(f"{what} is damaged: {reason}") from None
-    if not isinstance(content, dict) or content.get("format") != kind:
-        raise error(f"{what} is not in the format {kind!r}")
-    if content.get("version") != version:
-        raise error(f"{what} has format version {shown(content.get('version'))}; this sorry-env reads {version}")
-    return content
 
 
 @contextlib.contextmanager

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from .._util.inputs import as_choice, as_int, shown, tidy_keys
+from .._util.inputs import as_choice, as_int, shown
+from .._util.settings import tidy_keys
 from ..errors import RulesError, SorryError
 from ..game import Game
 from ..games.registry import make_rules, read_rules

@@ -4,7 +4,8 @@ import dataclasses
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from .._util.inputs import build, shown
+from .._util.inputs import shown
+from .._util.settings import build
 from ..errors import RulesError
 from ..games.rules import Rules
 

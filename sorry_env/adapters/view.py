@@ -18,7 +18,8 @@ from gymnasium.envs.registration import EnvSpec
 from .._play.agents import Agent, AgentLike
 from .._play.starts import StartPositions
 from .._state.buffers import spread_seed
-from .._util.inputs import as_seed, plain
+from .._util.inputs import as_seed
+from .._util.settings import plain
 from ..engine.records import Array
 from ..errors import SorryError
 from ..game import Game

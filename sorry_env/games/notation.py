@@ -1,12 +1,14 @@
 """What all games share in the text of a position: parts between semicolons, of which the first has the rules."""
 
+import contextlib
 import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from .._util.inputs import decode_text, shown, suggest, tidy
+from .._util.files import decode_text
+from .._util.inputs import shown, suggest, tidy
 from ..engine.records import COLORS
 from ..errors import PositionError
 from .positions import color_in
@@ -15,7 +17,7 @@ MAX_LETTERS = 20_000
 UNKNOWN = "?"  # a card that is left to chance
 _COLOR = "|".join(COLORS)
 _SETTING = re.compile(r"([\w-]+)\s*([=:]\s*)?")
-_VALUE = re.compile(rf"[^\s,]+(\s*,\s*([\d.]+|{_COLOR})\b)*")
+_VALUE = re.compile(rf"[^\s,]+(\s*,\s*([\d.]+|{_COLOR})\b%?)*")
 _SPELLINGS = (  # what people write, and what is read
     (r"[,:=!]", " "),
     (r"\s*\*\s*", "*"),
@@ -39,7 +41,7 @@ def rules_text(rules: Mapping[str, Any]) -> str:
 
 
 def split_rules(text: str | bytes, games: Iterable[str]) -> tuple[dict[str, Any], str]:
-    """What `make_rules` takes, and the other parts. Without a game's name it is Classic."""
+    """The rules by name, with their values as typed, and the other parts. Without a game's name it is Classic."""
     text = decode_text(text, "the position", PositionError)
     if len(text) > MAX_LETTERS:
         raise PositionError(f"the position is longer than the limit of {MAX_LETTERS:,} letters")
@@ -74,15 +76,11 @@ def _settings(text: str) -> dict[str, Any]:
 
 def _value(name: str, text: str) -> tuple[Any, int]:
     """The value with which the text begins, and its length."""
-    try:
-        if text.startswith(("[", "{")):
+    if text.startswith(("[", "{")):
+        with contextlib.suppress(ValueError, RecursionError):
             return json.JSONDecoder().raw_decode(text)
-        if found := _VALUE.match(text):
-            words = [word.strip() for word in found[0].split(",")]
-            values = [json.loads(word) if re.match(r"-?\d|true$|false$", word) else word for word in words]
-            return values if len(values) > 1 else values[0], found.end()
-    except (ValueError, RecursionError):
-        pass
+    elif found := _VALUE.match(text):
+        return found[0], found.end()
     raise PositionError(f"the value of {name} cannot be read from {shown(text)}")
 
 

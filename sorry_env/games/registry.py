@@ -9,9 +9,10 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 import gymnasium
 import pettingzoo
 
-from .._util.inputs import as_choice, build, tidy, tidy_keys
+from .._util.inputs import as_choice, tidy
+from .._util.settings import build, read_typed, tidy_keys
 from ..engine import kernel
-from ..errors import RulesError
+from ..errors import RulesError, SorryError
 from .rules import Rules
 from .spec import GameSpec
 
@@ -83,11 +84,21 @@ def make_rules(game: str = "classic", **fields: Any) -> Rules:
     Raises:
         RulesError: The game or a field is unknown, or a value is not allowed.
     """
+    kind = _rules_class(game)
+    return build(kind, fields, kind.name, RulesError)
+
+
+def _rules_class(game: object) -> type[Rules]:
     spelt = tidy(game).replace("-", "_").replace(" ", "_")
-    name = list(GAMES)[as_choice(spelt, "game", GAMES, RulesError)]
-    return build(GAMES[name], fields, name, RulesError)
+    return list(GAMES.values())[as_choice(spelt, "game", GAMES, RulesError)]
 
 
 def read_rules(table: object) -> Rules:
     """Rules from whatever a file holds in their place."""
     return make_rules(**tidy_keys(table, "rules", RulesError))
+
+
+def read_typed_rules(table: object, error: type[SorryError] = RulesError, prefix: str = "") -> Rules:
+    """Rules from flags, a recipe or a position's text, where any value may be text such as "yes" or "2,000"."""
+    values = tidy_keys(table, "rules", RulesError)
+    return make_rules(**read_typed(_rules_class(values.get("game", "classic")), values, error, prefix))

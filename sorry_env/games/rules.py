@@ -7,7 +7,8 @@ from typing import Annotated, Any, ClassVar, Literal
 import numpy as np
 from msgspec import Meta
 
-from .._util.inputs import as_choice, as_int, check_fields, plain, shown, tidy
+from .._util.inputs import as_choice, as_int, shown, tidy
+from .._util.settings import check_fields, plain
 from ..engine.layout import Layout
 from ..engine.records import Array, view
 from ..errors import RulesError, SorryError

@@ -59,10 +59,10 @@ def test_pickled_games_get_the_fields_that_they_lack():
 
 INTERPRETED = """
 import json, numba
-from sorry_env import Game, lowlevel, make_rules
+from sorry_env import Game, internal, make_rules
 from env.test_golden import LAYOUTS, playthrough_path, record
 
-assert not isinstance(lowlevel.board.act, numba.core.dispatcher.Dispatcher)
+assert not isinstance(internal.board.act, numba.core.dispatcher.Dispatcher)
 for layout in LAYOUTS:
     expected = json.loads(playthrough_path(layout).read_text())
     game = Game(make_rules(**expected["rules"]), expected["seed"])

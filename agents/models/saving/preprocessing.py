@@ -23,7 +23,7 @@ from stable_baselines3.common.vec_env import (
 from torch import Tensor
 
 from sorry_env import AgentError, Game, Rules, SorryError
-from sorry_env.internal import as_int
+from sorry_env.internal import Setting, as_int, with_fields
 from sorry_env.lowlevel import Array
 
 from ..policy import AfterstatePolicy
@@ -40,8 +40,8 @@ Normalizer: TypeAlias = VecNormalize | GymNormalizer
 
 MAX_FRAMES = 256
 _HARMLESS = (VecCheckNan, VecMonitor, VecVideoRecorder)
-_PASS_TRANSFORM = "pass transform=, a torch function that does the same to a batch of our observations"
-_PASS_NORMALIZE = "pass normalize=, the VecNormalize or NormalizeObservation that holds the statistics"
+_PASS_TRANSFORM = "pass {transform}, a torch function that does the same to a batch of our observations"
+_PASS_NORMALIZE = "pass {normalize}, the VecNormalize or NormalizeObservation that holds the statistics"
 
 
 @dataclass(frozen=True)
@@ -88,9 +88,10 @@ def preprocessing_of(
         raise AgentError(f"normalize must be a VecNormalize or NormalizeObservation, not a {type(normalize).__name__}")
     if isinstance(trained.net, AfterstatePolicy | MoveScorer):
         if transform is not None or frames not in (None, 1) or (normalize and getattr(normalize, "norm_obs", True)):
-            raise AgentError(
-                f"{type(trained.net).__name__} rebuilds the game from our observations as they are, so it takes no "
-                "transform=, normalize= or frames="
+            raise _advice(
+                "{net} rebuilds the game from our observations as they are, so it takes no "
+                "{transform}, {normalize} or {frames}",
+                net=type(trained.net).__name__,
             )
         return Preprocessing()
     wrappers = _vec_wrappers(trained.env)
@@ -105,6 +106,12 @@ def preprocessing_of(
     if isinstance(trained.net, BasePolicy):
         _check_nothing_is_missing(trained, rules, result, normalizer)
     return result
+
+
+def _advice(template: str, **fields: object) -> AgentError:
+    """An error that may name the arguments of `save`, which are flags to `sorry convert`."""
+    arguments = {name: Setting(name, "") for name in ("transform", "normalize", "frames")}
+    return with_fields(AgentError, template, **arguments | fields)
 
 
 def _vec_wrappers(env: VecEnv | None) -> list[VecEnvWrapper]:
@@ -140,7 +147,7 @@ def _in_order(trained: Trained, normalizer: Normalizer | None, frames: int) -> t
     statistics: Any = normalizer.obs_rms
     counts = [each.count for each in (statistics.values() if isinstance(statistics, dict) else [statistics])]
     if min(counts) < 1 and getattr(trained.model, "num_timesteps", 0):
-        raise AgentError(f"the model has learned, but its normalizer has seen nothing; {_PASS_NORMALIZE}")
+        raise _advice(f"the model has learned, but its normalizer has seen nothing; {_PASS_NORMALIZE}")
     # Statistics of the shape that the net takes were gathered after the stacking.
     last = normalizer.observation_space.shape == getattr(getattr(trained.net, "observation_space", None), "shape", None)
     return (*stacking, normalizer) if last else (normalizer, *stacking)
@@ -155,7 +162,7 @@ def _check_nothing_is_missing(
     untouched = _are_ours(_newest_frame(trained.last_seen, rules, found), rules)
     # A VecNormalize that scaled only the rewards has left our own observations in the model.
     if trained.last_unnormalized is not None and normalizer is None and not untouched:
-        raise AgentError(f"the model was trained behind VecNormalize, whose statistics it lacks; {_PASS_NORMALIZE}")
+        raise _advice(f"the model was trained behind VecNormalize, whose statistics it lacks; {_PASS_NORMALIZE}")
     if found.normalizes and untouched:
         raise AgentError(
             "the model last saw our observations as they are, so it was not trained behind this normalizer"
@@ -165,38 +172,42 @@ def _check_nothing_is_missing(
         _check_transform(None if isinstance(normalizer, NormalizeObservation) else env, found)
     elif not isinstance(normalizer, NormalizeObservation):
         if trained.orphaned and not found.steps:
-            raise AgentError(
+            raise _advice(
                 "a policy without its model does not tell what was done to its observations; save the model, or "
-                "pass normalize= or transform= (transform=lambda seen: seen says that nothing was done)"
+                "pass {normalize} or {transform} ({transform}lambda seen: seen says that nothing was done)"
             )
         _check_wrappers(env, found)
         _check_space(space, rules, found, trust_bounds=entered is not None)
         if entered is not None and not _are_ours(entered, rules):
-            raise AgentError(
-                f"the model's last observations are not those of {rules}; give the rules that it was trained on or, "
-                f"if the observations were changed, {_PASS_TRANSFORM}"
+            raise _advice(
+                "the model's last observations are not those of {rules}; give the rules that it was trained on or, "
+                "if the observations were changed, " + _PASS_TRANSFORM,
+                rules=rules,
             )
 
 
 def _check_wrappers(env: VecEnv | None, found: Preprocessing) -> None:
     if env and any(env.env_is_wrapped(NormalizeObservation)):
-        raise AgentError(f"each of the model's envs normalises in its own way; {_PASS_NORMALIZE} of one of them")
+        raise _advice(f"each of the model's envs normalises in its own way; {_PASS_NORMALIZE} of one of them")
     if env and any(env.env_is_wrapped(gymnasium.ObservationWrapper)):
-        raise AgentError(f"a wrapper of the model's env changes the observations; {_PASS_TRANSFORM}")
+        raise _advice(f"a wrapper of the model's env changes the observations; {_PASS_TRANSFORM}")
     # With no other step, the model's last observations show whether a wrapper changed them.
     for wrapper in _vec_wrappers(env) if found.steps else ():
         if type(wrapper) not in (*_HARMLESS, VecFrameStack, VecNormalize):
-            raise AgentError(f"{type(wrapper).__name__} may change the observations; {_PASS_TRANSFORM}")
+            raise _advice("{wrapper} may change the observations; " + _PASS_TRANSFORM, wrapper=type(wrapper).__name__)
 
 
 def _check_space(space: gymnasium.Space[Any], rules: Rules, found: Preprocessing, trust_bounds: bool) -> None:
     size = rules.layout.observation_size
     if space.shape != (found.frames * size,):
         stacked, rest = divmod(space.shape[0], size) if space.shape and len(space.shape) == 1 else (0, 1)
-        advice = _PASS_TRANSFORM if rest else f"if it stacked frames, pass frames={stacked}"
-        raise AgentError(f"the model takes observations of shape {space.shape}, but {rules} has ({size},); {advice}")
+        advice = _PASS_TRANSFORM if rest else "if it stacked frames, pass {frames}"
+        raise _advice(
+            "the model takes observations of shape {shape}, but {rules} has ({size},); " + advice,
+            shape=space.shape, rules=rules, size=size, frames=Setting("frames", stacked),
+        )  # fmt: skip
     if not (trust_bounds or found.steps or np.array_equal(getattr(space, "high", ()), rules.layout.high)):
-        raise AgentError(f"the model's observation space is not that of {rules}; {_PASS_TRANSFORM}")
+        raise _advice("the model's observation space is not that of {rules}; " + _PASS_TRANSFORM, rules=rules)
 
 
 def _newest_frame(seen: Any, rules: Rules, found: Preprocessing) -> Any:

@@ -9,7 +9,7 @@ from msgspec import Meta
 from ..._util.inputs import as_choice, shown
 from ...engine.layout import Layout
 from ...engine.records import COLORS, NOBODY, Array
-from ...errors import RulesError
+from ...errors import RulesError, Setting, with_fields
 from ..positions import DEFAULT_COLORS
 from ..registry import register_game
 from ..rules import Rules, option
@@ -32,7 +32,8 @@ class _OnBoard(Rules):
             return
         chosen = {as_choice(name, "colour", COLORS, RulesError) for name in self.colors}
         if not len(chosen) == len(self.colors) == self.players:
-            raise RulesError(f"colors must name {self.players} different colours for players={self.players}")
+            template = "colors must name {count} different colours for {players}"
+            raise with_fields(RulesError, template, count=self.players, players=Setting("players", self.players))
         colors = tuple(COLORS[color] for color in sorted(chosen))
         object.__setattr__(self, "colors", None if colors == DEFAULT_COLORS[self.players] else colors)
 
@@ -99,10 +100,12 @@ class Classic(_OnBoard):
         if self.teams and self.colors is not None:
             raise RulesError("teams use all four colours, so colors cannot be chosen")
         if self.scoring == "points" and self.pawns != 4:
-            raise RulesError(f'scoring="points" needs 4 pawns, not pawns={self.pawns}')
+            scoring = Setting("scoring", '"points"')
+            raise with_fields(RulesError, "{scoring} needs 4 pawns, not {pawns}", scoring=scoring, pawns=self.pawns)
         hands = 4 if self.teams else self.players
         if hands * self.hand_size >= DECK_SIZE:
-            raise RulesError(f"hand_size can be {(DECK_SIZE - 1) // hands} at most: {hands} hands may hold 44 cards")
+            template, most = "{size} can be {most} at most: {hands} hands may hold 44 cards", (DECK_SIZE - 1) // hands
+            raise with_fields(RulesError, template, size=Setting("hand_size"), most=most, hands=hands)
         super()._check()
 
     @property
@@ -172,7 +175,8 @@ class TimesTable(_OnBoard):
     def _check(self) -> None:
         super()._check()
         if self.zero_as_ten and self.dice_sides != 10:
-            raise RulesError(f"zero_as_ten needs dice_sides=10, not {self.dice_sides}")
+            fields = {"rule": Setting("zero_as_ten"), "needed": Setting("dice_sides", 10), "sides": self.dice_sides}
+            raise with_fields(RulesError, "{rule} needs {needed}, not {sides}", **fields)
         self._accuracy_by_faces()
 
     @property

@@ -11,7 +11,7 @@ from msgspec import Meta
 from ..._util.inputs import as_choice, shown
 from ...engine.layout import Layout
 from ...engine.records import Array
-from ...errors import RulesError
+from ...errors import RulesError, Setting, with_fields
 from ..registry import register_game
 from ..rules import Rules, option
 from .kernel.encoding import CARD_REVENGE
@@ -61,10 +61,10 @@ class CardRevenge(Rules):
     def _check(self) -> None:
         numbers = int(self._deck()[:FIRST_SLIDE].sum())
         if numbers <= HAND * self.players:
-            raise RulesError(
-                f"number_cards gives {numbers} number cards, too few to deal: "
-                f"{self.players} players need {HAND * self.players + 1}"
-            )
+            raise with_fields(
+                RulesError, "{rule} gives {cards} number cards, too few to deal: {players} players need {needed}",
+                rule=Setting("number_cards"), cards=numbers, players=self.players, needed=HAND * self.players + 1,
+            )  # fmt: skip
         weights = {
             as_choice(name, "name in orders", ORDER_NAMES, RulesError): weight
             for name, weight in dict(self.orders).items()

@@ -6,8 +6,9 @@ import sys
 
 import pytest
 
+from sorry_agents import warm_up
 from sorry_agents.cli import main
-from sorry_agents.training import head_start
+from sorry_agents.runtime import child
 from sorry_env import Classic
 
 from support.agents import tiny_recipe
@@ -21,35 +22,36 @@ def test_an_unknown_part_is_refused(capsys):
 def test_the_helper_starts_only_for_an_empty_cache_and_ends_with_the_run(tmp_path, monkeypatch):
     def helpers():
         started.clear()
-        with head_start.head_start(tiny_recipe()):
+        with warm_up.head_start(tiny_recipe()):
             assert all(helper.poll() is None for helper in started)
         assert all(helper.returncode is not None for helper in started)
         return len(started)
 
+    child._guard(os.getpid())  # It is no helper.
     started, start = [], subprocess.Popen
     monkeypatch.setattr(
         subprocess, "Popen", lambda *words, **options: started.append(start(*words, **options)) or started[-1]
     )
     monkeypatch.setenv("SORRY_CACHE_DIR", str(tmp_path))
-    monkeypatch.setattr(head_start, "usable_cores", lambda: 2)
+    monkeypatch.setattr(warm_up, "usable_cores", lambda: 2)
     assert helpers() == 1
-    head_start._done_file(Classic(), ppo=True).touch()
+    warm_up._done_file("policy", Classic()).touch()
     assert helpers() == 0
 
 
 @pytest.mark.slow
 def test_the_helper_notes_that_it_is_done():
-    done = head_start._done_file(Classic(), ppo=True)
+    done = warm_up._done_file("policy", Classic())
     done.unlink(missing_ok=True)
-    subprocess.run([sys.executable, "-P", "-m", head_start.__name__, "classic", "ppo"], check=True)
+    subprocess.run([sys.executable, "-P", "-m", warm_up.__name__, "policy", "classic"], check=True)
     assert done.exists()
 
 
 HELP_THEN_TRAIN = """
 import sys, sorry_env
 from sorry_agents.compiled import greedy, net, policy, self_play, sparse
-from sorry_agents.training.head_start import compile_for
-compile_for(sorry_env.Classic(), sys.argv[1] == "ppo")
+from sorry_agents import warm_up
+warm_up.run(("policy" if sys.argv[1] == "ppo" else "value", "classic"))
 assert "torch" not in sys.modules
 own = [policy.list_choices, policy.score_by_policy] if sys.argv[1] == "ppo" else [self_play.play, net.score_by_value]
 passes = [sparse.embed_rows, sparse.add_gradient, sparse.add_strides, sparse.write_stride_gradient]

@@ -1,14 +1,17 @@
 """Numbers, lists and paths as people type them, on the command line and in recipes."""
 
+import argparse
 import re
 
 import pytest
 
 from sorry_agents import load
-from sorry_agents.cli import main
+from sorry_agents.cli import common, main
 from sorry_agents.training import api
-from sorry_agents.training.recipe import Recipe, flat, read_recipe
-from sorry_env import Classic, SorryError
+from sorry_agents.training.recipe import Recipe, flat
+from sorry_agents.training.recipe_files import read_recipe
+from sorry_env import CardRevenge, Classic, SorryError, TimesTable
+from sorry_env.internal import story
 
 
 @pytest.fixture
@@ -52,6 +55,9 @@ def typed(monkeypatch):
         ("N-EPOCHS=3", "ppo.epochs", 3),
         ("ent_coef=1e-2", "ppo.entropy", 0.01),
         ("learning_rate=0.1 algorithm=td", "td.learning_rate", 0.1),
+        ("algorithm=reply learning_rate=0.001", "td.learning_rate", 0.001),
+        ("algorithm=reply batch_size=64", "td.minibatch", 64),
+        ("algorithm=lookahead learning_rate=0.001", "lookahead.learning_rate", 0.001),
     ],
 )
 def test_a_setting_is_read_as_it_was_meant(words, name, value, typed):
@@ -80,6 +86,65 @@ def test_an_ambiguous_number_is_called_so(words, capsys):
         code = stop.code
     assert code
     assert "ambiguous" in capsys.readouterr().err
+
+
+def read_everywhere(game, name, text, tmp_path):
+    """A function for each place where a rule's value can be typed."""
+
+    def flag():
+        parser = argparse.ArgumentParser()
+        common.add_rule_flags(parser)
+        words = common.without_typed_switches([f"--game={game}", f"--{name.replace('_', '-')}={text}"])
+        return common.rules_from(parser.parse_args(words))
+
+    def recipe():
+        (tmp_path / "my.toml").write_text(f"[rules]\ngame = '{game}'\n{name} = '{text}'")
+        return read_recipe(tmp_path / "my.toml").rules
+
+    def setting():
+        return Recipe().changed({"rules.game": game, f"rules.{name}": text}).rules
+
+    def position():
+        return story.rules_in(f"{game} {name}={text}; red to play")
+
+    return flag, recipe, setting, position
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "rules"),
+    [
+        ("max_turns", "2,000", Classic(max_turns=2000)),
+        ("max_turns", "2e3", Classic(max_turns=2000)),
+        ("max_turns", "2_000", Classic(max_turns=2000)),
+        ("teams", "yes", Classic(teams=True)),
+        ("teams", "True", Classic(teams=True)),
+        ("free_pass", "No", Classic()),
+        ("scoring", "Points", Classic(scoring="points")),
+        ("colors", "green,red,blue,yellow", Classic()),
+        ("dice_sides", "6", TimesTable(dice_sides=6)),
+        ("seconds", "2.500", TimesTable(seconds=2.5)),
+        ("accuracy", "70%", TimesTable(accuracy=0.7)),
+        ("accuracy", "70%,0.9,1,50%", TimesTable(accuracy=[0.7, 0.9, 1, 0.5])),
+        ("accuracy", "[0.7, 0.9, 1, 0.5]", TimesTable(accuracy=[0.7, 0.9, 1, 0.5])),
+        ("slides", "3", CardRevenge(slides=3)),
+        ("slides", "0,1,2,3", CardRevenge(slides=[0, 1, 2, 3])),
+        ("orders", '{"draw 1": 2, "take 1": "50%"}', CardRevenge(orders={"draw 1": 2, "take 1": 0.5})),
+    ],
+)
+def test_a_rule_is_read_alike_wherever_it_is_typed(name, text, rules, tmp_path):
+    assert [read() for read in read_everywhere(rules.name, name, text, tmp_path)] == [rules] * 4
+
+
+@pytest.mark.parametrize(("name", "text"), [("max_turns", "2.000"), ("max_turns", "2,5"), ("seconds", "2,5")])
+def test_an_ambiguous_rule_is_refused_wherever_it_is_typed(name, text, tmp_path):
+    for read in read_everywhere("times_table", name, text, tmp_path):
+        with pytest.raises(SorryError, match=f"{name} is ambiguous"):
+            read()
+
+
+def test_a_switch_takes_a_value_on_the_command_line(capsys):
+    assert main(["arena", "--teams=yes", "greedy", "random", "--games", "1"]) == 0
+    assert "Classic(teams=True)" in capsys.readouterr().out
 
 
 def test_a_searchs_nodes_may_have_an_exponent():

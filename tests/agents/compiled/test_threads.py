@@ -6,18 +6,15 @@ import gymnasium
 import numpy as np
 import pytest
 import torch
-from sb3_contrib import MaskablePPO
 
 import sorry_agents
 from sorry_agents.compiled import self_play
 from sorry_agents.compiled.sparse import FeatureRows
-from sorry_agents.models.features import listing_of
+from sorry_agents.models.features import features_of
 from sorry_agents.models.nets import AfterstateNet
-from sorry_agents.models.policy import AfterstatePolicy
 from sorry_agents.store.checkpoints import Checkpoint
-from sorry_agents.training.algorithms.afterstate_ppo import AfterstatePPO
-from sorry_agents.training.algorithms.self_play import SelfPlay
-from sorry_env import Batch, CardRevenge, Classic, SorryError, TimesTable
+from sorry_agents.training.algorithms.value.self_play import SelfPlay
+from sorry_env import Batch, CardRevenge, Classic, SorryError
 from sorry_env.sb3 import SorryVecEnv
 
 from support import GOLDEN
@@ -124,7 +121,7 @@ def test_the_blocked_passes_give_the_gradient_of_the_plain_net(width):
     batch = Batch(Classic(), 1500)
     for _ in range(40):
         batch.step(last_legal(batch.masks))
-    listing, net = listing_of(batch.rules, batch.observations, batch.masks), AfterstateNet(batch.rules, (width, 8), 2)
+    listing, net = features_of(batch.rules, batch.observations, batch.masks), AfterstateNet(batch.rules, (width, 8), 2)
     dense = np.zeros((len(listing.spans), len(net.rows)), np.float32)
     for row, span in zip(dense, listing.spans, strict=True):
         features = listing.features[slice(*span)]
@@ -139,12 +136,3 @@ def test_the_blocked_passes_give_the_gradient_of_the_plain_net(width):
         found.append(gradients(net(listing.features, listing.spans)))
     for each in found:
         torch.testing.assert_close(each, plain, rtol=1e-3, atol=1e-2)
-
-
-@pytest.mark.parametrize("rules", [Classic(), TimesTable(answers="agent")], ids=str)
-def test_keeping_features_gives_the_weights_of_stock_maskable_ppo(rules):
-    def weights(algorithm):
-        options = {"n_steps": 8, "batch_size": 48, "n_epochs": 2, "seed": 0, "policy_kwargs": {"rules": rules}}
-        return algorithm(AfterstatePolicy, SorryVecEnv(rules, 16), **options).learn(256).policy.state_dict()
-
-    torch.testing.assert_close(weights(AfterstatePPO), weights(MaskablePPO), rtol=0, atol=0)

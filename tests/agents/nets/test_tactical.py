@@ -12,7 +12,7 @@ import torch
 
 from sorry_agents import arena, load, solver, train
 from sorry_agents.compiled import board_tactics, net, revenge_tactics
-from sorry_agents.compiled.self_play import PLAYED, RIVAL, Settings
+from sorry_agents.compiled.self_play import ALTERNATIVE, PLAYED, Settings
 from sorry_agents.compiled.sparse import FEATURE, MAX_ACTIVE
 from sorry_agents.models.features import afterstates_of
 from sorry_agents.models.nets import TacticalNet
@@ -21,10 +21,11 @@ from sorry_agents.nets import agent_from
 from sorry_agents.runtime.pool import usable_cores
 from sorry_agents.store import shipped
 from sorry_agents.store.checkpoints import Checkpoint
-from sorry_agents.training.algorithms.self_play import SelfPlay
-from sorry_agents.training.recipe import read_recipe
+from sorry_agents.training.algorithms.value.self_play import SelfPlay
+from sorry_agents.training.recipe_files import read_recipe
 from sorry_env import CardRevenge, Classic, Game, SorryError, TimesTable
-from sorry_env.lowlevel import action_buffer, bits, has_hidden_cards, spread_seed
+from sorry_env.internal import bits, has_hidden_cards, spread_seed
+from sorry_env.lowlevel import action_buffer
 
 from support import GOLDEN
 from support.agents import ONE_PAWN, choices, tiny_train, until, weights_of
@@ -173,7 +174,7 @@ def test_a_margin_is_what_looking_ahead_finds_between_the_move_and_its_rival(rul
         listed = {action: features_of(after(game, action), game.player).tolist() for action in game.legal_actions()}
         played, rival = (
             next((action for action in listed if listed[action] == moves.features[slice(*span)].tolist()), None)
-            for span in step["spans"][[PLAYED, RIVAL]]
+            for span in step["spans"][[PLAYED, ALTERNATIVE]]
         )
         if step["compared"]:
             margin = chance_ahead(agent, game, played) - chance_ahead(agent, game, rival)

@@ -16,9 +16,9 @@ import pytest
 import sorry_env
 from sorry_agents import BaseAgent, Bot, arena, load, solver
 from sorry_agents.coach import Coach
-from sorry_agents.loading import absolute_name, names_code
+from sorry_agents.spec import parse
 from sorry_env import AgentError, Batch, CardRevenge, Classic, Game, Replay, SorryError, TimesTable
-from sorry_env.lowlevel import SeatedGames
+from sorry_env.internal import SeatedGames
 from sorry_env.sb3 import SorryVecEnv
 
 from support import GOLDEN
@@ -335,15 +335,17 @@ def test_a_fault_in_a_users_code_is_shown_where_it_is(name, message, bots):
 @pytest.mark.parametrize("name", ["trap.py:Bot", "trap:Bot", " search:5:trap.py:Bot", "cmd:touch sprung"])
 def test_a_name_that_is_not_trusted_runs_nothing(name, bots):
     Path("trap.py").write_text("open('sprung', 'w')")
-    assert names_code(name)
+    assert parse(name).runs_code
     with pytest.raises(AgentError, match="code, which is not run from a file"):
         load(name, SMALL, trust=False)
     assert not Path("sprung").exists()
 
 
 def test_names_that_are_no_code(bots):
-    assert not any(map(names_code, ["greedy", "search:expert", "search:100:expert", r"C:\runs\a", "runs/a"]))
-    assert absolute_name("search:9:my_bots.py:First") == f"search:9:{Path.cwd() / 'my_bots.py'}:First"
+    assert not any(
+        parse(name).runs_code for name in ["greedy", "search:expert", "search:100:expert", r"C:\runs\a", "runs/a"]
+    )
+    assert str(parse("search:9:my_bots.py:First").absolute()) == f"search:9:{Path.cwd() / 'my_bots.py'}:First"
 
 
 def test_a_run_that_a_built_in_name_hides_is_pointed_out(bots):

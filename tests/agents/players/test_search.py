@@ -15,9 +15,10 @@ from sorry_agents.coach import Coach
 from sorry_agents.compiled import net
 from sorry_agents.store import shipped
 from sorry_agents.store.checkpoints import Checkpoint
-from sorry_agents.training.recipe import read_recipe
+from sorry_agents.training.recipe_files import read_recipe
 from sorry_env import AgentError, CardRevenge, Classic, Game, RulesError, TimesTable
-from sorry_env.lowlevel import SeatedGames, state_of
+from sorry_env.internal import SeatedGames
+from sorry_env.lowlevel import state_of
 
 from support.agents import ONE_PAWN, FirstLegal, choice_in_words, choices
 from support.secrets import with_other_secrets

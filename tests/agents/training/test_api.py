@@ -14,7 +14,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from sorry_agents import Bot, arena, load, to_sb3, train
 from sorry_agents.cli import main
-from sorry_agents.training.recipe import read_recipe
+from sorry_agents.training.recipe_files import read_recipe
 from sorry_agents.training.run import Run
 from sorry_env import Game, SorryError
 from sorry_env.sb3 import SorryVecEnv
@@ -227,7 +227,7 @@ def test_games_begin_from_the_start_positions_however_they_are_given():
     Path("late.json").unlink()
     assert weights_of(train(resume="file")) == weights_of(listed)
     mixed = tiny_train("mixed", until(256), start_positions=[game, None])
-    assert Run.resume(mixed).cast.start_positions[1] is None
+    assert Run.resume(mixed).inputs.start_positions[1] is None
     with pytest.raises(SorryError, match="other games"):
         train(resume=mixed, settings={"start_positions": [None, game]})
 
@@ -253,8 +253,8 @@ def test_opponents_and_snapshots_sample_if_told_but_the_yardstick_never_does(det
     tiny_train("a", until(256), league__deterministic=deterministic, **settings)
     run = Run.resume("a")
     assert [agent.deterministic for agent in run.learner.league.agents] == [deterministic] * 2
-    assert run.cast.yardstick.deterministic
-    assert run.cast.yardstick.digest == load("expert", RULES).digest
+    assert run.inputs.evaluation_opponent.deterministic
+    assert run.inputs.evaluation_opponent.digest == load("expert", RULES).digest
 
 
 @pytest.mark.parametrize(

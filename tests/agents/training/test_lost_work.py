@@ -15,16 +15,17 @@ import pytest
 from sorry_agents import arena, load, train
 from sorry_agents.cli import main
 from sorry_agents.store.checkpoints import Checkpoint
+from sorry_agents.store.run_folder import RunFolder
 from sorry_agents.training import limits
 from sorry_agents.training.curves import over_seeds, training_rates
-from sorry_agents.training.folder import RunFolder
-from sorry_agents.training.recipe import read_recipe
+from sorry_agents.training.recipe_files import read_recipe
 from sorry_agents.training.run import Run
 from sorry_env import SorryError
 
+from support import ROOT
 from support.agents import files_in, log_of, tiny_recipe, tiny_train, until, weights_of, write_tiny_recipe
 
-RELEASE = Path(__file__).parent.parent / "released" / "70250b5"
+RELEASE = ROOT / "tests" / "released" / "70250b5"
 RULES = tiny_recipe().rules
 COMMAND = [sys.executable, "-m", "sorry_agents", "train"]
 

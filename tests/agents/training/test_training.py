@@ -16,14 +16,13 @@ import pytest
 
 from sorry_agents import arena, load
 from sorry_agents.cli import main
+from sorry_agents.errors import RecipeError
 from sorry_agents.store.checkpoints import Checkpoint
 from sorry_agents.store.shipped import expert_path
-from sorry_agents.training import folder as folder_module
-from sorry_agents.training import run as run_module
-from sorry_agents.training.algorithms.league import League
-from sorry_agents.training.recipe import RecipeError, read_recipe
+from sorry_agents.training.algorithms.ppo import PPO, LeagueSettings
+from sorry_agents.training.algorithms.ppo.learner import League
+from sorry_agents.training.recipe_files import read_recipe
 from sorry_agents.training.run import Run
-from sorry_agents.training.settings import League as LeagueSettings
 from sorry_env import AgentError, Classic
 
 from support import GOLDEN
@@ -199,9 +198,9 @@ def test_resuming_refuses_other_flags_and_a_second_trainer(stopped, capsys):
 def test_resuming_notices_an_opponent_with_new_weights(stopped, tmp_path):
     first, second = sorted(stopped.glob("checkpoints/*"))
     Run.start(tiny_recipe(opponents=[str(first)]), tmp_path / "second").train()
-    began_with = Run.resume(tmp_path / "second").cast.opponents[0].digest
+    began_with = Run.resume(tmp_path / "second").inputs.opponents[0].digest
     shutil.copy(second, first)
-    assert Run.resume(tmp_path / "second").cast.opponents[0].digest == began_with
+    assert Run.resume(tmp_path / "second").inputs.opponents[0].digest == began_with
     shutil.rmtree(tmp_path / "second" / "inputs")  # The first release kept no copy.
     with pytest.raises(RecipeError, match="other weights"):
         Run.resume(tmp_path / "second")
@@ -258,9 +257,7 @@ def test_seeds_give_the_same_runs_on_any_executor(tmp_path):
 
 
 def test_a_run_resumes_after_the_log_has_gained_a_column(stopped, monkeypatch):
-    columns = ("steps", "novelty", *folder_module.COLUMNS[1:])
-    for module in (folder_module, run_module):
-        monkeypatch.setattr(module, "COLUMNS", columns)
+    monkeypatch.setattr(PPO, "columns", ("novelty", *PPO.columns))
     Run.resume(stopped).train()
     rows = list(csv.DictReader((stopped / "progress.csv").read_text().splitlines()))
     assert [(row["steps"], row["novelty"]) for row in rows] == [(str(steps), "") for steps in (256, 512, 768, 1024)]

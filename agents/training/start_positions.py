@@ -1,23 +1,21 @@
 """A recipe's start positions: games that are saved or written as text, or a function that makes them."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from sorry_env import Game, SorryError
-from sorry_env.internal import as_path, explained, read_text, shown, tidy, write_atomically
+from sorry_env.internal import StartPositions, as_path, explained, read_text, shown, tidy, write_atomically
 
-from ..spec import CodeName, code_name, import_named
-from .settings import RecipeError
-from .trust import Given, stands_for_object
+from ..errors import RecipeError
+from ..spec import Kind, parse
+from ..user_code import CodeName, import_named
+from .trust import CallerInput
 
-# None is an ordinary new game.
-StartPositions = Sequence[Game | None] | Callable[[np.random.Generator], Game | None]
-
-_NEW = "new"
+_NEW = "new"  # an ordinary new game
 
 
 class _NamedFunction:
@@ -38,17 +36,14 @@ class _NamedFunction:
         return type(self), (self._code,)
 
 
-def load_positions(names: Sequence[str], given: Given) -> StartPositions:
-    if len(names) == 1 and stands_for_object(names[0]):
-        return given.object_for(names[0], "start_positions")
-    if not any(stands_for_object(name) or code_name(name) for name in names):
+def load_positions(names: Sequence[str], given: CallerInput) -> StartPositions:
+    first, *more = specs = [parse(name) for name in names]
+    if not any(spec.kind in (Kind.CODE, Kind.OBJECT) for spec in specs):
         return [game for name in names for game in _games_named(name)]
-    if len(names) > 1:
+    if more or first.search:
         raise RecipeError("start_positions takes a list of games, or one function alone")
-    given.check_trusted(names[0])
-    code = code_name(names[0])
-    assert code
-    return _NamedFunction(code)
+    given.check_trusted(first)
+    return _NamedFunction(first.code) if first.code else given.object_for(first.name, "start_positions")
 
 
 def write_positions(path: Path, games: Sequence[Game | None]) -> None:

@@ -1,4 +1,4 @@
-"""MaskablePPO against a league."""
+"""MaskablePPO against a league: the opponents that the recipe names, and snapshots of the learner itself."""
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
@@ -6,60 +6,98 @@ from typing import Any
 
 import numpy as np
 import torch
-from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 
 from sorry_env import Agent
+from sorry_env.internal import StartPositions, games_of
+from sorry_env.lowlevel import Array
 from sorry_env.sb3 import SorryVecEnv
 
-from ...models.policy import AfterstatePolicy
-from ...models.weights import checkpoint_of, load_policy
-from ...nets import agent_from
-from ...store.checkpoints import Checkpoint, Tensors
-from ..callbacks import Relay
-from ..folder import SB3_COLUMNS
-from ..imitation import Lessons
-from ..recipe import Recipe, RecipeError
-from ..settings import PPO
-from ..starts import StartPositions
-from .afterstate_ppo import AfterstatePPO
-from .league import League
-from .learner import Learner, UpdateAbandoned
+from ....errors import RecipeError
+from ....models.policy import AfterstatePolicy
+from ....models.weights import checkpoint_of, load_policy
+from ....nets import agent_from
+from ....store.checkpoints import Checkpoint, Tensors
+from ...demonstrations import Demonstrations
+from ...learner import Learner, UpdateAbandoned
+from ...recipe import Recipe
+from . import SB3_COLUMNS, LeagueSettings, PPOSettings, can_foresee
+from .callbacks import CallbackRelay
+from .model import ForesightPPO
 
 _CRITIC_WEIGHT = 0.25  # in imitation, where a game's result is a noisy target that would drown the choices
+_MEMORY = 0.9  # of the record, at each update, because the learner changes
+_PRIOR_GAMES = 20
 
 
-def sb3_options(ppo: PPO) -> dict[str, Any]:
-    return {
-        "n_steps": ppo.horizon, "batch_size": ppo.minibatch, "n_epochs": ppo.epochs, "gamma": ppo.gamma,
-        "gae_lambda": ppo.gae_lambda, "clip_range": ppo.clip_range, "ent_coef": ppo.entropy,
-    }  # fmt: skip
+class League:
+    """Snapshots get the share `self_play` of the seats. Within each group, those that win more are met more."""
+
+    def __init__(self, named: list[Agent], settings: LeagueSettings, sides: int) -> None:
+        self._named, self._settings, self._par = len(named), settings, 1 / sides
+        self.agents = list(named)
+        self.snapshot_steps: list[int] = []
+        self.record = np.zeros((len(named), 2))  # games against each, and the learner's wins in them
+
+    def admit(self, snapshot: Agent, steps: int) -> None:
+        """A full league drops the snapshot that troubles the learner least."""
+        if not self._settings.self_play:
+            return
+        if len(self.snapshot_steps) == self._settings.snapshots:
+            easiest = int(self._win_rates()[self._named :].argmax())
+            del self.snapshot_steps[easiest], self.agents[self._named + easiest]
+            self.record = np.delete(self.record, self._named + easiest, axis=0)
+        self.agents.append(snapshot)
+        self.snapshot_steps.append(steps)
+        self.record = np.vstack([self.record, [0, 0]])
+
+    def note(self, games: list[tuple[Array, bool]]) -> None:
+        """Each game is its seats' positions in `agents` (negative for the learner), and whether the learner won."""
+        self.record *= _MEMORY
+        if games:
+            owners, won = map(np.array, zip(*games, strict=True))
+            met = (owners[:, :, None] == np.arange(len(self.record))).any(axis=1)
+            self.record += np.stack([met.sum(axis=0), met[won].sum(axis=0)], axis=1)
+
+    def weights(self) -> Array:
+        weights = (1 - self._win_rates()) ** self._settings.focus
+        named, snapshots = weights[: self._named], weights[self._named :]
+        if not len(snapshots):
+            return named / named.sum()
+        share = self._settings.self_play
+        return np.concatenate([named / named.sum() * (1 - share), snapshots / snapshots.sum() * share])
+
+    def _win_rates(self) -> Array:
+        games, wins = self.record.T
+        return (wins + _PRIOR_GAMES * self._par) / (games + _PRIOR_GAMES)
 
 
 class PPOLearner(Learner):
     def __init__(self, recipe: Recipe, named: list[Agent]) -> None:
         super().__init__(recipe)
-        rules, ppo = recipe.rules, recipe.ppo
-        self.league = League(named, recipe.league, rules.sides)
+        rules, ppo = recipe.rules, recipe.section(PPOSettings)
+        self._settings = ppo
+        self.league = League(named, recipe.section(LeagueSettings), rules.sides)
         self.env = SorryVecEnv(
             rules, ppo.games, named, on_illegal="raise", shaping=ppo.shaping, gamma=ppo.gamma,
             miss_penalty=ppo.miss_penalty, threads=recipe.threads,
         )  # fmt: skip
         stock = recipe.net.policy == "mlp"
         options = {"net_arch": list(recipe.net.hidden)} if stock else {"rules": rules, "hidden": recipe.net.hidden}
-        self.model = (MaskablePPO if stock else AfterstatePPO)(
+        self.model = ForesightPPO(
             "MlpPolicy" if stock else AfterstatePolicy,
             self.env,
             policy_kwargs={**options, "optimizer_kwargs": {"eps": 1e-5, "fused": True}},
             device=recipe.device,
-            **sb3_options(ppo),
+            **ppo.sb3_options(),
         )
-        if isinstance(self.model, AfterstatePPO):
+        self.model.foresight = ppo.foresight * can_foresee(recipe)
+        self.model.keep_features()
+        if isinstance(self.model.policy, AfterstatePolicy):
             self.model.policy.net.threads = recipe.threads
-            self.model.foresight = ppo.foresight * recipe.can_foresee
-        self._relay = Relay([], recipe.steps)
+        self._relay = CallbackRelay([], recipe.steps)
         self.model.set_logger(Logger(None, []))
         self.module, self.optimizer = self.model.policy, self.model.policy.optimizer
 
@@ -69,15 +107,15 @@ class PPOLearner(Learner):
         np.random.seed(seed % 2**32)  # SB3 shuffles with the global generator.
         self.env.seed(seed)
         self.env.set_opponents(self.league.agents, self.league.weights())
-        self.model._last_obs = None  # makes it begin new games
+        self.model.set_env(self.env, force_reset=True)
 
     def update(self) -> dict[str, float]:
-        model, relay, rate = self.model, self._relay, self.recipe.ppo.learning_rate * self._remaining()
+        model, relay, rate = self.model, self._relay, self._settings.learning_rate * self._remaining()
         model.num_timesteps, model.learning_rate, model.lr_schedule = self.steps, rate, ConstantSchedule(rate)
         model.learn(1, relay, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
         if relay.stopped:
             raise UpdateAbandoned
-        if list(map(id, self.env._games.opponents)) != list(map(id, self.league.agents)):
+        if list(map(id, games_of(self.env).opponents)) != list(map(id, self.league.agents)):
             raise RecipeError("a callback changed the opponents, which the run's league decides; use to_sb3 for that")
         self.steps = model.num_timesteps
         self.league.note(relay.games)
@@ -97,9 +135,8 @@ class PPOLearner(Learner):
 
     @contextlib.contextmanager
     def calling(self, callbacks: Sequence[BaseCallback]) -> Iterator[None]:
-        if callbacks and isinstance(self.model, AfterstatePPO):  # They may read the buffer.
-            self.model.keep_observations()
-        self._relay = Relay(callbacks, self.recipe.steps)
+        self.model.keep_features(not callbacks)  # They may read the buffer, and change or copy the net.
+        self._relay = CallbackRelay(callbacks, self.recipe.steps)
         self.model.set_logger(Logger(None, [self._relay]))
         yield
         self._relay.finish()
@@ -111,13 +148,13 @@ class PPOLearner(Learner):
     def take_weights(self, checkpoint: Checkpoint) -> None:
         load_policy(self.model.policy, checkpoint)
 
-    def imitation_loss(self, lessons: Lessons) -> torch.Tensor:
-        ppo, device = self.recipe.ppo, self.model.device
-        returns = ppo.gamma**lessons.choices_left * lessons.returns - ppo.shaping * lessons.leads
+    def imitation_loss(self, demonstrations: Demonstrations) -> torch.Tensor:
+        ppo, device = self._settings, self.model.device
+        returns = ppo.gamma**demonstrations.choices_left * demonstrations.returns - ppo.shaping * demonstrations.leads
         observations, actions = (
-            torch.as_tensor(each, device=device) for each in (lessons.observations, lessons.actions)
+            torch.as_tensor(each, device=device) for each in (demonstrations.observations, demonstrations.actions)
         )
-        masks: Any = lessons.masks.view(np.bool_)
+        masks: Any = demonstrations.masks.view(np.bool_)
         values, log_probs, _ = self.model.policy.evaluate_actions(observations, actions, masks)
         errors = values.flatten() - torch.as_tensor(returns, dtype=torch.float32, device=device)
         return _CRITIC_WEIGHT * errors.square().mean() - log_probs.mean()
@@ -129,7 +166,7 @@ class PPOLearner(Learner):
         self._admit(snapshot, self.steps)
 
     def _admit(self, snapshot: Checkpoint, steps: int) -> None:
-        rules, deterministic = self.recipe.rules, self.recipe.league.deterministic
+        rules, deterministic = self.recipe.rules, self.recipe.section(LeagueSettings).deterministic
         self.league.admit(agent_from(snapshot, f"snapshot {steps}", rules, deterministic=deterministic), steps)
 
     def state(self) -> tuple[dict[str, Any], Tensors]:

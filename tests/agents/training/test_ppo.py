@@ -1,4 +1,4 @@
-"""`ppo.foresight`: the score of the move that was played learns the return."""
+"""PPO's update is Stable-Baselines3's. With `ppo.foresight`, the score of the played move learns the return."""
 
 import numpy as np
 import pytest
@@ -7,9 +7,14 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 
 from sorry_agents import load
-from sorry_agents.training.algorithms.ppo import PPOLearner
+from sorry_agents.training.algorithms.ppo.learner import PPOLearner
+from sorry_agents.training.algorithms.ppo.model import ForesightPPO
+from sorry_agents.training.policy import AfterstatePolicy
 from sorry_agents.training.run import Run
-from sorry_env.lowlevel import rules_record, seated
+from sorry_env import Classic, TimesTable
+from sorry_env.internal import seated
+from sorry_env.lowlevel import rules_record
+from sorry_env.sb3 import SorryVecEnv
 
 from support.agents import tiny_recipe
 
@@ -39,23 +44,48 @@ class Outcomes(BaseCallback):
         return True
 
 
-def test_the_scores_learn_the_games_own_reward_and_the_critic_the_shaped_one():
+def test_the_scores_learn_the_games_own_reward_and_the_critic_the_shaped_one(monkeypatch):
     learner, seen = learner_for(ppo__shaping=2.0, ppo__horizon=64), Outcomes()
     with learner.calling([seen]):
         learner.update()
     rewards, leads = np.array(seen.rewards).T.ravel(), np.array(seen.leads[:-1]).T.ravel()
     last = np.flatnonzero(~np.isnan(rewards))
-    for_critic, for_scores = learner.model.rollout_buffer._get_samples(last).returns.numpy().reshape(2, -1)
+    monkeypatch.setattr(np.random, "permutation", np.arange)
+    returns = [(batch.returns, batch.unshaped_returns) for batch in learner.model._minibatches()]
+    for_critic, for_scores = (np.concatenate(each)[last] for each in zip(*returns, strict=True))
     assert len(last) > 10 and np.abs(leads[last]).max() > 0.1
     assert for_scores == pytest.approx(rewards[last], abs=1e-5)
     assert for_critic == pytest.approx(rewards[last] - 2 * leads[last], abs=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("rules", "policy", "options"),
+    [
+        (Classic(), AfterstatePolicy, {}),
+        (TimesTable(answers="agent"), AfterstatePolicy, {"ent_coef": 0.01}),
+        (Classic(), "MlpPolicy", {"clip_range_vf": 0.01, "normalize_advantage": False}),
+        (Classic(), "MlpPolicy", {"target_kl": 1e-5, "learning_rate": lambda remaining: 0.01 * remaining}),
+    ],
+    ids=["classic", "answers", "clipped values", "early stop"],
+)
+def test_without_foresight_weights_and_log_are_those_of_stock_maskable_ppo(rules, policy, options):
+    def learned(algorithm):
+        net = {"rules": rules} if policy is AfterstatePolicy else {}
+        shape = {"n_steps": 8, "batch_size": 48, "n_epochs": 2, "seed": 0, "policy_kwargs": net}
+        model = algorithm(policy, SorryVecEnv(rules, 16, seed=1), **shape, **options)
+        if algorithm is ForesightPPO:
+            model.keep_features()
+        return model.learn(256).policy.state_dict(), dict(model.logger.name_to_value)
+
+    (weights, log), (stock_weights, stock_log) = learned(ForesightPPO), learned(MaskablePPO)
+    torch.testing.assert_close(weights, stock_weights, rtol=0, atol=0)
+    assert "train/approx_kl" in log and log == pytest.approx(stock_log, rel=1e-4)
+
+
 def test_both_buffers_give_the_same_weights():
     def weights(keep_observations):
         learner = learner_for()
-        if keep_observations:
-            learner.model.keep_observations()
+        learner.model.keep_features(not keep_observations)
         for _ in range(2):
             learner.update()
         return learner.module.state_dict()

@@ -13,15 +13,16 @@ from torch import nn
 from sorry_env import AgentError, Rules
 from sorry_env.internal import as_path, shown, tidy
 
-from ..compiled.mlp import ACTIVATIONS
-from ..loading import BUILT_IN, find_checkpoint, path_in
-from ..models.policy import AfterstatePolicy
-from ..models.weights import CRITIC, check_whole, has_critic, hidden_sizes, load_policy, reads
-from ..nets import MlpAgent, PolicyAgent
-from ..store.checkpoints import Checkpoint
-from .algorithms.ppo import sb3_options
-from .folder import RunFolder
-from .recipe import Recipe
+from ....compiled.mlp import ACTIVATIONS
+from ....models.policy import AfterstatePolicy
+from ....models.weights import CRITIC, check_whole, has_critic, hidden_sizes, load_policy, reads
+from ....nets import MlpAgent, PolicyAgent
+from ....spec import find_checkpoint, parse
+from ....store.checkpoints import Checkpoint
+from ....store.run_folder import RunFolder
+from ...recipe import Recipe
+from ...recipe_files import recipe_in
+from . import PPOSettings
 
 _IMITATE = 'imitate it first, with sorry_agents.train("quick", settings={"init": ...}), and pass that run'
 
@@ -41,7 +42,7 @@ def to_sb3(path: str | os.PathLike[str], env: VecEnv | gymnasium.Env[Any, Any], 
     Raises:
         AgentError: The checkpoint is of another kind, or does not fit the env.
     """
-    if isinstance(path, str) and not path_in(path) and (":" in path[2:] or tidy(path) in BUILT_IN):
+    if isinstance(path, str) and ((spec := parse(path)).search or spec.runs_code or spec.built_in):
         raise AgentError(f"{shown(path)} is no PPO checkpoint; {_IMITATE}")
     file = find_checkpoint(os.fspath(as_path(path)))
     checkpoint = Checkpoint.read(file)
@@ -52,10 +53,10 @@ def to_sb3(path: str | os.PathLike[str], env: VecEnv | gymnasium.Env[Any, Any], 
         raise AgentError(f"the checkpoint decides {' and '.join(sorted(fixed))}")
     check_whole(checkpoint)
     rules = _rules_of(env, checkpoint)
-    run = next((folder for folder in list(file.absolute().parents)[:2] if (folder / "recipe.toml").is_file()), None)
-    ppo = (RunFolder(run).recipe() if run else Recipe()).ppo
+    run = RunFolder.holding(file)
+    ppo = (recipe_in(run) if run else Recipe()).section(PPOSettings)
     n_steps = max(ppo.games * ppo.horizon // getattr(env, "num_envs", 1), ppo.horizon)
-    settings: dict[str, Any] = sb3_options(ppo) | {"n_steps": n_steps} | options
+    settings: dict[str, Any] = ppo.sb3_options() | {"n_steps": n_steps} | options
     if architecture == PolicyAgent.architecture:
         net = {"rules": rules, "hidden": tuple(hidden_sizes(checkpoint))}
         model = MaskablePPO(AfterstatePolicy, env, policy_kwargs=net, **settings)

@@ -1,24 +1,22 @@
-"""Learning to choose as another agent does. It only has to play, so it may be anything, and may have memory."""
+"""A teacher's games, for a learner to imitate. The teacher only has to play, so it may be any agent."""
 
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike
 
 from sorry_env import Agent, Rules
 from sorry_env.internal import Episodes, SeatedGames, as_actions, seated, spread_seed
 from sorry_env.lowlevel import NOBODY, Array, rules_record
 
+from ..errors import RecipeError
 from ..players.base import Wrapper
-from .algorithms.learner import Learner
-from .settings import RecipeError
 
 _FIRST_GAMES, _MAX_GAMES = 4, 512  # played at once; the first tell how many choices a game has
 _MAX_EMPTY_ROUNDS = 100
 
 
-class Lessons(NamedTuple):
+class Demonstrations(NamedTuple):
     """A row for each of the teacher's choices."""
 
     observations: Array
@@ -30,8 +28,8 @@ class Lessons(NamedTuple):
     choices_left: Array  # that the seat made after this one
     outcomes: Array  # by side: 1 for the winner, or equal shares of a game that was cut off
 
-    def rows(self, rows: Array) -> "Lessons":
-        return Lessons(*(column[rows] for column in self))
+    def rows(self, rows: Array) -> "Demonstrations":
+        return Demonstrations(*(column[rows] for column in self))
 
 
 class _Recorded(Wrapper):
@@ -56,9 +54,9 @@ class _Recorded(Wrapper):
         return actions
 
 
-def record(teacher: Agent, rules: Rules, choices: int, seed: int) -> Lessons:
+def record(teacher: Agent, rules: Rules, choices: int, seed: int) -> Demonstrations:
     """Whole games of the teacher against itself, until they hold this many choices."""
-    parts: list[Lessons] = []
+    parts: list[Demonstrations] = []
     games = found = 0
     while found < choices:
         if not found and games >= _FIRST_GAMES * _MAX_EMPTY_ROUNDS:
@@ -68,10 +66,10 @@ def record(teacher: Agent, rules: Rules, choices: int, seed: int) -> Lessons:
             parts.append(part)
             found += len(part.actions)
         games += size
-    return Lessons(*map(np.concatenate, zip(*parts, strict=True)))
+    return Demonstrations(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _play(teacher: Agent, rules: Rules, seeds: Array) -> Lessons | None:
+def _play(teacher: Agent, rules: Rules, seeds: Array) -> Demonstrations | None:
     table, everyone = SeatedGames(rules, len(seeds)), np.arange(len(seeds))
     recorded = _Recorded(teacher, table)
     table.start(everyone, seeds, np.full(len(seeds), NOBODY))
@@ -84,7 +82,7 @@ def _play(teacher: Agent, rules: Rules, seeds: Array) -> Lessons | None:
     best = (by_side == by_side.max(axis=1, keepdims=True)).astype(np.float32)
     outcomes = best / best.sum(axis=1, keepdims=True)
     left = _later_equals(rows * rules.players + seats)
-    return Lessons(observations, masks, actions, seats, leads, returns[rows, seats], left, outcomes[rows])
+    return Demonstrations(observations, masks, actions, seats, leads, returns[rows, seats], left, outcomes[rows])
 
 
 def _later_equals(keys: Array) -> Array:
@@ -92,20 +90,3 @@ def _later_equals(keys: Array) -> Array:
     order, counts = np.argsort(keys, kind="stable"), np.empty(len(keys), np.int64)
     counts[order] = np.searchsorted(keys[order], keys[order], side="right") - np.arange(len(keys)) - 1
     return counts
-
-
-def imitate(learner: Learner, teacher: Agent) -> None:
-    """Fit the learner's net to the teacher's games. It has an optimiser of its own, so training begins afresh."""
-    recipe, settings = learner.recipe, learner.recipe.imitation
-    random = np.random.default_rng([recipe.seed, *b"imitation"])
-    lessons = record(teacher, recipe.rules, settings.choices, int(random.integers(2**63)))
-    size = len(lessons.actions)
-    per_epoch = max(size // settings.minibatch, 1)
-    optimizer = torch.optim.Adam(learner.module.parameters(), settings.learning_rate, fused=True)
-    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, settings.epochs * per_epoch)
-    for _ in range(settings.epochs):
-        for rows in np.array_split(random.permutation(size), per_epoch):
-            optimizer.zero_grad()
-            learner.imitation_loss(lessons.rows(rows)).backward()
-            optimizer.step()
-            schedule.step()

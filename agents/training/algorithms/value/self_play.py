@@ -10,14 +10,14 @@ from sorry_env import Rules
 from sorry_env.internal import MAX_SEATS, in_parts, spread_seed
 from sorry_env.lowlevel import Array, rules_record
 
-from ...compiled import luck, self_play
-from ...compiled.net import Net
-from ...compiled.search import tree_for
-from ...compiled.self_play import STEP
-from ...compiled.sparse import FEATURE, MAX_ACTIVE
+from ....compiled import luck, self_play
+from ....compiled.net import Net
+from ....compiled.search import tree_for
+from ....compiled.self_play import STEP
+from ....compiled.sparse import FEATURE, MAX_ACTIVE
 
 MAX_GAME_MOVES = 20_000  # The rest of a longer game is left out.
-_FEATURES_OF_MOVE = 2 * MAX_ACTIVE  # its own and its rival's
+_FEATURES_OF_MOVE = 2 * MAX_ACTIVE  # its own and its alternative's
 
 
 class Moves(NamedTuple):

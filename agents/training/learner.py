@@ -2,22 +2,20 @@
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
+from stable_baselines3.common.callbacks import BaseCallback
 
-from sorry_env.internal import as_int
+from sorry_env import Agent
+from sorry_env.internal import StartPositions, as_int
 
-from ...models.nets import as_numpy
-from ...store.checkpoints import Checkpoint, Tensors
-from ..recipe import Recipe, RecipeError
-
-if TYPE_CHECKING:
-    from stable_baselines3.common.callbacks import BaseCallback
-
-    from ..imitation import Lessons
-    from ..starts import StartPositions
+from ..errors import RecipeError
+from ..models.nets import as_numpy
+from ..store.checkpoints import Checkpoint, Tensors
+from .demonstrations import Demonstrations, record
+from .recipe import Recipe
 
 
 class UpdateAbandoned(Exception):
@@ -52,15 +50,30 @@ class Learner:
         """Start from a checkpoint in which `weights.misfit` finds no fault."""
         raise NotImplementedError
 
-    def imitation_loss(self, lessons: "Lessons") -> torch.Tensor:
+    def imitate(self, teacher: Agent) -> None:
+        """Fit the net to the teacher's games. This has an optimiser of its own, so training begins afresh."""
+        settings, random = self.recipe.imitation, np.random.default_rng([self.recipe.seed, *b"imitation"])
+        demonstrations = record(teacher, self.recipe.rules, settings.choices, int(random.integers(2**63)))
+        size = len(demonstrations.actions)
+        per_epoch = max(size // settings.minibatch, 1)
+        optimizer = torch.optim.Adam(self.module.parameters(), settings.learning_rate, fused=True)
+        schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, settings.epochs * per_epoch)
+        for _ in range(settings.epochs):
+            for rows in np.array_split(random.permutation(size), per_epoch):
+                optimizer.zero_grad()
+                self.imitation_loss(demonstrations.rows(rows)).backward()
+                optimizer.step()
+                schedule.step()
+
+    def imitation_loss(self, demonstrations: Demonstrations) -> torch.Tensor:
         """How far the net is from making these choices, and from foreseeing how their games ended."""
         raise RecipeError(f"the algorithm {self.recipe.algorithm} cannot imitate an agent")
 
-    def start_games_from(self, positions: "StartPositions") -> None:
+    def start_games_from(self, positions: StartPositions) -> None:
         raise RecipeError(f"the algorithm {self.recipe.algorithm} takes no start positions")
 
     @contextlib.contextmanager
-    def calling(self, callbacks: Sequence["BaseCallback"]) -> Iterator[None]:
+    def calling(self, callbacks: Sequence[BaseCallback]) -> Iterator[None]:
         """Within this, updates call a user's Stable-Baselines3 callbacks."""
         yield
 

@@ -11,7 +11,7 @@ from stable_baselines3.common.logger import KVWriter
 from sorry_env.lowlevel import Array
 
 
-class Relay(BaseCallback, KVWriter):
+class CallbackRelay(BaseCallback, KVWriter):
     """Shows a user's callbacks one long `learn`, and collects what happens in each update.
 
     Attributes:

@@ -1,0 +1,26 @@
+"""The errors and warnings of this package alone. The rest are `sorry_env`'s."""
+
+from sorry_env import AgentError, SorryError
+
+
+class RecipeError(SorryError):
+    """A recipe or a run folder cannot be used."""
+
+
+class IllegalMoveError(AgentError):
+    """A bot returned something other than one of its moves."""
+
+
+class Fault(AgentError):
+    """An agent in another process failed. `kind` is "crash", "exit", "timeout", "illegal" or "start"."""
+
+    def __init__(self, kind: str, message: str = "", traceback: str = "") -> None:
+        super().__init__(kind, message, traceback)
+        self.kind, self.message, self.traceback = kind, message, traceback
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class OtherRulesWarning(UserWarning):
+    """A checkpoint is to play under other rules than it was trained on."""
