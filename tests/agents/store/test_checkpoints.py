@@ -7,7 +7,6 @@ import pytest
 import safetensors
 import safetensors.numpy
 import torch
-from hypothesis import given, settings
 from hypothesis import strategies as st
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import DQN, PPO
@@ -21,6 +20,7 @@ from sorry_env.sb3 import SorryVecEnv
 
 from support import GOLDEN
 from support.agents import LAYOUTS, choices
+from support.damage import fuzz
 
 RULES = Classic(players=2)
 
@@ -176,17 +176,18 @@ JSON = st.recursive(
 
 @pytest.mark.filterwarnings("ignore:.*was trained on")
 def test_any_metadata_gives_an_agent_or_our_error(path):
-    @settings(max_examples=150, derandomize=True, deadline=None, database=None)
-    @given(st.sampled_from(sorted(header_of(path))), JSON)
-    def check(name, value):
+    def read(change):
         try:
-            agent = load(with_header(path, path.with_name("fuzzed"), **{name: value}), RULES)
+            agent = load(with_header(path, path.with_name("fuzzed"), **dict([change])), RULES)
         except SorryError:
-            return
-        assert masks[0, agent.act(observations, masks)[0]]
+            return None
+        actions = agent.act(observations, masks)
+        assert masks[range(len(masks)), actions].all()
+        return actions.tolist()
 
-    observations, masks, _ = choices(RULES, size=1)
-    check()
+    observations, masks, _ = choices(RULES, size=8)
+    sound = [(("notes", {}), load(path, RULES).act(observations, masks).tolist())]
+    fuzz(read, sound=sound, damaged=st.tuples(st.sampled_from(sorted(header_of(path))), JSON), examples=150)
 
 
 def test_weights_that_are_not_finite_are_refused(path):

@@ -3,13 +3,14 @@ import dataclasses
 import re
 
 import pytest
-from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sorry_agents.training.recipe import Recipe, packaged_recipes, read_recipe
+from sorry_agents.training.recipe import Recipe
+from sorry_agents.training.recipe_files import packaged_recipes, read_recipe
 from sorry_env import SorryError, TimesTable
 
 from support import ROOT
+from support.damage import fuzz
 
 TEXT = 'steps = 5000\nalgorithm = "td"\n\n[rules]\ngame = "times_table"\nmiss = "undo"\n'
 
@@ -84,14 +85,18 @@ VALUES = st.recursive(
 )
 
 
-@settings(max_examples=300, derandomize=True, deadline=None, database=None)
-@given(st.sampled_from([*settings_of(Recipe()), "rules", "ppo", "rules.players", "rules.colors"]), VALUES)
-def test_any_value_gives_a_recipe_or_our_error(name, value):
-    try:
-        recipe = Recipe().changed({name: value})
-    except SorryError:
-        return
-    assert Recipe.from_dict(recipe.to_dict()) == recipe
+def test_any_value_gives_a_recipe_or_our_error():
+    def read(change):
+        try:
+            recipe = Recipe().changed(dict([change]))
+        except SorryError:
+            return None
+        assert Recipe.from_dict(recipe.to_dict()) == recipe
+        return recipe.steps, recipe.rules.players
+
+    names = st.sampled_from([*settings_of(Recipe()), "rules", "ppo", "rules.players", "rules.colors"])
+    sound = [(("steps", 7), (7, 4)), (("rules.players", 2), (1_000_000, 2))]
+    fuzz(read, sound=sound, damaged=st.tuples(names, VALUES), examples=300)
 
 
 def test_the_docs_explain_every_setting():

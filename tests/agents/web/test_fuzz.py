@@ -1,5 +1,6 @@
-"""Damaged replays, accuracy tables and requests: only our own errors come out, and what is accepted can be used."""
+"""Requests: sound ones are read rightly. Of damaged ones only refusals come out, or games that can be played."""
 
+import dataclasses
 import http.client
 import json
 from urllib.parse import quote, urlsplit
@@ -8,60 +9,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sorry_agents.coach import review
-from sorry_env import CardRevenge, Classic, Game, PositionError, Replay, RulesError, TimesTable, accuracy
-from sorry_env._play import story as story
-from sorry_env.replay import labels
+from sorry_env import Replay
+from sorry_env.drawing import art, png
 
-from support import GOLDEN
-from support.damage import as_json, changed, damaged_json, fuzzed, spliced, values
+from support import GOLDEN, ROOT
+from support.damage import as_json, changed, damaged_json, every_short_game, fuzz, fuzzed, played, spliced, values
 
 ACCURACY = (GOLDEN / "accuracy.json").read_text()
-SHORT_GAMES = [
-    Classic(players=2, teams=True, hand_size=2, fast_start=True, max_turns=4),
-    TimesTable(players=2, colors=("red", "blue"), accuracy=(0.5, 0.9), miss="undo", max_turns=4),
-    TimesTable(players=2, answers="agent", dice_sides=6, max_turns=4),
-    CardRevenge(players=2, slides=(1, 2, 3, 4), orders={"draw 2": 1, "give 1": 1}, max_turns=4),
-]
-every_short_game = pytest.mark.parametrize("rules", SHORT_GAMES, ids=lambda rules: rules.layout.name)
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*was trained on")
-
-
-def check_replay(content):
-    try:
-        replay = Replay.from_json(content)
-    except PositionError:
-        return
-    assert Replay.from_json(replay.to_json()) == replay
-    for step in replay.steps():
-        step.after._check("the replay")
-        assert all(line.isprintable() for line in story.tell(*step, labels(replay.rules, replay.names)))
-
-
-@every_short_game
-def test_replays(rules):
-    text = Replay.record(rules, ["greedy"]).to_json()
-    fuzzed(150)(given(damaged_json(text))(check_replay))()
-
-
-@every_short_game
-def test_a_replay_that_stops_anywhere_can_be_reviewed(rules):
-    whole = Replay.record(rules, ["greedy"])
-    for count in range(len(whole.events) + 1):
-        result = review(Replay(rules, whole.first, whole.events[:count]))
-        assert sum(account.result for account in result.accounts) == pytest.approx(1, abs=1e-3)
-
-
-@fuzzed(200)
-@given(damaged_json(ACCURACY))
-def test_accuracy_tables(content):
-    try:
-        table = accuracy.from_json(content)
-    except RulesError:
-        return
-    game = Game(TimesTable(players=2, accuracy=[table, 1], max_turns=20))
-    assert game.playouts(1).moves[0] > 0
 
 
 def call(server, path, body=None):
@@ -93,16 +49,25 @@ def next_click(view):
 
 
 @every_short_game
-@fuzzed(40)
-@given(data=st.data())
-def test_requests_for_a_new_game(server, rules, data):
-    body = data.draw(changed(request(rules)).map(as_json) | spliced(as_json(request(rules))))
-    offered, opened = call(server, "/api/seats", body), call(server, "/api/games", body)
-    if opened:
+def test_requests_for_a_new_game(server, rules):
+    def read(body):
+        offered, opened = call(server, "/api/seats", body), call(server, "/api/games", body)
+        if not opened:
+            return None
         assert "greedy" in offered["agents"]
-        path = f"/api/games/{opened['key']}"
+        path, table = f"/api/games/{opened['key']}", server.lobby.tables[opened["key"]]
+        assert (offered["game"], tuple(offered["colors"])) == (table.rules.name, table.rules.seat_names)
+        people = [seat.get("agent") is None for seat in json.loads(body)["seats"]]
+        assert [seat.agent is None for seat in table.seats] == people
         verb, click = next_click(call(server, path))
         assert call(server, f"{path}/{verb}", as_json(click))
+        return table.rules, [seat.name for seat in table.seats]
+
+    asked, expected = request(rules), rules
+    if asked["seats"][1]["accuracy"]:
+        expected = dataclasses.replace(rules, accuracy=(rules.accuracy[0], json.loads(ACCURACY)["accuracy"]))
+    damaged = changed(asked).map(as_json) | spliced(as_json(asked))
+    fuzz(read, sound=[(as_json(asked), (expected, ["Ann", "greedy"]))], damaged=damaged, examples=40)
 
 
 VERBS = ["advance", "reveal", "hide", "roll", "move", "answer", "hint", "replay", "review", "rematch", "x"]
@@ -121,28 +86,51 @@ def test_stray_clicks_in_a_whole_game(server, rules, data):
             assert (table.version, table.game.to_json()) == before
         table.game._check("the game")
         verb, click = next_click(call(server, path))
+        events = len(table.recording.events)
         assert call(server, f"{path}/{verb}", as_json(click))
+        if verb == "move":
+            assert table.recording.events[events] == click["number"]
 
 
 @every_short_game
 def test_uploaded_replays(server, rules):
-    @fuzzed(25)
-    @given(damaged_json(Replay.record(rules, ["greedy"]).to_json()), st.integers(0, 40))
-    def check(content, event):
-        if opened := call(server, "/api/reviews", content):
-            assert call(server, f"/api/reviews/{opened['key']}")["verdict"]
-            shown = call(server, f"/api/reviews/{opened['key']}/{event}")
-            assert bool(shown) == (event < len(Replay.from_json(content).events))
+    def read(case):
+        """The position before the event, and the last."""
+        content, event = case
+        if not (opened := call(server, "/api/reviews", content)):
+            return None
+        path, uploaded = f"/api/reviews/{opened['key']}", Replay.from_json(content)
+        assert call(server, path)["verdict"]
+        shown = call(server, f"{path}/{event}")
+        assert bool(shown) == (event < len(uploaded.events))
+        assert not shown or shown["text"] == uploaded.game(event).to_text()
+        return shown and shown["text"], call(server, f"{path}/end")["text"]
 
-    check()
+    replay, moments = played(rules)
+    text, middle = replay.to_json(), len(replay.events) // 2
+    sound = [((text.encode(), middle), (moments[middle].to_text(), moments[-1].to_text()))]
+    fuzz(read, sound=sound, damaged=st.tuples(damaged_json(text), st.integers(0, 40)), examples=25)
 
 
-@fuzzed(100)
-@given(
-    start=st.sampled_from(["", "/art", "/api", "/api/games", "/api/games/x", "/api/reviews/x"]),
-    end=values.map(lambda value: quote(str(value), safe="", errors="surrogatepass")) | st.just("9" * 5000),
-    suffix=st.sampled_from(["", ".png", ".js"]),
-    body=st.sampled_from([None, b"", b"{}"]),
-)
-def test_addresses_that_lead_nowhere(server, start, end, suffix, body):
-    assert call(server, f"{start}/{end}0{suffix}", body) is None
+@st.composite
+def addresses_that_lead_nowhere(draw):
+    start = draw(st.sampled_from(["", "/art", "/api", "/api/games", "/api/games/x", "/api/reviews/x"]))
+    end = draw(values.map(lambda value: quote(str(value), safe="", errors="surrogatepass")) | st.just("9" * 5000))
+    return f"{start}/{end}0{draw(st.sampled_from(['', '.png', '.js']))}"
+
+
+def test_addresses_that_lead_nowhere(server):
+    def read(case):
+        answer = call(server, *case)
+        assert answer is None or case[0] in known
+        return answer
+
+    key = call(server, "/api/games", as_json({"rules": {"players": 2}, "seats": [{}, {}]}))["key"]
+    known = {
+        "/main.js": (ROOT / "agents/web/static/main.js").read_bytes(),
+        "/art/pawn-red.png": png(art.pawn("red", 128)),
+        f"/api/games/{key}?since=0": {"version": 0},
+    }
+    sound = [((address, None), answer) for address, answer in known.items()]
+    damaged = st.tuples(addresses_that_lead_nowhere(), st.sampled_from([None, b"", b"{}"]))
+    fuzz(read, sound=sound, damaged=damaged, examples=100)

@@ -1,6 +1,7 @@
 """Tables on disk, and tables beside each other."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -9,7 +10,6 @@ import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from hypothesis import given
 
 from sorry_agents.cli import main
 from sorry_agents.web import Server, storage, workers
@@ -18,7 +18,7 @@ from sorry_env._play import story as story
 from sorry_env.game import Fact
 
 from support import GOLDEN
-from support.damage import damaged_json, fuzzed
+from support.damage import damaged_json, fuzz
 from support.page import call
 
 KEY = "0123456789abcdef"
@@ -101,14 +101,18 @@ def test_the_golden_table(server, tmp_path):
     )
 
 
-@fuzzed(40)
-@given(damaged_json((GOLDEN / "table.json").read_text()))
-def test_a_damaged_table_is_listed_and_can_be_deleted(server, tmp_path, content):
-    put(tmp_path, content)
-    assert [row["key"] for row in call(server, "/api/games")[1]["games"]] == [KEY]
-    assert {call(server, f"/api/{what}/{KEY}")[0] for what in ("games", "facts")} <= {200, 400}
-    assert call(server, f"/api/games/{KEY}", method="DELETE")[0] == 200
-    assert call(server, f"/api/games/{KEY}")[0] == 404
+def test_a_damaged_table_is_listed_and_can_be_deleted(server, tmp_path):
+    def read(content):
+        put(tmp_path, content)
+        assert [row["key"] for row in call(server, "/api/games")[1]["games"]] == [KEY]
+        answers = [call(server, f"/api/{what}/{KEY}") for what in ("games", "facts")]
+        assert {status for status, _ in answers} <= {200, 400}
+        assert call(server, f"/api/games/{KEY}", method="DELETE")[0] == 200
+        assert call(server, f"/api/games/{KEY}")[0] == 404
+        return [[seat["missed"] for seat in answer.get("facts", [])] for _, answer in answers]
+
+    text, missed = (GOLDEN / "table.json").read_text(), ["9 x 6 = 54 (missed 1 of 1)", "11 x 7 = 77 (missed 1 of 1)"]
+    fuzz(read, sound=[(text.encode(), [[missed]] * 2)], damaged=damaged_json(text), examples=40)
 
 
 def test_a_question_that_was_open_at_the_stop_is_asked_again(serve):
@@ -227,7 +231,7 @@ def test_a_users_own_net_plays(serve, file):
 NO_COMPILER = """
 import random
 from numba.core.dispatcher import Dispatcher
-from sorry_agents.web import Lobby, api, precompile
+from sorry_agents.web import Lobby, api, workers
 from sorry_agents.web.lobby import GameRequest, SeatRequest
 from sorry_env import CardRevenge, Classic, TimesTable
 
@@ -235,7 +239,7 @@ def refuse(self, signature):
     raise AssertionError(f"{self} is compiled or loaded for {signature} in the server's own process")
 
 lobby = Lobby(Classic(), seed=0)
-precompile.prepare(Classic()), precompile.prepare(CardRevenge())
+workers.prepare(Classic()), workers.prepare(CardRevenge())
 Dispatcher.compile = refuse
 for rules in (Classic.adult(teams=True), TimesTable(players=2, pawns=1, miss="undo", answers="agent"), CardRevenge()):
     seats = [SeatRequest(agent=name) for name in (None, "greedy", "expert", "search:expert")[: rules.players]]
@@ -264,7 +268,7 @@ def test_once_prepared_the_server_never_needs_the_compiler():
 @pytest.mark.slow
 def test_a_worker_that_dies_is_replaced():
     with pytest.raises(SorryError, match="has stopped"):
-        workers.run(sys.exit)
+        workers.run(os._exit, 1)
     assert workers.run(abs, -1) == 1
 
 

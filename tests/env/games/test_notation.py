@@ -6,7 +6,6 @@ import re
 
 import numpy as np
 import pytest
-from hypothesis import given
 from hypothesis import strategies as st
 
 from sorry_agents.cli import main
@@ -15,7 +14,7 @@ from sorry_env import CardRevenge, Classic, Game, PositionError, TimesTable, low
 from sorry_env.engine import single
 
 from support import GOLDEN
-from support.damage import fuzzed, spliced
+from support.damage import fuzz, spliced
 
 TABLE = [[(a + b) / 24 for b in range(13)] for a in range(13)]
 RULES = [
@@ -171,14 +170,13 @@ def recombined(draw):
     return ";".join(parts + draw(st.lists(st.sampled_from(";".join(SAMPLES).split(";")), max_size=2)))
 
 
-@fuzzed(500)
-@given(reworded() | recombined() | st.sampled_from(SAMPLES).flatmap(lambda text: spliced(text.encode())))
-def test_damaged_text_is_refused_or_can_be_played(text):
+def read_and_play(text):
     try:
         game = Game.from_text(text, resolve_chance=False)
     except PositionError:
-        return
-    assert record(Game.from_text(game.to_text(), resolve_chance=False)) == record(game)
+        return None
+    result = record(game)
+    assert record(Game.from_text(game.to_text(), resolve_chance=False)) == result
     shown = editor.read(text)[1]
     assert shown["draft"]["turn"] == game.turn
     game.resolve_chance()
@@ -186,6 +184,17 @@ def test_damaged_text_is_refused_or_can_be_played(text):
         game._check("the game")
         if not game.over:
             game.step(game.legal_actions()[-1])
+    return result
+
+
+def test_damaged_text_is_refused_or_can_be_played():
+    seven = Game.from_position(Classic(players=2), {"red": [5, 21], "yellow": [26]}, "red", {"red": ["7"]})
+    hands = {"red": ["red 3", "blue 4", "green slide", "safety zone"], "yellow": ["yellow 1", "sorry"]}
+    revenge = Game.from_position(CardRevenge(players=2), {"red": ["home"]}, "red", hands, top="red 2")
+    sound = [(SEVEN, record(seven)), (REVENGE.encode(), record(revenge))]
+    sound += [(game.to_text(), record(game)) for rules in RULES for game in positions(rules, 2, 0.05)]
+    cut = st.sampled_from(SAMPLES).flatmap(lambda text: spliced(text.encode()))
+    fuzz(read_and_play, sound=sound, damaged=reworded() | recombined() | cut, examples=500)
 
 
 def test_the_hint_command(capsys):
