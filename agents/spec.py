@@ -18,7 +18,7 @@ from .user_code import CodeName, code_name
 
 BUILT_IN = {
     "random": "any legal action",
-    "greedy": "the most progress now; the yardstick",
+    "greedy": "the most progress now; the usual baseline",
     "expert": "a value net that learned by self-play",
     "master": "a stronger net that learned from search; under rules that it was not made for, expert",
     "perfect": "exact play in Classic(players=2, pawns=1 or 2, replace=True)",
