@@ -14,9 +14,10 @@ class IllegalMoveError(AgentError):
 class Fault(AgentError):
     """An agent in another process failed. `kind` is "crash", "exit", "timeout", "illegal" or "start"."""
 
-    def __init__(self, kind: str, message: str = "", traceback: str = "") -> None:
+    def __init__(self, kind: str, message: str = "", traceback: str = "", summary: str = "") -> None:
         super().__init__(kind, message, traceback)
         self.kind, self.message, self.traceback = kind, message, traceback
+        self.summary = summary  # the message without what the traceback repeats
 
     def __str__(self) -> str:
         return self.message

@@ -12,7 +12,7 @@ from sorry_env.lowlevel import Array, action_buffer, new_states, rules_record, s
 
 from .compiled import solving
 from .nets import NetAgent
-from .players.base import Wrapper
+from .players.base import Wrapper, is_built_in
 from .players.baselines import Greedy, Random
 from .players.search import Expectimax, Rollouts
 from .solver import CARD_ODDS, TOLERANCE, Perfect, Progress, arrangements_of, listed_moves, solve
@@ -57,7 +57,7 @@ def _policy_of(agent: Agent) -> _Policy:
     inner: Any = agent.inner if isinstance(agent, Wrapper) else agent
     if isinstance(inner, Expectimax | Rollouts):
         raise UnknownPolicyError("a search is too slow to ask about every position")
-    ours = isinstance(inner, Greedy | Random | Perfect | NetAgent) and type(inner).__module__.startswith(__package__)
+    ours = isinstance(inner, Greedy | Random | Perfect | NetAgent) and is_built_in(inner)
 
     def sampled(observations: Array, masks: Array) -> tuple[Array, Array, Array]:
         probabilities = inner.probabilities(observations, masks)

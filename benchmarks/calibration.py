@@ -16,9 +16,8 @@ from sorry_agents import arena, load, solver
 from sorry_agents.arena.entrants import Entrant, admit
 from sorry_agents.arena.outcomes import Outcomes
 from sorry_agents.arena.plan import Plan
-from sorry_agents.arena.ratings import ELO
 from sorry_agents.arena.schedule import Schedule
-from sorry_agents.arena.stats import Sums, win_rates
+from sorry_agents.arena.stats import ELO, Sums, win_rates
 from sorry_env import Classic
 
 SOLVED = Classic(players=2, pawns=2, replace=True)

@@ -5,9 +5,9 @@ seat, or a team of two; par is the win rate of equally strong agents.
 """
 
 from ..runtime.pool import executor_for
+from .games_csv import play_again
 from .match import run
 from .report import write_report
-from .rerun import play_again
 from .result import Result
 from .standing import Estimate, Standing
 from .stats import SequentialTest

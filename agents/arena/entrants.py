@@ -1,26 +1,37 @@
-"""From what a user names to entrants with distinct names, in this process or in their own."""
+"""A match's entrants: from what a user names to agents, in this process or in processes that are kept for them."""
 
 import os
 import re
+import threading
+import warnings
+from collections import OrderedDict
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
+import cloudpickle
+
 from sorry_env import Agent, AgentError, Rules
-from sorry_env.internal import AgentLike, as_agent, as_path, can_act, explained, name_of, shown
+from sorry_env.internal import AgentLike, as_agent, as_path, can_act, explained, name_of, printable, shown
 
 from ..errors import Fault
 from ..loading import is_model, load, load_spec
 from ..nets import NetAgent
+from ..players.base import is_built_in
 from ..players.baselines import Greedy, Random
 from ..players.isolated import Isolated, details_of
-from ..players.program import Program, digest_of, words_of
+from ..players.program import Connection, Program, digest_of, words_of
 from ..players.search import Expectimax, Rollouts
+from ..runtime.pool import usable_cores
 from ..solver import Perfect
 from ..spec import AgentSpec, Kind, parse
 from ..store.run_folder import RunFolder
+from .standing import Failure
 
 MAX_AGENTS = 1000
+MAX_IDLE_PROCESSES = 32  # A Python entrant takes about 130 MB.
+_IDLE_SECONDS = 3.0  # Nobody tells a worker that the match is over.
 
 Entrants = Sequence[AgentLike] | Mapping[str, AgentLike]
 
@@ -32,7 +43,7 @@ class Entrant:
     details: dict[str, Any] = field(default_factory=dict)
     has_memory: bool = False  # This and the rest are what an isolated one has told, or done, on starting.
     takes_views: bool = False
-    fault: Fault | None = None
+    failure: Failure | None = None
 
     @property
     def isolated(self) -> bool:
@@ -58,7 +69,7 @@ def admit(
     admitted: dict[str, Entrant] = {}
     for name, given in named:
         thing = parse(given) if isinstance(given, str) else given
-        if isolate and (_is_program(thing) or (time_limit and not _is_ours(thing))):
+        if isolate and (_is_program(thing) or (time_limit and _runs_users_code(thing))):
             entrant = _in_own_process(thing, rules, deterministic, time_limit)
         else:
             entrant = _in_this_process(thing, rules, deterministic)
@@ -84,14 +95,14 @@ def _is_program(thing: object) -> bool:
     return isinstance(thing, Program) or (isinstance(thing, AgentSpec) and thing.kind is Kind.PROGRAM)
 
 
-def _is_ours(thing: object) -> bool:
-    """Whether it runs no code of the user's."""
-    if isinstance(thing, AgentSpec | os.PathLike):
-        return not (isinstance(thing, AgentSpec) and thing.runs_code)
-    if type(thing) is Rollouts:
-        return _is_ours(thing._player)
-    is_net = isinstance(thing, NetAgent) and type(thing).__module__.startswith("sorry_agents.")
-    return is_net or type(thing) in (Random, Greedy, Perfect, Expectimax) or (is_model(thing) and not can_act(thing))
+def _runs_users_code(thing: object) -> bool:
+    if isinstance(thing, AgentSpec):
+        return thing.runs_code
+    if is_built_in(thing) and isinstance(thing, Rollouts):
+        return _runs_users_code(thing._player)
+    if can_act(thing):
+        return not (is_built_in(thing) and isinstance(thing, Random | Greedy | Perfect | NetAgent | Expectimax))
+    return not (isinstance(thing, os.PathLike) or is_model(thing))
 
 
 def _in_this_process(thing: AgentLike | AgentSpec, rules: Rules, deterministic: bool) -> Entrant:
@@ -124,12 +135,102 @@ def _in_own_process(
 
 
 def _pickled(thing: object) -> bytes:
-    import cloudpickle  # It also takes the classes of a script or a notebook.
-
     try:
-        return cloudpickle.dumps(thing)
+        return cloudpickle.dumps(thing)  # It also takes the classes of a script or a notebook.
     except Exception as error:
         raise AgentError(
             f'cannot send {shown(thing)} to a process of its own; name its code instead, as "file.py:Name": '
             f"{explained(error)}"
         ) from error
+
+
+# The processes of isolated entrants
+
+
+class _IdleProcesses:
+    """Keeps them from one piece of work to the next."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._idle: OrderedDict[Connection, tuple[str, int]] = OrderedDict()  # with the match and the agent
+        self._timers: dict[str, threading.Timer] = {}
+
+    def take(self, match: str, agent: int) -> Connection | None:
+        with self._lock:
+            self._stop_timer(match)
+            for connection, owner in self._idle.items():
+                if owner == (match, agent):
+                    del self._idle[connection]
+                    return connection
+        return None
+
+    def keep(self, match: str, agent: int, connection: Connection) -> None:
+        with self._lock:
+            self._idle[connection] = match, agent
+            surplus = [self._idle.popitem(last=False)[0] for _ in range(len(self._idle) - MAX_IDLE_PROCESSES)]
+        _close(surplus)
+
+    def close_when_idle(self, match: str) -> None:
+        timer = threading.Timer(_IDLE_SECONDS, self.close, [match])
+        timer.daemon = True
+        with self._lock:
+            self._stop_timer(match)
+            self._timers[match] = timer
+        timer.start()
+
+    def close(self, match: str) -> None:
+        with self._lock:
+            self._stop_timer(match)
+            ended = [connection for connection, owner in self._idle.items() if owner[0] == match]
+            for connection in ended:
+                del self._idle[connection]
+        _close(ended)
+
+    def _stop_timer(self, match: str) -> None:
+        if timer := self._timers.pop(match, None):
+            timer.cancel()
+
+
+def start_isolated(entrants: list[Entrant], match: str, forfeit: bool) -> None:
+    """Start each isolated entrant, and learn what it is. One that cannot start stops the match, or is withdrawn."""
+    connections: list[Connection] = []
+
+    def handshake(number: int) -> None:
+        entrant = entrants[number]
+        assert isinstance(entrant.agent, Isolated)
+        try:
+            connections.append(connection := entrant.agent.start())
+            about = connection.handshake()
+        except Fault as fault:
+            entrant.failure = Failure("start", fault.message, fault.traceback, summary=fault.summary)
+            if not forfeit:
+                raise AgentError(printable(f"{entrant.name} cannot start: {fault}\n{fault.traceback}", True)) from None
+            return
+        entrant.has_memory, entrant.takes_views = bool(about.get("has_memory")), bool(about.get("takes_views"))
+        entrant.details |= about.get("details", {})
+        IDLE_PROCESSES.keep(match, number, connection)
+
+    numbers = [number for number, entrant in enumerate(entrants) if entrant.isolated]
+    with ThreadPoolExecutor(min(usable_cores(), 8)) as threads:
+        try:
+            list(threads.map(handshake, numbers))
+        except BaseException:
+            threads.shutdown(wait=False, cancel_futures=True)
+            for connection in connections:
+                connection.process.abort()
+            raise
+    for entrant in entrants:
+        if failure := entrant.failure:
+            warnings.warn(printable(f"{entrant.name} cannot start, and is withdrawn: {failure.message}"), stacklevel=3)
+
+
+def _close(connections: list[Connection]) -> None:
+    """All at once, since each may take a moment to quit."""
+    threads = [threading.Thread(target=connection.process.close, daemon=True) for connection in connections]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+
+
+IDLE_PROCESSES = _IdleProcesses()

@@ -8,9 +8,8 @@ from scipy.special import stdtrit
 
 from sorry_env.lowlevel import Array
 
-from .ratings import ELO, fit
 from .standing import Estimate, Standing
-from .stats import wilson
+from .stats import ELO, fit, wilson
 
 _PRIOR_WINS = 0.1
 

@@ -1,30 +1,49 @@
-"""The CSV of games: a row for each, with all that is needed to play it again."""
+"""The CSV of games: writing a row for each, and playing a row again."""
 
 import contextlib
 import csv
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import IO
+from typing import IO, Any, TypeVar
 
-from sorry_env.internal import is_stream, open_atomically
+import numpy as np
 
-from .entrants import Entrant
+from sorry_env import Agent, Game, Rules, SorryError
+from sorry_env.internal import (
+    AgentLike,
+    Episodes,
+    choice_of,
+    is_stream,
+    open_atomically,
+    printable,
+    read_rules,
+    shown,
+    tidy,
+)
+from sorry_env.lowlevel import Array, state_of
+
+from ..loading import load
+from ..players.base import Wrapper
+from ..players.isolated import blind_seeds
+from ..players.program import Program
+from .entrants import Entrant, admit
 from .outcomes import FORFEITS, Outcomes
 from .plan import Seating
 from .result import Result
 
 VERSION = 1
+_Value = TypeVar("_Value")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
 
-def as_text(name: str) -> str:
+def _as_text(name: str) -> str:
     """A spreadsheet would run a name such as =SUM(A1), but takes one after an apostrophe as text."""
     return f"'{name}" if name.lstrip(" \n").startswith(_FORMULA_STARTS) else name
 
 
-def short_digest(entrant: Entrant) -> str:
+def _short_digest(entrant: Entrant) -> str:
     """Of its weights, if it has any."""
     return f"0x{digest[:12]}" if (digest := entrant.details.get("digest")) else ""
 
@@ -57,9 +76,9 @@ class GamesWriter:
 
     def __init__(self, file: IO[str], result: Result, entrants: list[Entrant]) -> None:
         self._writer, self._result = csv.writer(file), result
-        self._rules, self._names = json.dumps(result.rules.to_dict()), [as_text(name) for name in result.names]
+        self._rules, self._names = json.dumps(result.rules.to_dict()), [_as_text(name) for name in result.names]
         by_agent: dict[str, list[object]] = {
-            "digest": [short_digest(entrant) for entrant in entrants],
+            "digest": [_short_digest(entrant) for entrant in entrants],
             "sampled": [int(entrant.details.get("deterministic") is False) for entrant in entrants],
             "isolated": [int(entrant.isolated) for entrant in entrants],
         }
@@ -85,3 +104,139 @@ class GamesWriter:
                  *(outcomes.luck[row].round(4) if self._result.referee else [""] * len(owners)),
                  self._rules, *more]
             )  # fmt: skip
+
+
+# Playing a row again, and making sure that it is the same game
+
+
+def play_again(
+    row: Mapping[str, Any], agents: Mapping[str, AgentLike] | None = None, *, deterministic: bool = True
+) -> list[Game]:
+    """Play the game in a row of the arena's CSV again, and check that it ends as the row says.
+
+    Args:
+        row: Its columns by name, as `csv.DictReader` gives them, or `DataFrame.to_dict("records")`.
+        agents: Your own, by their names in the row, since a file never gets to name code. They run in this process.
+            Built-in agents and checkpoints are loaded by their names.
+        deterministic: Whether nets are first tried with their best actions, if the row does not say whether they
+            sampled. The other way is tried next.
+
+    Returns:
+        The first position and the one after each action, up to the end or the forfeit.
+
+    Raises:
+        AgentError: An agent cannot be loaded, is code that `agents` lacks, or fails.
+        SorryError: The row is damaged, a net has other weights now, or these agents do not play the row's game.
+    """
+    cells = _Cells(row)
+    if (version := cells.read("version", _whole)) != VERSION:
+        raise SorryError(f"the row has format version {shown(version)}; this sorry-env reads {VERSION}")
+    rules = read_rules(cells.read("rules", json.loads))
+    ends = []
+    for usual in (deterministic, not deterministic):
+        game = Game(rules, cells.read("seed", lambda text: int(text, 0)), cells.read("first", _whole))
+        players = [_player(cells, side, game, agents or {}, usual) for side in range(rules.sides)]
+        positions, last = [game.copy()], cells.read("moves", _whole) if cells.has("moves") else None
+        while not game.over and _moves(game) != last:
+            game.step(choice_of(players[rules.side_of_seat[game.player]], game))
+            positions.append(game.copy())
+        ends.append(_end_of(game))
+        if ends[-1] == (stored := _stored_end(cells, rules)):
+            return positions
+        if not any(hasattr(player, "deterministic") for player in players):
+            break
+    raise SorryError(
+        f"these agents do not play the row's game: it has {stored}, and theirs {ends[0]}. "
+        "An agent has changed since, or does not take its randomness from its seeds"
+    )
+
+
+class _Cells:
+    def __init__(self, row: Mapping[str, Any]) -> None:
+        if not isinstance(row, Mapping):
+            raise SorryError(f"a row of the arena's CSV maps its columns to their text, unlike {shown(row)}")
+        # A spreadsheet may leave a byte-order mark before the first heading.
+        self._cells = {tidy(column).lstrip("\ufeff").strip('"'): cell for column, cell in row.items()}
+        if not any(map(self.has, self._cells)):
+            raise SorryError("the row is empty, as a spreadsheet may leave some; pass over such rows")
+        for heading in map(str, row):
+            for mark in (mark for mark in ";\t|" if heading.count(mark) > 3):
+                raise SorryError(f"the file has {mark!r} between its columns; read it with delimiter={mark!r}")
+
+    def has(self, column: str) -> bool:
+        """A data frame has NaN in an empty cell."""
+        return tidy(self._cells.get(column)) not in ("", "none", "nan", "<na>")
+
+    def read(self, column: str, parse: Callable[[str], _Value]) -> _Value:
+        cell = self._cells.get(column)
+        if cell is None:
+            known = shown(list(self._cells))
+            raise SorryError(f"this is not a row of the arena's CSV: it has no {column!r} among {known}")
+        try:
+            return parse(str(cell))
+        except (ValueError, RecursionError):
+            raise SorryError(f"the row is damaged: its {column} cannot be {shown(cell)}") from None
+
+
+def _whole(text: str) -> int:
+    """A data frame makes floats of a column with gaps."""
+    return int(text.strip().removesuffix(".0"))
+
+
+def _moves(game: Game) -> int:
+    return int(state_of(game)["moves"][0])
+
+
+def _end_of(game: Game) -> str:
+    winner = game.rules.side_of_seat[game.winners[0]] if game.winners else None
+    return _end(winner, game.turns, list(game.scores[: game.rules.sides]) if game.over else None)
+
+
+def _stored_end(cells: _Cells, rules: Rules) -> str:
+    scores = None if cells.has("moves") else [cells.read(f"score_{side}", _whole) for side in range(rules.sides)]
+    return _end(cells.read("winner", _whole) if cells.has("winner") else None, cells.read("turns", _whole), scores)
+
+
+def _end(winner: int | None, turns: int, scores: list[int] | None) -> str:
+    return f"winner {winner} after {turns} turns" + (f" with scores {scores}" if scores else "")
+
+
+def _player(cells: _Cells, side: int, game: Game, given: Mapping[str, AgentLike], deterministic: bool) -> Agent:
+    name = cells.read(f"agent_{side}", str).removeprefix("'")
+    if cells.has(f"sampled_{side}"):
+        deterministic = not cells.read(f"sampled_{side}", _whole)
+    elif any(cells.has(f"digest_{each}") for each in range(game.rules.sides)):
+        deterministic = True  # A file with digests also says who sampled.
+    if cells.has("moves") and not cells.read("moves", _whole):
+        return load("random", game.rules)  # Nobody chose in this game, and some may be unable to.
+    thing = {str(key): value for key, value in given.items()}.get(name)
+    if thing is None:
+        thing = load(_without_number(name), game.rules, deterministic=deterministic, trust=False)
+    (entrant,) = admit({name: thing}, game.rules, deterministic, isolate=False)
+    if cells.has(f"digest_{side}") and _short_digest(entrant) != cells.read(f"digest_{side}", tidy):
+        raise SorryError(
+            f"{printable(name)} has other weights than when the row was played; give that checkpoint in `agents`"
+        )
+    agent: Any = entrant.agent
+    if cells.has(f"isolated_{side}") and cells.read(f"isolated_{side}", _whole):
+        return _WithBlindSeeds(agent, cells.read("game", _whole), game)
+    return agent
+
+
+class _WithBlindSeeds(Wrapper):
+    """Gives an agent the seeds that it had in a process of its own."""
+
+    def __init__(self, agent: Agent, number: int, game: Game) -> None:
+        super().__init__(agent, game.rules)
+        self._number, self._game = number, game
+        if isinstance(agent, Program):
+            self.inner = agent.connection()
+
+    def act(self, observations: Array, masks: Array, seeds: object = None, **episodes: Episodes) -> Array:  # type: ignore[override]
+        blind = blind_seeds(np.array([self._number % 2**32]), np.array([_moves(self._game)]))
+        return self.inner.act(observations, masks, blind, **episodes)
+
+
+def _without_number(name: str) -> str:
+    stem, _, number = name.rpartition(" #")
+    return stem if stem and number.isdigit() else name

@@ -27,13 +27,11 @@ from ..loading import load
 from ..nets import ValueAgent
 from ..players.search import Expectimax, Rollouts
 from ..runtime.signals import deferred_signals, stopping_on_sigterm
-from .entrants import Entrant, Entrants, admit
+from .entrants import IDLE_PROCESSES, MAX_IDLE_PROCESSES, Entrant, Entrants, admit, start_isolated
 from .games_csv import GamesWriter, games_file
 from .journal import Journal, seed_in
-from .logs import Logs
 from .plan import Plan
-from .processes import IDLE_PROCESSES, MAX_IDLE_PROCESSES, start_isolated
-from .replays import MAX_REPLAYS, ReplayWriter
+from .replays_and_logs import MAX_REPLAYS, LogWriter, ReplayWriter
 from .result import Result
 from .schedule import Schedule
 from .stats import SequentialTest
@@ -124,8 +122,8 @@ def run(
     if csv:
         check_writable(as_path(csv))
     entrants = admit(agents, rules, deterministic, time_limit)
-    for entrant in entrants if time_limit else ():
-        if isinstance(entrant.agent, Expectimax | Rollouts):
+    for entrant in entrants:
+        if time_limit and isinstance(entrant.agent, Expectimax | Rollouts):
             warnings.warn(f"the time limit does not bind {printable(entrant.name)}, but its nodes do", stacklevel=2)
     seed = seed_in(as_path(journal)) if journal and seed is None else seed
     seed = secrets.randbits(53) if seed is None else seed  # Every reader of JSON keeps so many bits.
@@ -148,7 +146,7 @@ def run(
         writers: list[GamesWriter | ReplayWriter] = []
         if replays:
             writers.append(ReplayWriter(as_path(replays), replay_count, result))
-        log = Logs(as_path(logs) if logs else None, result)
+        log = LogWriter(as_path(logs) if logs else None, result)
         if csv:
             writers.insert(0, GamesWriter(stack.enter_context(games_file(as_path(csv), result)), result, entrants))
         try:

@@ -27,6 +27,7 @@ class Incident:
     message: str
     traceback: str
     actions: list[int]
+    summary: str | None = None  # as in a Failure
 
 
 @dataclass(frozen=True)

@@ -1,24 +1,26 @@
 """Playing a piece of a plan. This is all that a worker does."""
 
+import time
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from sorry_env import AgentError, Rules
-from sorry_env.internal import printable, where_in
+from sorry_env import Agent, AgentError, IllegalActionError, Rules
+from sorry_env.internal import Episodes, SeatedGames, fields_of, printable, seated, where_in
 from sorry_env.lowlevel import Array, rules_record
 
 from ..compiled import luck
 from ..compiled.net import workspace_for
+from ..errors import Fault
 from ..nets import ValueAgent
+from ..players.base import Wrapper
 from ..players.baselines import Random
-from .entrants import Entrant
+from ..players.isolated import Isolated, blind_seeds
+from .entrants import IDLE_PROCESSES, Entrant
 from .outcomes import FORFEITS, WITHDRAWN, Incident, Outcomes
 from .plan import Chunk, Seating
-from .processes import IDLE_PROCESSES
-from .table import EntrantFailed, LocalEntrant, RemoteEntrant, Table
 
 _NARROWING = 16  # of a table, after its batch took too long
 
@@ -42,6 +44,123 @@ def play(task: Task) -> Outcomes:
     return _Play(task).run()
 
 
+class _TimedAgent(Wrapper):
+    """An entrant's agent under the entrant's name. Its choices are counted and timed, and handed on unchecked."""
+
+    decisions, seconds = 0, 0.0
+
+    def act(self, observations: Array, masks: Array, seeds: Array, **episodes: Episodes) -> Array:  # type: ignore[override]
+        began = time.perf_counter()
+        try:
+            actions = self.inner.act(observations, masks, seeds, **episodes)
+        except KeyboardInterrupt as stop:
+            stop.args = stop.args or (f"{self.name} was choosing",)
+            raise
+        self.seconds += time.perf_counter() - began
+        self.decisions += len(masks)
+        return actions
+
+
+class _IsolatedAgent(_TimedAgent):
+    """`inner` is the connection to its process, or None after a fault: then it is started again when it is asked."""
+
+    def __init__(self, task: Task, number: int) -> None:
+        entrant = task.entrants[number]
+        assert isinstance(entrant.agent, Isolated)
+        super().__init__(IDLE_PROCESSES.take(task.match, number), task.rules, printable(entrant.name))
+        self.has_memory, self.number = entrant.has_memory, number
+        self._isolated, self._match, self._output = entrant.agent, task.match, ""
+
+    def ask(self, observations: Array, masks: Array, seeds: Array, **episodes: Episodes) -> Array:
+        try:
+            if not self.inner:
+                self._start()
+            return np.array(self.act(observations, masks, seeds, **episodes), np.int64)
+        except BaseException:
+            self.stop()
+            raise
+
+    def stop(self) -> None:
+        if self.inner:
+            self.inner.process.kill()
+            self._output += self.inner.process.output()
+        self.inner = None
+
+    def leave(self) -> str:
+        """Keep its process for the next piece of work. Returns what it has printed."""
+        if self.inner:
+            self._output += self.inner.process.output()
+            IDLE_PROCESSES.keep(self._match, self.number, self.inner)
+        return self._output
+
+    def _start(self) -> None:
+        try:
+            self.inner = self._isolated.start()
+            self.inner.handshake()
+        except Fault as fault:
+            fault.kind = "start"
+            raise
+
+
+def _agent_of(task: Task, number: int) -> _TimedAgent:
+    entrant = task.entrants[number]
+    if entrant.isolated:
+        return _IsolatedAgent(task, number)
+    return _TimedAgent(entrant.agent, task.rules, printable(entrant.name))
+
+
+@dataclass(eq=False)
+class _Failed(Exception):
+    agent: _IsolatedAgent
+    fault: Fault
+    table: "ArenaGames"
+    row: int  # the table's; only the first of those asked, if the fault does not tell which
+
+
+class ArenaGames(SeatedGames):
+    """A table of games that can remember their actions, and ask agents in other processes."""
+
+    def __init__(self, rules: Rules, seating: Seating, recording: bool) -> None:
+        super().__init__(rules, len(seating.seeds))
+        self.owners[:] = seating.owners[:, rules.side_of_seat]
+        self._numbers = seating.numbers
+        self._chosen = [(np.empty(0, np.int64), np.empty(0, np.int64))] if recording else []
+        self.start(np.arange(len(self.games)), seating.seeds, seating.firsts)
+
+    def play(self, rows: Array, actions: Array, on_illegal: int = seated.RAISE) -> Array:
+        illegal = super().play(rows, actions, on_illegal)
+        if self._chosen:
+            self._chosen.append((rows, actions.copy()))
+        return illegal
+
+    def ask(self, agent: Agent, rows: Array) -> None:
+        if not isinstance(agent, _IsolatedAgent):
+            return super().ask(agent, rows)
+        seats, masks = self.games["player"][rows].astype(np.int64), self.masks.take(rows, axis=0)
+        seeds = blind_seeds(self._numbers[rows], self.games["moves"][rows])
+        keywords = {"episodes": self._log.episodes_for(agent, rows, seats)} if agent.has_memory else {}
+        try:
+            actions = agent.ask(self.observe(rows, seats), masks, seeds, **keywords)
+        except Fault as fault:
+            raise _Failed(agent, fault, self, int(rows[0])) from None
+        try:
+            self.play(rows, actions)
+        except IllegalActionError as error:
+            agent.stop()
+            fields = fields_of(error)
+            raise _Failed(agent, Fault("illegal", fields["reason"]), self, fields["row"]) from None
+
+    def abandon(self) -> None:
+        """Let the agents forget the games that will not be finished."""
+        self._log.end(np.arange(len(self.games)))
+
+    def actions(self) -> list[Array]:
+        """By game, those that agents chose."""
+        rows, actions = map(np.concatenate, zip(*self._chosen, strict=True))
+        order = np.argsort(rows, kind="stable")
+        return np.split(actions[order], np.searchsorted(rows[order], np.arange(1, len(self.games))))
+
+
 class _Play:
     """All games share one table, so that agents choose in batches. If an isolated agent fails there, they begin again
     one by one: that shows which game it fails in, and its restart then takes no other game's memory with it.
@@ -51,13 +170,10 @@ class _Play:
         self._task, self._seating = task, task.chunk.seating()
         self._games = len(self._seating.seeds)
         self._outcomes = Outcomes.blank(self._games, task.rules.sides, task.agents)
-        self._agents: Any = {
-            number: RemoteEntrant(entrant, task.match, number) if entrant.isolated else LocalEntrant(entrant)
-            for number, entrant in task.entrants.items()
-            if number not in task.withdrawn
-        }
-        self._remotes = [agent for agent in self._agents.values() if isinstance(agent, RemoteEntrant)]
-        self._recording = bool(task.referee or task.recorded or self._remotes)
+        playing = [number for number in task.entrants if number not in task.withdrawn]
+        self._agents: Any = {number: _agent_of(task, number) for number in playing}
+        self._isolated = [agent for agent in self._agents.values() if isinstance(agent, _IsolatedAgent)]
+        self._recording = bool(task.referee or task.recorded or self._isolated)
         self._out, self._failures = list(task.withdrawn), Counter[int]()
         self._actions: dict[int, Array] = {}  # by row
 
@@ -69,7 +185,7 @@ class _Play:
             vars(error)["output"] = outcomes.output
             raise
         finally:
-            outcomes.output.update({agent.number: text for agent in self._remotes if (text := agent.leave())})
+            outcomes.output.update({agent.number: text for agent in self._isolated if (text := agent.leave())})
             if any(entrant.isolated for entrant in task.entrants.values()):
                 IDLE_PROCESSES.close_when_idle(task.match)
         for number, agent in self._agents.items():
@@ -82,30 +198,29 @@ class _Play:
 
     def _play_all(self) -> None:
         # Bots and programs choose one at a time anyway.
-        singly = any(self._task.entrants[agent.number].takes_views for agent in self._remotes)
+        singly = any(self._task.entrants[agent.number].takes_views for agent in self._isolated)
         begin, width = 0, 1 if singly else self._games
         while begin < self._games:
-            rows = np.arange(begin, min(begin + width, self._games))
-            rows = self._without_withdrawn(rows)
-            table, failed = self._try(rows)
-            if failed and table and len(rows) == 1:
-                self._forfeit(table, rows, failed)
+            rows = self._without_withdrawn(np.arange(begin, min(begin + width, self._games)))
+            failed = self._try(rows)
+            if failed and len(rows) == 1:
+                self._forfeit(rows, failed)
             elif failed and failed.fault.kind == "timeout":  # The limit is for one choice, not for a batch.
                 width = max(len(rows) // _NARROWING, 1)
                 continue
-            elif failed and table:
-                self._play_singly(table, rows, failed)
+            elif failed:
+                self._play_singly(rows, failed)
             begin += width
 
-    def _play_singly(self, together: Table, rows: Array, suspected: EntrantFailed) -> None:
+    def _play_singly(self, rows: Array, suspected: _Failed) -> None:
         before = self._failures[suspected.agent.number]
         for row in rows:
-            table, failed = self._try(alone := self._without_withdrawn(np.array([row])))
-            if table and failed:
-                self._forfeit(table, alone, failed)
+            alone = self._without_withdrawn(np.array([row]))
+            if failed := self._try(alone):
+                self._forfeit(alone, failed)
         unplayed = self._outcomes.forfeits[rows[suspected.row]].any()
         if self._failures[suspected.agent.number] == before and not unplayed:  # It did fail, though no game shows it.
-            self._forfeit(together, rows, suspected)
+            self._forfeit(rows, suspected)
 
     def _without_withdrawn(self, rows: Array) -> Array:
         if not self._out:
@@ -114,25 +229,25 @@ class _Play:
         self._outcomes.forfeits[rows] = WITHDRAWN * out
         return rows[~out.any(axis=1)]
 
-    def _try(self, rows: Array) -> tuple[Table | None, EntrantFailed | None]:
+    def _try(self, rows: Array) -> _Failed | None:
         if not len(rows):
-            return None, None
+            return None
         rules, outcomes = self._task.rules, self._outcomes
-        table = Table(rules, self._seating_of(rows), self._recording)
+        table = ArenaGames(rules, self._seating_of(rows), self._recording)
         try:
             table.let_play(self._agents, np.unique(table.owners).tolist())
-        except EntrantFailed as failed:
+        except _Failed as failed:
             table.abandon()
-            return table, failed
+            return failed
         outcomes.winners[rows], outcomes.turns[rows] = table.games["decider"], table.games["turns"]
         outcomes.scores[rows] = table.results(np.arange(len(rows)))[1][:, : rules.sides]
         if self._task.referee or rows[0] < self._task.recorded:
             self._actions.update(zip(rows.tolist(), table.actions(), strict=True))
-        return table, None
+        return None
 
-    def _forfeit(self, table: Table, rows: Array, failed: EntrantFailed) -> None:
+    def _forfeit(self, rows: Array, failed: _Failed) -> None:
         task, outcomes, fault, agent = self._task, self._outcomes, failed.fault, failed.agent.number
-        row, game = int(rows[failed.row]), table.game(failed.row)
+        table, row, game = failed.table, int(rows[failed.row]), failed.table.game(failed.row)
         if task.max_failures is None:
             parts = [f"{failed.agent.name} failed: {fault}", fault.traceback.rstrip(), where_in(game)]
             raise AgentError(printable("\n".join(filter(None, parts)), lines=True))
@@ -141,7 +256,8 @@ class _Play:
         outcomes.moves[row] = table.games["moves"][failed.row]
         self._actions[row] = actions = table.actions()[failed.row]
         if not self._failures[agent]:
-            outcomes.incidents.append(Incident(agent, row, fault.kind, str(fault), fault.traceback, actions.tolist()))
+            incident = Incident(agent, row, fault.kind, fault.message, fault.traceback, actions.tolist(), fault.summary)
+            outcomes.incidents.append(incident)
         self._failures[agent] += 1
         if self._failures[agent] >= task.max_failures:
             self._out.append(agent)
@@ -160,7 +276,7 @@ class _Play:
 
     def _finished(self, row: int) -> Array:
         """A forfeited game, played on at random. Luck averages zero over all games, but not over the unforfeited."""
-        table = Table(self._task.rules, self._seating_of(np.array([row])), recording=True)
+        table = ArenaGames(self._task.rules, self._seating_of(np.array([row])), recording=True)
         for action in self._actions[row]:
             table.play(np.array([0]), np.array([action]))
         table.let_play([Random(table.rules)] * self._task.agents, np.unique(table.owners).tolist())

@@ -1,19 +1,28 @@
-"""A result as tables, for the terminal, a notebook, or a page that needs no other file."""
+"""A result as a page with plots. The coach's plot shares their look. matplotlib is slow, so it loads on demand."""
 
-import base64
-import math
+import io
 import os
+from collections import defaultdict
+from collections.abc import Sequence
 from html import escape
 from importlib.metadata import version
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sorry_env.internal import as_path, printable, write_atomically
+import numpy as np
 
-from .outcomes import FORFEITS, WITHDRAWN
+from sorry_env.internal import as_path, printable, write_atomically
+from sorry_env.lowlevel import Array
+
+from ..store.run_folder import RunFolder
+from .result import Result, as_html, inlined
 
 if TYPE_CHECKING:
-    from .result import Result
+    from matplotlib.axes import Axes
 
+
+_INK = "#1f5fa8"
+_MAX_NAMES = 60
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 64rem; margin: 2rem auto; padding: 0 1rem; color: #222 }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
@@ -22,115 +31,9 @@ th:first-child, td:first-child { text-align: left; white-space: normal; overflow
 img { max-width: 100% }
 pre { background: #f5f5f5; padding: .7rem; white-space: pre-wrap; overflow-wrap: anywhere }
 """
-_PLACES = ("1st", "2nd", "3rd", "4th")
-_GUESSABLE_SEED = 2**40
 
 
-def _percent(value: float, low: float, high: float) -> str:
-    return f"{value:.1%} ({100 * low:.1f}-{100 * high:.1f})"
-
-
-def _rating(value: float, low: float, high: float) -> str:
-    if math.isinf(low) or math.isinf(high):
-        limit = f"{low:+z.0f} or more" if low > -math.inf else f"{high:+z.0f} or less" if high < math.inf else "unknown"
-        return f"{value:+z.0f} ({limit})"
-    return f"{value:+z.0f} ({low:+z.0f} to {high:+z.0f})"
-
-
-def _duration(seconds: float) -> str:
-    return f"{seconds * 1e6:.1f} us" if seconds < 1e-3 else f"{seconds * 1e3:.1f} ms"
-
-
-def title(result: "Result") -> str:
-    return f"{result.rules}: {result.games:,} games, par {result.par:.1%}"
-
-
-def tables(result: "Result") -> list[list[list[str]]]:
-    """The verdict, the details and any failures, each beginning with its headings. A large field is ranked."""
-    kinds, sides = FORFEITS[1:WITHDRAWN], result.side_names
-    verdict = [["agent", "win rate (95%)", *["luck taken out"] * bool(result.referee), "rating (95%)"]]
-    by_seat = [["agent", *(f"as {side}" for side in sides), "score", "per choice"]]
-    by_order = [["agent", *(f"moving {place}" for place in _PLACES[: len(sides)])]]
-    failures = [["failures", *kinds, "withdrawn"]]
-    rows = list(zip(result.agents, result.ratings, strict=True))
-    for agent, rating in sorted(rows, key=lambda row: -row[1].value) if len(rows) > 10 else rows:
-        name = printable(agent.name) + (" (sampling)" if agent.deterministic is False else "")
-        adjusted = [_percent(*agent.adjusted)] if agent.adjusted else []
-        verdict.append([name, _percent(agent.win_rate, agent.low, agent.high), *adjusted, _rating(*rating)])
-        rates = [f"{rate:.1%}" for rate in agent.by_seat.values()]
-        by_seat.append([name, *rates, f"{agent.mean_score:.2f}", _duration(agent.seconds_per_decision)])
-        if agent.by_turn_order:
-            by_order.append([name, *(f"{rate:.1%}" for rate in agent.by_turn_order)])
-        if agent.failures:
-            counts = [f"{agent.failures.get(kind, 0):,}" for kind in kinds]
-            failures.append([name, *counts, "yes" if agent.withdrawn else "no"])
-    return [table for table in (verdict, by_seat, by_order, failures) if len(table) > 1]
-
-
-def notes(result: "Result") -> list[str]:
-    """What follows the tables, with each entrant's first failure last."""
-    failures = [
-        printable(f"\nThe first failure of {printable(result.names[agent])} is: {failure}", lines=True)
-        for agent, failure in sorted(result._first_failures.items())
-    ]
-    return _remarks(result) + failures
-
-
-def _remarks(result: "Result") -> list[str]:
-    plan = result._plan
-    sample = f" of {len(plan.members):,} sampled line-ups" if plan.sampled else ""
-    lines = [
-        f"Win rates are per seat held, over {result.blocks:,} blocks{sample} with seed {result.seed}.",
-        f"A game took {result.mean_turns:.0f} turns on average, and {result.truncated:,} were truncated.",
-    ]
-    if result.referee:
-        lines.append(f"Luck was measured by the value net {printable(result.referee)}.")
-    if result.blocks % len(plan.members) and not plan.sampled:
-        lines.append("The line-ups have not played equally often: compare the ratings, not the win rates.")
-    if result.forfeited:
-        lines.append(f"{result.forfeited:,} games were forfeited; in each, the other sides share the win.")
-        lines += ["Such shares flatter the win rates of those who got them; the ratings allow for that."]
-    if any(result._isolated) and result.seed < _GUESSABLE_SEED:
-        lines.append("An entrant could guess so small a seed, and so the cards. For a contest, have one drawn.")
-    if result.logs:
-        lines.append(printable(f"The entrants' output, and a replay of each first failure, are in {result.logs}"))
-    if test := result.test:
-        one, other = map(printable, result.names)
-        verdicts = {
-            "better": f"{one} is better than {other}",
-            "not better": f"{one} is not {100 * test.margin:g} points above par against {other}",
-            "undecided": "undecided; allow more games",
-        }
-        lines.append(f"Sequential test: {verdicts[test.verdict]}. The intervals do not allow for stopping early.")
-    return lines
-
-
-def as_text(result: "Result") -> str:
-    parts = [title(result)]
-    for table in tables(result):
-        first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
-        lines = ["   ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in table]
-        parts.append("\n".join([lines[0], "-" * len(lines[0]), *lines[1:]]))
-    return "\n\n".join([*parts, "\n".join(notes(result))])
-
-
-def as_html(result: "Result", heading: str = "h4") -> str:
-    parts = [f"<{heading}>{escape(title(result))}</{heading}>"]
-    for headings, *rows in tables(result):
-        cells = [_row("th", headings), *(_row("td", row) for row in rows)]
-        parts.append(f"<table>{''.join(cells)}</table><br>")
-    parts.append(f"<p>{escape(' '.join(_remarks(result)))}</p>")
-    for agent, failure in sorted(result._first_failures.items()):
-        link = ""
-        if failure.replay:
-            source = _inlined("application/json", failure.replay.to_json().encode())
-            link = f' (<a download="failure-{agent + 1}.json" href="{source}">replay</a>)'
-        parts.append(f"<p>The first failure of <b>{escape(printable(result.names[agent]))}</b>{link}:</p>")
-        parts.append(f"<pre>{escape(printable(str(failure), lines=True))}</pre>")
-    return "".join(parts)
-
-
-def write_report(result: "Result", path: str | os.PathLike[str]) -> None:
+def write_report(result: Result, path: str | os.PathLike[str]) -> None:
     """Write a result as one HTML page that needs no other file.
 
     It has the tables, any first failures, the ratings, a head-to-head map, and the strength over training of each
@@ -144,26 +47,112 @@ def write_report(result: "Result", path: str | os.PathLike[str]) -> None:
         OSError: The file cannot be written.
         SorryError: `path` is no path.
     """
-    from . import plots  # matplotlib is slow to load
-
     parts = [as_html(result, "h1")]
     pictures = {
-        "Ratings": plots.ratings(result),
-        "Head to head: the row's share of the wins against the column, in per cent": plots.head_to_head(result),
-        "Strength over training": plots.strength_over_training(result),
+        "Ratings": ratings_plot(result),
+        "Head to head: the row's share of the wins against the column, in per cent": head_to_head_plot(result),
+        "Strength over training": training_plot(result),
     }
     for heading, png in pictures.items():
         if png:
-            parts.append(f'<h2>{escape(heading)}</h2><img alt="{escape(heading)}" src="{_inlined("image/png", png)}">')
+            parts.append(f'<h2>{escape(heading)}</h2><img alt="{escape(heading)}" src="{inlined("image/png", png)}">')
     digests = "\n".join(f"{(each.digest or 'unknown')[:16]:<16}  {printable(each.name)}" for each in result.agents)
     parts.append(f"<h2>Digests</h2><pre>{escape(digests)}</pre><p>Played by sorry-env {version('sorry-env')}.</p>")
     head = f'<meta charset="utf-8"><title>Sorry! arena</title><style>{_STYLE}</style>'
     write_atomically(as_path(path), f'<!doctype html>\n<html lang="en">{head}\n{"".join(parts)}</html>\n')
 
 
-def _inlined(kind: str, content: bytes) -> str:
-    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+def new_axes(width: float = 7, height: float = 4) -> "Axes":
+    from matplotlib.figure import Figure
+
+    axes = Figure((width, height), layout="constrained").subplots()
+    axes.spines[["top", "right"]].set_visible(False)
+    return axes
 
 
-def _row(tag: str, cells: list[str]) -> str:
-    return f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in cells)}</tr>"
+def png_of(axes: "Axes") -> bytes:
+    picture, figure = io.BytesIO(), axes.get_figure(root=True)
+    assert figure
+    figure.savefig(picture, format="png", dpi=120)
+    return picture.getvalue()
+
+
+def label_of(name: str) -> str:
+    """Short, never read as a formula, and never left out of a legend, as one that begins with "_" would be."""
+    name = printable(name)
+    name = name if len(name) <= 32 else f"...{name.removesuffix('.safetensors')[-29:]}"
+    return "\N{ZERO WIDTH SPACE}" * name.startswith("_") + name.replace("$", r"\$")
+
+
+def _cut(estimates: Sequence[Sequence[float]]) -> Array:
+    """With the open ends of intervals a little beyond all else."""
+    figures = np.array(estimates)
+    finite = figures[np.isfinite(figures)]
+    beyond = 0.1 * np.ptp(finite) + 10
+    return figures.clip(finite.min() - beyond, finite.max() + beyond)
+
+
+def _ticks(result: Result, order: Array) -> tuple[range, list[str]]:
+    """In a large field only some are named."""
+    places = range(0, len(order), -(-len(order) // _MAX_NAMES))
+    return places, [label_of(result.names[order[place]]) for place in places]
+
+
+def ratings_plot(result: Result) -> bytes:
+    value, low, high = _cut(result.ratings).T
+    order = np.argsort(value)
+    axes = new_axes(height=1.2 + 0.3 * min(len(order), _MAX_NAMES))
+    ends = np.array(result.ratings)[order, 1:]
+    for end, edge, marker in ((ends[:, 0], low, "<"), (ends[:, 1], high, ">")):
+        axes.plot(edge[order][np.isinf(end)], np.flatnonzero(np.isinf(end)), marker, color=_INK)
+    axes.hlines(range(len(order)), low[order], high[order], color=_INK, linewidth=2)
+    axes.plot(value[order], range(len(order)), "o", color=_INK)
+    axes.set_yticks(*_ticks(result, order))
+    axes.set(xlabel="rating (Elo scale, mean 0) with 95% interval", ylim=(-0.6, len(order) - 0.4))
+    axes.grid(axis="x", alpha=0.3)
+    return png_of(axes)
+
+
+def head_to_head_plot(result: Result) -> bytes:
+    order = np.argsort([-rating.value for rating in result.ratings])
+    shares, count = result.head_to_head[np.ix_(order, order)], len(order)
+    axes = new_axes(3.2 + 0.5 * min(count, 24), 2.4 + 0.45 * min(count, 24))
+    axes.imshow(shares, cmap="RdBu", vmin=0, vmax=1)
+    axes.set_xticks(*_ticks(result, order), rotation=40, ha="right")
+    axes.set_yticks(*_ticks(result, order))
+    for row, column in np.argwhere(~np.isnan(shares)) if count <= 24 else ():
+        share = shares[row, column]
+        color = "white" if abs(share - 0.5) > 0.3 else "black"
+        axes.text(column, row, f"{100 * share:.0f}", ha="center", va="center", color=color)
+    return png_of(axes)
+
+
+def checkpoints_by_run(result: Result) -> dict[str, list[int]]:
+    """By run, the agents that are its checkpoints, oldest first. Nets of different runs are not one curve."""
+    runs = defaultdict[str, list[int]](list)
+    for agent, (name, steps) in enumerate(zip(result.names, result.training_steps, strict=True)):
+        if steps and (run := RunFolder.of_step(Path(name))):
+            runs[str(run.path if run.path.name else Path(name).parent)].append(agent)
+    ages = result.training_steps
+    return {run: sorted(agents, key=lambda agent: ages[agent] or 0) for run, agents in runs.items() if len(agents) > 1}
+
+
+def training_plot(result: Result) -> bytes | None:
+    """A curve for each run, and a level for each other agent. None unless several checkpoints of a run played."""
+    from matplotlib.ticker import EngFormatter
+
+    if not (runs := checkpoints_by_run(result)):
+        return None
+    axes, estimates = new_axes(), _cut(result.ratings)
+    for run, agents in runs.items():
+        steps, (value, low, high) = np.array(result.training_steps)[agents].astype(float), estimates[agents].T
+        (curve,) = axes.plot(steps, value, "o-", label=label_of(run))
+        axes.fill_between(steps, low, high, color=curve.get_color(), alpha=0.15, linewidth=0)
+    for agent in sorted(set(range(len(estimates))).difference(*runs.values())):
+        name, rating = label_of(result.names[agent]), estimates[agent, 0]
+        axes.axhline(rating, color="grey", linestyle=":")
+        axes.annotate(name, (1, rating), xycoords=("axes fraction", "data"), ha="right", va="bottom")
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.set(xlabel="training steps", ylabel="rating (Elo scale)")
+    axes.legend(frameon=False)
+    return png_of(axes)

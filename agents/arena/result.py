@@ -1,24 +1,29 @@
-"""What a match or a tournament found."""
+"""What a match or a tournament found, and the tables in which a terminal or a notebook shows it."""
 
+import base64
 import dataclasses
 import functools
-import json
 import math
 from collections import Counter, defaultdict
+from html import escape
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from sorry_env.internal import printable
 from sorry_env.lowlevel import Array
 
-from . import first_release, ratings, report
+from . import first_release, stats
 from .entrants import Entrant
-from .outcomes import FORFEITS, Outcomes, replay_of
+from .outcomes import FORFEITS, WITHDRAWN, Outcomes, replay_of
 from .plan import Plan, Seating
 from .standing import Estimate, Failure, Standing
 from .stats import SequentialTest, Sums, by_agent, win_rates
+
+_PLACES = ("1st", "2nd", "3rd", "4th")
+_GUESSABLE_SEED = 2**40
 
 
 class Result:
@@ -63,10 +68,9 @@ class Result:
         self._beats = Sums(lineups, slots**2, plan.sampled)
         self._wins = np.zeros((agents, plan.rules.players, sides))  # by agent, beginner and side
         self._scores, self._forfeited_seats, self._decisions, self._seconds = np.zeros((4, agents))
-        faults = {agent: entrant.fault for agent, entrant in enumerate(entrants) if entrant.fault}
-        self._first_failures = {agent: Failure("start", str(each), each.traceback) for agent, each in faults.items()}
-        self._failures = defaultdict(Counter, {agent: Counter(["start"]) for agent in faults})
-        self._withdrawn = set(faults)
+        self._first_failures = {agent: each.failure for agent, each in enumerate(entrants) if each.failure}
+        self._failures = defaultdict(Counter, {agent: Counter(["start"]) for agent in self._first_failures})
+        self._withdrawn = set(self._first_failures)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -120,7 +124,8 @@ class Result:
             if each.row < games and each.agent not in self._first_failures:
                 replay = replay_of(self.rules, seating, outcomes, each.row, each.actions, self.names)
                 game = int(seating.numbers[each.row])
-                self._first_failures[each.agent] = Failure(each.kind, each.message, each.traceback, game, replay)
+                failure = Failure(each.kind, each.message, each.traceback, game, replay, each.summary)
+                self._first_failures[each.agent] = failure
 
     @property
     def agents(self) -> list[Standing]:
@@ -132,7 +137,7 @@ class Result:
         adjusted = win_rates(self._adjusted, members, in_deal, agents, whole=False) if self.referee else None
         seats = by_agent(members, self._raw.deals[:, None] * in_deal, agents)
         return [
-            self._standing(agent, int(seats[agent]), raw[agent], Estimate(*adjusted[agent]) if adjusted else None)
+            self._standing(agent, int(seats[agent]), raw[agent], adjusted[agent] if adjusted else None)
             for agent in range(agents)
         ]
 
@@ -148,7 +153,7 @@ class Result:
         Their mean is 0, leaving out withdrawn agents and those that won or lost every game, unless fewer than two
         would remain. An interval has an infinite end where the games set no limit.
         """
-        found = ratings.estimate(self._beats, self._plan.members, len(self.names), self.rules.sides, self._withdrawn)
+        found = stats.ratings(self._beats, self._plan.members, len(self.names), self.rules.sides, self._withdrawn)
         return [Estimate(*row) for row in found.tolist()]
 
     @property
@@ -158,7 +163,7 @@ class Result:
         Wins count seat for seat, so 0.5 means equal strength. It is NaN on the diagonal, and without such games.
         """
         members, agents = self._plan.members, len(self.names)
-        beats = self._figures.beats if self._figures else ratings.beats_of(self._beats, members, agents)
+        beats = self._figures.beats if self._figures else stats.beats_of(self._beats, members, agents)
         return np.divide(beats, beats + beats.T, out=np.full_like(beats, np.nan), where=beats + beats.T > 0)
 
     def to_dict(self) -> dict[str, Any]:
@@ -191,15 +196,15 @@ class Result:
         return ["+".join(name for name, own in seats if own == side) for side in range(self.rules.sides)]
 
     def __str__(self) -> str:
-        return report.as_text(self)
+        return _as_text(self)
 
     def __repr__(self) -> str:
         return f"<Result of {self.games:,} games of {self.rules} between {len(self.names)} agents>"
 
     def _repr_html_(self) -> str:
-        return report.as_html(self)
+        return as_html(self)
 
-    def _standing(self, agent: int, seats: int, raw: tuple[float, float, float], adjusted: Estimate | None) -> Standing:
+    def _standing(self, agent: int, seats: int, raw: Estimate, adjusted: Estimate | None) -> Standing:
         sides, wins = self.rules.sides, self._wins[agent]
         each = max(seats / sides, 1)  # Every side, and every place in the order, is held equally often.
         places = (np.arange(sides) - np.array(self.rules.side_of_seat)[:, None]) % sides
@@ -226,10 +231,123 @@ def _finite(number: float) -> float | None:
 
 
 def _as_dict(standing: Standing, rating: Estimate) -> dict[str, Any]:
-    failure = standing.first_failure
     return vars(standing) | {
         "adjusted": standing.adjusted and standing.adjusted._asdict(),
-        "first_failure": failure
-        and vars(failure) | {"replay": failure.replay and json.loads(failure.replay.to_json())},
+        "first_failure": standing.first_failure and standing.first_failure.to_dict(),
         "rating": {name: _finite(value) for name, value in rating._asdict().items()},
     }
+
+
+# As tables
+
+
+def _percent(value: float, low: float, high: float) -> str:
+    return f"{value:.1%} ({100 * low:.1f}-{100 * high:.1f})"
+
+
+def _rating(value: float, low: float, high: float) -> str:
+    if math.isinf(low) or math.isinf(high):
+        limit = f"{low:+z.0f} or more" if low > -math.inf else f"{high:+z.0f} or less" if high < math.inf else "unknown"
+        return f"{value:+z.0f} ({limit})"
+    return f"{value:+z.0f} ({low:+z.0f} to {high:+z.0f})"
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds * 1e6:.1f} us" if seconds < 1e-3 else f"{seconds * 1e3:.1f} ms"
+
+
+def title(result: Result) -> str:
+    return f"{result.rules}: {result.games:,} games, par {result.par:.1%}"
+
+
+def tables(result: Result) -> list[list[list[str]]]:
+    """The verdict, the details and any failures, each beginning with its headings. A large field is ranked."""
+    kinds, sides = FORFEITS[1:WITHDRAWN], result.side_names
+    verdict = [["agent", "win rate (95%)", *["luck taken out"] * bool(result.referee), "rating (95%)"]]
+    by_seat = [["agent", *(f"as {side}" for side in sides), "score", "per choice"]]
+    by_order = [["agent", *(f"moving {place}" for place in _PLACES[: len(sides)])]]
+    failures = [["failures", *kinds, "withdrawn"]]
+    rows = list(zip(result.agents, result.ratings, strict=True))
+    for agent, rating in sorted(rows, key=lambda row: -row[1].value) if len(rows) > 10 else rows:
+        name = printable(agent.name) + (" (sampling)" if agent.deterministic is False else "")
+        adjusted = [_percent(*agent.adjusted)] if agent.adjusted else []
+        verdict.append([name, _percent(agent.win_rate, agent.low, agent.high), *adjusted, _rating(*rating)])
+        rates = [f"{rate:.1%}" for rate in agent.by_seat.values()]
+        by_seat.append([name, *rates, f"{agent.mean_score:.2f}", _duration(agent.seconds_per_decision)])
+        if agent.by_turn_order:
+            by_order.append([name, *(f"{rate:.1%}" for rate in agent.by_turn_order)])
+        if agent.failures:
+            counts = [f"{agent.failures.get(kind, 0):,}" for kind in kinds]
+            failures.append([name, *counts, "yes" if agent.withdrawn else "no"])
+    return [table for table in (verdict, by_seat, by_order, failures) if len(table) > 1]
+
+
+def notes(result: Result) -> list[str]:
+    """What follows the tables, with each entrant's first failure last."""
+    failures = [
+        printable(f"\nThe first failure of {printable(result.names[agent])} is: {failure}", lines=True)
+        for agent, failure in sorted(result._first_failures.items())
+    ]
+    return _remarks(result) + failures
+
+
+def _remarks(result: Result) -> list[str]:
+    plan = result._plan
+    sample = f" of {len(plan.members):,} sampled line-ups" if plan.sampled else ""
+    lines = [
+        f"Win rates are per seat held, over {result.blocks:,} blocks{sample} with seed {result.seed}.",
+        f"A game took {result.mean_turns:.0f} turns on average, and {result.truncated:,} were truncated.",
+    ]
+    if result.referee:
+        lines.append(f"Luck was measured by the value net {printable(result.referee)}.")
+    if result.blocks % len(plan.members) and not plan.sampled:
+        lines.append("The line-ups have not played equally often: compare the ratings, not the win rates.")
+    if result.forfeited:
+        lines.append(f"{result.forfeited:,} games were forfeited; in each, the other sides share the win.")
+        lines += ["Such shares flatter the win rates of those who got them; the ratings allow for that."]
+    if any(result._isolated) and result.seed < _GUESSABLE_SEED:
+        lines.append("An entrant could guess so small a seed, and so the cards. For a contest, have one drawn.")
+    if result.logs:
+        lines.append(printable(f"The entrants' output, and a replay of each first failure, are in {result.logs}"))
+    if test := result.test:
+        one, other = map(printable, result.names)
+        verdicts = {
+            "better": f"{one} is better than {other}",
+            "not better": f"{one} is not {100 * test.margin:g} points above par against {other}",
+            "undecided": "undecided; allow more games",
+        }
+        lines.append(f"Sequential test: {verdicts[test.verdict]}. The intervals do not allow for stopping early.")
+    return lines
+
+
+def _as_text(result: Result) -> str:
+    parts = [title(result)]
+    for table in tables(result):
+        first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
+        lines = ["   ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in table]
+        parts.append("\n".join([lines[0], "-" * len(lines[0]), *lines[1:]]))
+    return "\n\n".join([*parts, "\n".join(notes(result))])
+
+
+def as_html(result: Result, heading: str = "h4") -> str:
+    parts = [f"<{heading}>{escape(title(result))}</{heading}>"]
+    for headings, *rows in tables(result):
+        cells = [_row("th", headings), *(_row("td", row) for row in rows)]
+        parts.append(f"<table>{''.join(cells)}</table><br>")
+    parts.append(f"<p>{escape(' '.join(_remarks(result)))}</p>")
+    for agent, failure in sorted(result._first_failures.items()):
+        link = ""
+        if failure.replay:
+            source = inlined("application/json", failure.replay.to_json().encode())
+            link = f' (<a download="failure-{agent + 1}.json" href="{source}">replay</a>)'
+        parts.append(f"<p>The first failure of <b>{escape(printable(result.names[agent]))}</b>{link}:</p>")
+        parts.append(f"<pre>{escape(printable(str(failure), lines=True))}</pre>")
+    return "".join(parts)
+
+
+def inlined(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def _row(tag: str, cells: list[str]) -> str:
+    return f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in cells)}</tr>"

@@ -1,5 +1,6 @@
 """One agent's figures in a result."""
 
+import json
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -29,11 +30,19 @@ class Failure:
     traceback: str
     game: int | None = None
     replay: Replay | None = None
+    # The message without what the traceback repeats. None if an earlier release stored the failure.
+    summary: str | None = field(default=None, repr=False, compare=False)
 
     def __str__(self) -> str:
         where = "" if self.game is None else f" in game {self.game:,}"
-        message = self.message.partition("\n  at ")[0] if self.traceback else self.message
-        return f"{self.kind}{where}: {message}\n{self.traceback}".rstrip()
+        summary = self.summary
+        if summary is None and self.traceback:
+            summary = self.message.partition("\n  at ")[0]
+        return f"{self.kind}{where}: {summary or self.message}\n{self.traceback}".rstrip()
+
+    def to_dict(self) -> dict[str, Any]:
+        plain = {name: getattr(self, name) for name in ("kind", "message", "traceback", "game")}
+        return plain | {"replay": self.replay and json.loads(self.replay.to_json())}
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,23 @@
-"""Win rates and the sequential test. They keep sums only, so memory does not grow with the number of games."""
+"""Win rates, ratings and the sequential test. They keep sums only, so memory does not grow with the games."""
 
 import math
 import numbers
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import stdtrit
+from scipy.special import expit, stdtrit
 
 from sorry_env import SorryError
 from sorry_env.lowlevel import Array
 
-UNSEEN_GAMES = 2  # independent ones, whose variance is added to what was measured
+from .standing import Estimate
+
+_UNSEEN_GAMES = 2  # independent ones, whose variance is added to what was measured
 _Z = 1.959964
+ELO = 400 / math.log(10)
+_PRIOR_WINS = 0.1  # They keep an agent that never won at a finite rating.
 
 
 class Sums:
@@ -60,9 +65,10 @@ def by_agent(members: Array, values: Array, agents: int) -> Array:
     return np.bincount(members.ravel(), np.broadcast_to(values, members.shape).ravel(), agents)
 
 
-def win_rates(
-    wins: Sums, members: Array, seats_in_deal: Array, agents: int, whole: bool = True
-) -> list[tuple[float, float, float]]:
+# Win rates
+
+
+def win_rates(wins: Sums, members: Array, seats_in_deal: Array, agents: int, whole: bool = True) -> list[Estimate]:
     """By agent, its wins per seat held and their 95% interval. The figures in `wins` are the slots' wins.
 
     Wins with luck taken out are not `whole`: every deal shows their spread, so none is added for unseen games.
@@ -76,7 +82,7 @@ def win_rates(
     else:
         variances = by_agent(members, np.einsum("lss->ls", wins.covariances()), agents)
     columns = np.stack([rates, seats, variances, freedom], axis=1).tolist()
-    return [(row[0], *_interval(row[0], row[1], row[2], row[3], UNSEEN_GAMES * whole)) for row in columns]
+    return [Estimate(row[0], *_interval(row[0], row[1], row[2], row[3], _UNSEEN_GAMES * whole)) for row in columns]
 
 
 def _interval(rate: float, seats: float, variance: float, freedom: float, unseen: int) -> tuple[float, float]:
@@ -104,13 +110,104 @@ def wilson(rate: float, samples: float) -> tuple[float, float]:
     return max((middle - margin) / scale, 0.0), min((middle + margin) / scale, 1.0)
 
 
-def mean_interval(values: list[float]) -> tuple[float, float, float]:
-    """Student's 95% interval for the mean of a few independent figures."""
-    mean = float(np.mean(values))
-    if len(values) < 2:
-        return mean, -math.inf, math.inf
-    margin = float(stdtrit(len(values) - 1, 0.975) * np.std(values, ddof=1)) / math.sqrt(len(values))
-    return mean, mean - margin, mean + margin
+# Ratings
+
+
+def beats_of(sums: Sums, members: Array, agents: int) -> Array:
+    """[a, b] counts a's wins over b. The figures in `sums` are the same for each pair of slots."""
+    return _joined(sums.totals.reshape(*members.shape, -1), members, agents) * (1 - np.eye(agents))
+
+
+def ratings(sums: Sums, members: Array, agents: int, sides: int, withdrawn: Collection[int] = ()) -> Array:
+    """A row for each agent: its Elo rating, and its 95% interval's ends, which are infinite where the games set none.
+
+    A game's winner counts as beating each other side, which under Luce's model of choice gives each pair the odds of a
+    two-player game. Those counts are not independent, so the intervals come from the spread that was measured, carried
+    through the fit (the sandwich estimator).
+    """
+    if agents == 1:
+        return np.zeros((1, 3))
+    beats = beats_of(sums, members, agents)
+    strengths, linked = fit(beats, _PRIOR_WINS / (agents - 1)), _linked(beats)
+    values = strengths if sums.sampled or agents == 2 else fit(beats, _PRIOR_WINS)
+    # The mean is of those that have a finite rating by their own play, or it would be as arbitrary as the others'.
+    anchored = linked & ~np.isin(np.arange(agents), list(withdrawn))
+    anchored = anchored if anchored.sum() > 1 else linked if linked.sum() > 1 else np.ones(agents, np.bool_)
+    strengths, values = strengths - strengths[anchored].mean(), values - values[anchored].mean()
+    low, high = np.full(agents, -np.inf), np.full(agents, np.inf)
+    if linked.sum() > 1:
+        margins = _margins(sums, members, beats, strengths, linked, anchored)
+        low[linked], high[linked] = strengths[linked] - margins, strengths[linked] + margins
+    for agent in np.flatnonzero(~linked) if linked.sum() > 1 else range(agents * (agents == 2)):
+        others, scale = (linked, 1.0) if agents > 2 else (np.arange(2) != agent, 0.5)
+        opponents = strengths[others] * (agents > 2)
+        if (wins := beats[agent, others]).any():
+            low[agent] = scale * _least_strength(wins, opponents, sides)
+        elif (losses := beats[others, agent]).any():
+            high[agent] = -scale * _least_strength(losses, -opponents, sides)
+    return ELO * np.stack([values, np.minimum(low, values), np.maximum(high, values)], axis=1)
+
+
+def fit(beats: Array, prior_wins: float) -> Array:
+    import choix  # It loads much of scipy, and most matches never ask for ratings.
+
+    return choix.ilsr_pairwise_dense((beats + prior_wins) * (1 - np.eye(len(beats))), max_iter=10_000, tol=1e-5)
+
+
+def _linked(beats: Array) -> Array:
+    """The largest group in which a chain of wins leads from each to each. Only its differences are finite."""
+    from scipy.sparse.csgraph import connected_components
+
+    groups = connected_components(beats > 0, connection="strong")[1]
+    return groups == np.bincount(groups).argmax()
+
+
+def _margins(sums: Sums, members: Array, beats: Array, strengths: Array, linked: Array, anchored: Array) -> Array:
+    """Half of each linked agent's interval."""
+    agents, slots, inside = len(beats), members.shape[1], np.ix_(linked, linked)
+    expected = expit(strengths[:, None] - strengths) * np.outer(linked, linked) * (1 - np.eye(agents))
+    weights = ((beats + beats.T) * expected * expected.T)[inside]
+    information = np.diag(weights.sum(axis=1)) - weights
+    # A win of a over b pulls a up and b down, by as much as it was unexpected.
+    surprises, own = expected.T[members[:, :, None], members[:, None]], np.eye(slots)
+    pulls = (surprises[:, None] * (own[:, :, None] - own[:, None])).reshape(len(members), slots, -1)
+    if sums.sampled:
+        totals = pulls @ sums.totals[:, :, None]
+        samples = np.count_nonzero(sums.deals) * (slots - 1)
+        if samples < len(information):
+            return np.full(len(information), np.inf)
+        spreads = totals @ totals.transpose(0, 2, 1) * samples / (samples - len(information) + 1)
+    else:
+        spreads = pulls @ sums.covariances() @ pulls.transpose(0, 2, 1)
+    response = np.linalg.inv(information + 1 / len(information))
+    response -= response[anchored[linked]].mean(axis=0)
+    measured = np.sum(response @ _joined(spreads, members, agents)[inside] * response, axis=1)
+    independent = np.sum(response @ information * response, axis=1)  # if each win over another were a game
+    counts, freedom = (beats + beats.T)[inside].sum(axis=1), sums.freedom(members, agents)[linked]
+    # If all samples went alike, that does not prove that the next would: each counts as a single game.
+    alike = measured <= 1e-9 * independent
+    variances = np.where(alike, independent * counts / np.maximum(freedom + 1, 1), measured)
+    if not sums.sampled:  # The fewer its wins or its losses, the less the deals show of their spread.
+        rarer = np.minimum(beats[inside].sum(axis=0), beats[inside].sum(axis=1))
+        variances += independent * _UNSEEN_GAMES * (slots - 1) / (2 * np.maximum(rarer, 1))
+    return np.where(freedom < 1, np.inf, stdtrit(np.maximum(freedom, 1), 0.975) * np.sqrt(variances))
+
+
+def _least_strength(wins: Array, opponents: Array, sides: int) -> float:
+    """That at which so many wins without a loss would just be plausible."""
+    from scipy.optimize import brentq
+
+    share = wilson(1, wins.sum() / (sides - 1))[0]
+    return brentq(lambda strength: wins @ expit(strength - opponents) / wins.sum() - share, -100, 100)
+
+
+def _joined(squares: Array, members: Array, agents: int) -> Array:
+    """The line-ups' matrices over slots, added into one over agents."""
+    cells = members[:, :, None] * agents + members[:, None]
+    return np.bincount(cells.ravel(), squares.ravel(), agents**2).reshape(agents, agents)
+
+
+# Stopping early
 
 
 @dataclass

@@ -16,7 +16,7 @@ from rich.text import Text
 from sorry_env import Rules, RulesError, SorryError, accuracy
 from sorry_env.internal import GAMES, as_count, as_fraction, as_path, read_text, read_typed_rules, read_value, shown
 
-from ..arena import Result, report
+from ..arena.result import Result, notes, tables, title
 from ..spec import parse
 
 _Value = TypeVar("_Value")
@@ -151,7 +151,7 @@ def print_table(headings: list[str], rows: list[list[str]], numbers: bool = True
 
 
 def print_result(result: Result) -> None:
-    print(report.title(result), end="\n\n")
-    for headings, *rows in report.tables(result):
+    print(title(result), end="\n\n")
+    for headings, *rows in tables(result):
         print_table(headings, rows)
-    print(*report.notes(result), sep="\n")
+    print(*notes(result), sep="\n")

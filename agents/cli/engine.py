@@ -13,8 +13,8 @@ import argparse
 
 from sorry_env import SorryError
 
-from ..players.protocol import line_of
-from ..players.protocol_server import MAX_REQUEST_BYTES, Server
+from ..players.program import line_of
+from ..players.protocol_server import MAX_REQUEST_BYTES, ProtocolServer
 from ..runtime.child import take_standard_streams
 
 
@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     requests, replies = take_standard_streams()
-    server = Server(args.agent, deterministic=not args.sample)
+    server = ProtocolServer(args.agent, deterministic=not args.sample)
     while line := requests.readline(MAX_REQUEST_BYTES + 1):
         if len(line) > MAX_REQUEST_BYTES:
             raise SorryError(f"a request is longer than the limit of {MAX_REQUEST_BYTES:,} bytes")

@@ -14,7 +14,7 @@ from sorry_env import Replay
 from sorry_env.internal import as_int, check_writable, write_atomically
 
 from ..coach import Coach, Review, review
-from ..coach.findings import WORST
+from ..coach.review import WORST
 from . import common
 
 _WIDTH = 60

@@ -1,7 +1,6 @@
 """Hints during a game, and a review after it."""
 
-from .findings import Review
 from .judges import Coach, Hint
-from .review import review
+from .review import Review, review
 
 __all__ = ["Coach", "Hint", "Review", "review"]

@@ -4,8 +4,8 @@ from matplotlib.ticker import PercentFormatter
 
 from sorry_env.drawing.pen import INK, PAINT
 
-from ..arena.plots import label_of, new_axes, png_of
-from .findings import WORST, Review
+from ..arena.report import label_of, new_axes, png_of
+from .review import WORST, Review
 
 _STROKES = {"red": "-", "blue": "--", "yellow": "-.", "green": ":"}
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sorry_env import Agent, AgentError, Game, Rules
+from sorry_env import AgentError, Game, Rules
 from sorry_env.internal import (
     NO_ROW,
     Episodes,
@@ -41,6 +41,11 @@ def rows_of(choices: Choices, rows: Array | slice) -> Choices:
 def episodes_keyword(episodes: Episodes | None) -> dict[str, Any]:
     """The keywords with which a wrapper hands `episodes` on: an agent without memory may not take them."""
     return {} if episodes is None else {"episodes": episodes}
+
+
+def is_built_in(agent: object) -> bool:
+    """Whether its very class is one of this package's. A user's subclass is not, since it may do anything."""
+    return type(agent).__module__.startswith("sorry_agents.")
 
 
 class BaseAgent:
@@ -224,9 +229,9 @@ _PASSED_ON = ("deterministic", "digest", "notes")
 class Wrapper(BaseAgent):
     """Passes all on to `inner`, which needs no more than an `act`."""
 
-    def __init__(self, inner: Agent, rules: Rules, name: str | None = None, seed: int | None = 0) -> None:
+    def __init__(self, inner: Any, rules: Rules, name: str | None = None, seed: int | None = 0) -> None:
         super().__init__(rules, name or name_of(inner), seed)
-        self.inner: Any = inner
+        self.inner = inner
         self.has_memory = has_memory(inner)
         vars(self).update({each: getattr(inner, each) for each in _PASSED_ON if hasattr(inner, each)})
 

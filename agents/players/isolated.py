@@ -18,7 +18,7 @@ from sorry_env.lowlevel import Array
 
 from ..runtime import child
 from ..runtime.child import Process
-from .base import Wrapper
+from .base import Wrapper, is_built_in
 from .bots import BotAgent
 from .program import Connection, ProgramConnection
 from .search import Expectimax, Rollouts
@@ -49,9 +49,9 @@ def _fingerprint(agent: object) -> str | None:
     elif not parts and isinstance(agent, Wrapper):
         return _fingerprint(agent.inner)
     elif not parts and agent is not None:
-        kind = type(agent._new_bot() if isinstance(agent, BotAgent) else agent)
+        chooser = agent._new_bot() if isinstance(agent, BotAgent) else agent
         with contextlib.suppress(OSError, TypeError, SyntaxError):  # Code that was typed in has no source.
-            parts = [kind.__name__ if kind.__module__.startswith("sorry_agents.") else inspect.getsource(kind)]
+            parts = [type(chooser).__name__ if is_built_in(chooser) else inspect.getsource(type(chooser))]
         return hashlib.sha256(parts[0].encode()).hexdigest() if parts else None
     return hashlib.sha256(" ".join(parts).encode()).hexdigest() if len(parts) > 1 else next(iter(parts), None)
 
@@ -73,10 +73,9 @@ class Isolated:
 
     def start(self) -> Connection:
         """It is ready after its handshake."""
-        folder = self.folder if os.path.isdir(self.folder) else None
         if isinstance(self.source, tuple):
-            return ProgramConnection(Process(self.source, folder), self.rules, self.time_limit)
-        return _PythonConnection(Process(_HOST, folder), self)
+            return ProgramConnection(Process(self.source, self.folder), self.rules, self.time_limit)
+        return _PythonConnection(Process(_HOST, self.folder), self)
 
 
 class _PythonConnection(Connection):
@@ -116,5 +115,6 @@ class _PythonConnection(Connection):
             reply = self.process.ask(b"", _COMPILE_SECONDS if reply["compiling"] else seconds)
         if "error" in reply:
             kind = reply.get("kind") if reply.get("kind") in ("exit", "illegal") else "crash"
-            raise self._refusal(str(kind), str(reply["error"]), str(reply.get("traceback", "")))
+            texts = (str(reply.get(name, "")) for name in ("error", "traceback", "summary"))
+            raise self._refusal(str(kind), *texts)
         return reply

@@ -19,10 +19,9 @@ from ..runtime.child import take_standard_streams
 from .base import Wrapper
 from .bots import BotAgent
 from .isolated import Isolated, details_of
-from .program import Program
-from .protocol import RelayedEpisode, line_of
+from .program import Program, RelayedEpisode, line_of
 
-_MAX_TEXT = 6000
+_MAX_TEXT, _MAX_SUMMARY = 6000, 2000  # so that a reply stays within its limit
 
 
 class _Compiling(event.Listener):  # type: ignore[misc]
@@ -98,9 +97,12 @@ def main() -> None:
     except BaseException as error:
         illegal = isinstance(error, IllegalActionError) or _is_from_illegal_move(error)
         kind = "exit" if isinstance(error, SystemExit) else "illegal" if illegal else "crash"
-        trace = "" if illegal else _users_traceback(error)
+        cause = _first_cause(error)
+        trace = "" if illegal else _users_traceback(cause)
         print(trace or error, file=sys.stderr)
-        send({"kind": kind, "error": _sendable(explained(error)[:_MAX_TEXT]), "traceback": _sendable(trace)})
+        summary = f"{type(cause).__name__}: {cause}"[:_MAX_SUMMARY] if trace else ""
+        texts = {"error": explained(error), "traceback": trace, "summary": summary}
+        send({"kind": kind} | {name: _sendable(text) for name, text in texts.items()})
 
 
 def _is_from_illegal_move(error: BaseException | None) -> bool:
@@ -108,10 +110,15 @@ def _is_from_illegal_move(error: BaseException | None) -> bool:
     return error is not None and (isinstance(error, IllegalMoveError) or _is_from_illegal_move(error.__cause__))
 
 
+def _first_cause(error: BaseException) -> BaseException:
+    """What lies behind the errors of ours that only passed it on."""
+    while isinstance(error, SorryError) and error.__cause__:
+        error = error.__cause__
+    return error
+
+
 def _users_traceback(error: BaseException) -> str:
     """From the first frame that is not ours."""
-    while type(error).__module__.startswith("sorry_") and error.__cause__:
-        error = error.__cause__
     frames = error.__traceback__
     while frames and str(frames.tb_frame.f_globals.get("__name__")).startswith(("sorry_env.", "sorry_agents.")):
         frames = frames.tb_next
@@ -121,4 +128,4 @@ def _users_traceback(error: BaseException) -> str:
 
 
 def _sendable(text: str) -> str:
-    return text.encode(errors="backslashreplace").decode()
+    return text[:_MAX_TEXT].encode(errors="backslashreplace").decode()

@@ -1,5 +1,7 @@
-"""An outside program as an agent: "cmd:PROGRAM ARGS"."""
+"""An outside program as an agent, "cmd:PROGRAM ARGS", and the messages that it gets: a JSON object in each line."""
 
+import dataclasses
+import functools
 import hashlib
 import os
 import shlex
@@ -9,18 +11,72 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from sorry_env import AgentError, Move, Rules
-from sorry_env.internal import Episodes, View, choices_in, shown
+from sorry_env.internal import Episode, Episodes, Event, View, choices_in, shown
 from sorry_env.lowlevel import Array
 
 from ..compiled.choices import Choices
 from ..errors import Fault
 from ..runtime.child import START_SECONDS, Process
-from . import protocol
 from .base import BaseAgent
 from .bots import rebuilt_choice
 
+FORMAT, VERSION = "sorry-engine", 1
+_VIEW = ("seat", "color", "pawns", "hand", "hands", "hand_sizes", "known", "table", "turns")
+_MOVE = ("action", "kind", "card", "legs", "bumped", "target", "answer", "text")
 _FIRST_CHOICE_SECONDS = 1.0  # beyond the limit, for what a program loads only when it is needed
+_SEED_BITS = 53  # JavaScript's numbers hold no more.
+
+
+def line_of(message: dict[str, Any]) -> bytes:
+    return msgspec.json.encode(message) + b"\n"
+
+
+def _choose_message(
+    number: int, game: int, new: bool, seed: int, view: View, moves: Sequence[Move], events: Sequence[Event]
+) -> dict[str, Any]:
+    seen = {name: getattr(view, name) for name in _VIEW}
+    seen |= {"question": view.question and view.question._asdict(), "observation": view.observation.tolist()}
+    return {
+        "type": "choose", "id": number, "game": game, "new": new, "seed": seed >> 64 - _SEED_BITS, "view": seen,
+        "events": [_event(each) for each in events], "moves": [plain_move(move) for move in moves],
+    }  # fmt: skip
+
+
+def plain_move(move: Move) -> dict[str, Any]:
+    return {name: getattr(move, name) for name in _MOVE}
+
+
+def _event(event: Event) -> dict[str, Any]:
+    move = event.move and plain_move(event.move)
+    return {"color": event.color, "move": move, "outcome": event.outcome, "text": event.text}
+
+
+class _UnsentEvents:
+    """Hands out each event once for each seat, so that a message does not grow with the game."""
+
+    def __init__(self) -> None:
+        self._sent: dict[int, dict[int, int]] = {}  # by episode and seat
+
+    def take(self, episode_id: int, view: View) -> tuple[Event, ...]:
+        sent = self._sent.setdefault(episode_id, {})
+        before, sent[view.seat] = sent.get(view.seat, 0), len(view.history)
+        return view.history[before:]
+
+    def forget(self, episode_id: int) -> None:
+        self._sent.pop(episode_id, None)
+
+
+class RelayedEpisode(Episode):
+    """An episode of which only one view is known, and the events up to it."""
+
+    def __init__(self, view: View, moves: list[Move], history: list[Event]) -> None:
+        self._choice = dataclasses.replace(view, _history=functools.partial(tuple, tuple(history))), moves
+
+    def choice(self, seed: int) -> tuple[View, list[Move]]:
+        return self._choice
 
 
 def words_of(command: str) -> list[str]:
@@ -52,7 +108,7 @@ class Connection:
 
     def __init__(self, process: Process, time_limit: float | None) -> None:
         self.process, self._time_limit, self._asked = process, time_limit, 0
-        self._unsent = protocol.UnsentEvents()
+        self._unsent = _UnsentEvents()
 
     def handshake(self) -> dict[str, Any]:
         """Wait until it is ready. Returns what it tells of itself."""
@@ -68,9 +124,9 @@ class Connection:
         self._asked += 1
         return self._time_limit and self._time_limit + _FIRST_CHOICE_SECONDS * (self._asked == 1)
 
-    def _refusal(self, kind: str, message: str, traceback: str = "") -> Fault:
+    def _refusal(self, kind: str, message: str, traceback: str = "", summary: str = "") -> Fault:
         self.process.kill()
-        return Fault(kind, message, traceback)
+        return Fault(kind, message, traceback, summary)
 
 
 class ProgramConnection(Connection):
@@ -80,8 +136,9 @@ class ProgramConnection(Connection):
         self._games: dict[int, int] = {}  # Episodes' ids are too large for JavaScript.
 
     def handshake(self) -> dict[str, Any]:
-        reply = self._ask(protocol.hello(self._rules, self._time_limit), START_SECONDS)
-        if reply.get("version") != protocol.VERSION:
+        hello = {"type": "hello", "format": FORMAT, "version": VERSION}
+        reply = self._ask(hello | {"rules": self._rules.to_dict(), "time_limit": self._time_limit}, START_SECONDS)
+        if reply.get("version") != VERSION:
             raise self._refusal("start", f'it must answer hello with {{"version": 1}}, not {shown(reply)}')
         return {"has_memory": True, "takes_views": True}
 
@@ -98,7 +155,7 @@ class ProgramConnection(Connection):
         if episode_id not in self._games:
             self._games[episode_id] = self._begun = self._begun + 1
         limit, events = self._next_limit(), self._unsent.take(episode_id, view) if has_history else ()
-        message = protocol.choose(self._asked, self._games[episode_id], new, seed, view, moves, events)
+        message = _choose_message(self._asked, self._games[episode_id], new, seed, view, moves, events)
         reply = self._ask(message, limit)
         if reply.get("id") != self._asked:
             raise self._refusal("illegal", f'its reply must have "id": {self._asked}, unlike {shown(reply)}')
@@ -110,11 +167,11 @@ class ProgramConnection(Connection):
     def forget(self, episode_id: int) -> None:
         self._unsent.forget(episode_id)
         if game := self._games.pop(episode_id, None):
-            self._endings += protocol.line_of(protocol.end(game))  # It goes with the next request, and its time limit.
+            self._endings += line_of({"type": "end", "game": game})  # It goes with the next request, in its time.
 
     def _ask(self, message: dict[str, Any], seconds: float | None) -> dict[str, Any]:
         endings, self._endings = self._endings, b""
-        reply = self.process.ask(endings + protocol.line_of(message), seconds)
+        reply = self.process.ask(endings + line_of(message), seconds)
         if reply.get("error"):
             raise self._refusal("crash", str(reply["error"])[:2000])
         return reply
@@ -147,8 +204,7 @@ class Program(BaseAgent):
         """With the running program. Its `act` hands seeds on as they are."""
         if not (self._connection and self._connection.process.usable):
             try:
-                folder = self.folder if os.path.isdir(self.folder) else None
-                self._connection = ProgramConnection(Process(self.words, folder, echo=True), self.rules)
+                self._connection = ProgramConnection(Process(self.words, self.folder, echo=True), self.rules)
                 self._connection.handshake()
             except Fault as fault:
                 raise AgentError(f"cannot start {self.name}: {fault}") from None

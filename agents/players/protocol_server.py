@@ -11,7 +11,7 @@ from sorry_env.internal import Episodes, Event, as_choice, decode_text, explaine
 from ..loading import load_spec
 from ..spec import parse
 from .base import BaseAgent
-from .protocol import FORMAT, VERSION, RelayedEpisode, plain_move
+from .program import FORMAT, VERSION, RelayedEpisode, plain_move
 
 MAX_REQUEST_BYTES = 4_000_000
 _NO_GAME = -1
@@ -42,7 +42,7 @@ class _Request(msgspec.Struct):
     events: list[Event] = []
 
 
-class Server:
+class ProtocolServer:
     def __init__(self, name: str, deterministic: bool = True) -> None:
         self._spec, self._deterministic = parse(name), deterministic
         self._agent: BaseAgent | None = None

@@ -132,10 +132,13 @@ class _Child:
 
 
 class Process:
-    """It runs without a shell. With `echo` its standard error is ours; otherwise `output` has it."""
+    """It runs without a shell. With `echo` its standard error is ours; otherwise `output` has it.
+
+    It starts in `folder` if this machine has it, and otherwise in our own.
+    """
 
     def __init__(self, command: Sequence[str], folder: str | None = None, echo: bool = False) -> None:
-        self._child = _Child(command, folder, echo)
+        self._child = _Child(command, folder if folder and os.path.isdir(folder) else None, echo)
         self.close = weakref.finalize(self, self._child.close)
 
     @property

@@ -13,7 +13,7 @@ from sorry_env import Game, Replay, SorryError
 from sorry_env.internal import GAMES, Step, as_int, labels, shown
 from sorry_env.internal import story as story
 
-from ..coach.findings import WORST
+from ..coach.review import WORST
 from . import editor, scene, workers
 from .lobby import GameRequest, Lobby
 

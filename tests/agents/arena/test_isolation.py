@@ -19,12 +19,12 @@ import pytest
 
 from sorry_agents import arena, load
 from sorry_agents.cli import main
-from sorry_agents.players.protocol_server import Server
+from sorry_agents.players.protocol_server import ProtocolServer
 from sorry_agents.runtime import child
 from sorry_env import AgentError, CardRevenge, Classic, Game, Replay, SorryError, TimesTable
 
-from agents.arena.test_arena import GOLDEN, SMALL, figures, rows_of
-from support import entrants
+from agents.arena.common import SMALL, figures, rows_of
+from support import GOLDEN, entrants
 
 FILE = entrants.__file__
 HUNTER = f"cmd:node {shlex.quote(str(Path(FILE).parents[2] / 'examples' / 'hunter.js'))}"
@@ -34,8 +34,7 @@ needs_node = pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js"
 
 
 @pytest.fixture(autouse=True)
-def own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def own_temporary_folder(tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
 
 
@@ -144,6 +143,16 @@ def test_stopping_is_the_default_and_names_the_entrant():
     assert "about to \\x1b[2Jcrash" in Path("logs/001-mine.log").read_text()
 
 
+def test_a_failure_leaves_its_place_to_the_traceback_as_stored_ones_do():
+    result = arena.run([f"{FILE}:Crashes", "greedy"], SMALL, 8, on_failure="forfeit", max_failures=1)
+    failure = result.agents[0].first_failure
+    assert "\n  at " in failure.message
+    assert str(failure).splitlines()[1].startswith("Traceback")
+    stored = pickle.loads(pickle.dumps(failure))
+    del vars(stored)["summary"]
+    assert str(stored) == str(failure)
+
+
 def test_a_bot_plays_in_its_own_process_as_in_ours():
     rules = Classic(players=2, pawns=2, hand_size=3)
     here = arena.run([entrants.Remembers, "greedy"], rules, 8, csv="here.csv")
@@ -247,7 +256,7 @@ def test_the_example_beats_random():
 
 def test_the_engine_answers_golden_messages_positions_and_nonsense():
     hello, choose, end = (GOLDEN / "protocol.jsonl").read_bytes().splitlines()
-    server = Server("greedy")
+    server = ProtocolServer("greedy")
     assert "hello first" in server.answer(choose)["error"]
     assert server.answer(hello)["version"] == 1
     assert (server.answer(choose)["id"], server.answer(end)) == (1, None)

@@ -9,7 +9,7 @@ from sorry_env.internal import MAX_SEATS, has_hidden_cards, spread_seed
 from sorry_env.lowlevel import NOBODY, Array
 
 from ....arena.plan import Seating
-from ....arena.table import Table
+from ....arena.play import ArenaGames
 from ....compiled.self_play import ALTERNATIVE, PLAYED, Script, Settings
 from ....models.features import afterstates_of
 from ....models.nets import AfterstateNet, TacticalNet
@@ -172,7 +172,7 @@ class ReplyLearner(TDLearner):
             sides, owners = numbers % rules.sides, random.integers(1, len(agents), (len(numbers), rules.sides))
             owners[np.arange(len(numbers)), sides] = 0
             seeds = spread_seed(int(settings.seed), len(numbers), len(scripts))
-            table = Table(rules, Seating(seeds, np.full(len(numbers), NOBODY), owners, numbers), recording=True)
+            table = ArenaGames(rules, Seating(seeds, np.full(len(numbers), NOBODY), owners, numbers), recording=True)
             table.let_play(agents, range(len(agents)))
             scripts += map(Script, table.actions(), sides.tolist())
             own_moves += table.games["moves"].sum() / rules.sides
