@@ -29,10 +29,8 @@ from typing import TYPE_CHECKING
 
 from . import _moved
 from . import accuracy as accuracy
-from ._play.agents import Agent
-from ._play.choices import afterstates
-from .adapters.aec import SorryEnv
-from .adapters.parallel import SorryParallelEnv
+from ._play.agents import Agent, afterstates
+from .adapters.pettingzoo import SorryEnv, SorryParallelEnv
 from .batch import Batch
 from .errors import AgentError, IllegalActionError, PositionError, RulesError, SorryError
 from .game import Game

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._state import positions, saved
+from ._state import positions
 from ._state.buffers import action_buffer, odds_buffer, spread_seed, undealt_state
 from ._state.history import Origin, Past
 from ._util.inputs import MAX_GAMES, as_action, as_int, shown, tidy
@@ -158,7 +158,7 @@ class Game:
             PositionError: The text is damaged or of a newer format, or the game is impossible.
             RulesError: Its rules are not valid.
         """
-        rules, state, facts = saved.read(text)
+        rules, state, facts = positions.from_json(text)
         game = cls._from_record(rules, state)
         for seat, first, second, asked, missed in facts:
             game._facts[seat][first, second] = Fact(asked, missed)
@@ -193,7 +193,7 @@ class Game:
     def to_json(self) -> str:
         """All of the game as JSON, for `from_json`. The game that is read back goes on just as this one would."""
         facts = [(seat, *pair, *fact) for seat, own in enumerate(self._facts) for pair, fact in own.items()]
-        return saved.write(self.rules, self._state, facts)
+        return positions.to_json(self.rules, self._state, facts)
 
     def to_text(self) -> str:
         """The rules and the position on one line, for people and for `from_text`.

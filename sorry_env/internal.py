@@ -9,9 +9,8 @@ from typing import Any
 from ._jit import jit_inline, jit_math, source_hash, vectors
 from ._moved import old_modules
 from ._play import story
-from ._play.agents import AgentLike, as_agent, can_act, explained, name_of
-from ._play.choices import as_choices, check_row
-from ._play.episodes import Episode, Episodes, ask_about, choices_in, has_memory
+from ._play.agents import AgentLike, as_agent, as_choices, can_act, check_row, explained, name_of
+from ._play.episodes import Episode, Episodes, ask_about, choice_of, choices_in, has_memory
 from ._play.seated import SeatedGames, where_in
 from ._play.starts import StartPositions
 from ._play.view import Event, View, view_of
@@ -55,7 +54,7 @@ from .games.revenge.words import ORDER_WORDS
 from .games.rules import Rules, as_rules
 from .games.spec import GameSpec, Questions
 from .moves import Place
-from .replay import MAX_EVENTS, Recording, Step, as_name, choice_of, labels
+from .replay import MAX_EVENTS, Recording, Step, as_name, labels
 
 
 def games_of(env: Any) -> LearnerGames:

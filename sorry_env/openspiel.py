@@ -4,15 +4,16 @@ It needs the extra `openspiel`. Importing this module registers them. Player 0 b
 are those of the other envs, and every card that is drawn, roll of the dice and order of the Pawn is a chance node.
 """
 
+import dataclasses
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
 import numpy as np
 
 from ._play.starts import redealt
-from ._util.inputs import as_int, needs_extra
-from .adapters.spiel_parameters import defaults_of, rules_of
+from ._util.inputs import as_int, needs_extra, shown
+from ._util.settings import build
 from .errors import RulesError, SorryError
 from .game import Game
 from .games.board.kernel.state import CARDS, DECK_SIZE
@@ -26,6 +27,43 @@ with needs_extra("openspiel"):
 __all__ = ["CardRevengeGame", "SorryGame", "SorryState", "TimesTableGame"]
 
 _MAX_POINTS = 1.8  # five for each of 16 pawns and a bonus of 100, over 100
+
+
+def _order(text: str) -> tuple[str, float]:
+    name, _, weight = text.partition(":")
+    return name.replace("_", " "), float(weight)
+
+
+# A parameter is one number or text, so lists come as text. By parameter: the field that it fills, and how to read
+# one entry.
+_LISTS: dict[str, tuple[str, Callable[[str], Any]]] = {
+    "colors": ("colors", str),
+    "orders": ("orders", _order),
+    "accuracy_list": ("accuracy", float),
+    "number_cards_list": ("number_cards", int),
+    "slides_list": ("slides", int),
+}
+
+
+def _defaults_of(rules_class: type[Rules]) -> dict[str, Any]:
+    fields = {field.name: field.default for field in dataclasses.fields(rules_class)}
+    return fields | {parameter: "" for parameter, (field, _) in _LISTS.items() if field in fields}
+
+
+def _rules_of(rules_class: type[Rules], parameters: Mapping[str, Any]) -> Rules:
+    defaults = _defaults_of(rules_class)
+    fields = {name: value for name, value in parameters.items() if name not in _LISTS}
+    for parameter, (field, read) in _LISTS.items():
+        if not (text := parameters.get(parameter)):
+            continue
+        if field in fields and fields[field] != defaults.get(field):
+            raise RulesError(f"give either {field} or {parameter}, not both")
+        joint = "+" if parameter == "colors" else ";"  # In a game's name, OpenSpiel would read "1+2" as a number.
+        try:
+            fields[field] = [read(entry) for entry in text.split(joint)]
+        except (ValueError, AttributeError):
+            raise RulesError(f'{parameter} cannot be {shown(text)}: it is a list that is joined by "{joint}"') from None
+    return build(rules_class, fields, rules_class.name, RulesError)
 
 
 def _refuse_tensor(*_: object, **__: object) -> NoReturn:
@@ -52,7 +90,7 @@ class SorryGame(pyspiel.Game):  # type: ignore[misc]
     information_state_tensor_shape = information_state_tensor_size = _refuse_tensor
 
     def __init__(self, params: dict[str, Any] | None = None) -> None:
-        self.rules = rules = rules_of(self._rules_class, params or {})
+        self.rules = rules = _rules_of(self._rules_class, params or {})
         points = bool(rules._fields.points)
         info = pyspiel.GameInfo(
             num_distinct_actions=rules.layout.action_count,
@@ -69,7 +107,7 @@ class SorryGame(pyspiel.Game):  # type: ignore[misc]
     @functools.cached_property
     def rules(self) -> Rules:
         """The game's rules, as the rest of sorry_env takes them."""
-        return rules_of(self._rules_class, self.get_parameters())  # OpenSpiel's own pickles hold only these.
+        return _rules_of(self._rules_class, self.get_parameters())  # OpenSpiel's own pickles hold only these.
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.get_parameters(),)
@@ -132,7 +170,7 @@ class SorryGame(pyspiel.Game):  # type: ignore[misc]
             provides_information_state_tensor=False,
             provides_observation_string=True,
             provides_observation_tensor=True,
-            parameter_specification=defaults_of(cls._rules_class),
+            parameter_specification=_defaults_of(cls._rules_class),
         )
 
 
@@ -287,7 +325,7 @@ class SorryState(pyspiel.State):  # type: ignore[misc]
 
 
 class _Observer:
-    """A seat's observation, as in the other views; with perfect recall, its history as text."""
+    """A seat's observation, as in the other envs; with perfect recall, its history as text."""
 
     def __init__(self, rules: Rules, perfect_recall: bool) -> None:
         self._perfect_recall = perfect_recall

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence, Sized
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
-from ._play import story as story
-from ._play.agents import Agent, AgentLike, as_agent, failure, name_of
-from ._play.episodes import ask_about
-from ._play.story import Event
+from ._play import story
+from ._play.agents import AgentLike, as_agent, name_of
+from ._play.episodes import choice_of
+from ._state.history import ActionOrOutcome
 from ._util.files import parse_json, read_text, write_atomically
 from ._util.inputs import as_int, as_path, shown, tidy
 from .engine import single
@@ -36,7 +36,7 @@ class Step(NamedTuple):
     """
 
     before: Game
-    event: Event
+    event: ActionOrOutcome
     after: Game
 
 
@@ -82,7 +82,7 @@ class Replay:
 
     rules: Rules
     first: int
-    events: tuple[Event, ...]
+    events: tuple[ActionOrOutcome, ...]
     names: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
@@ -213,31 +213,17 @@ class Recording:
     def __init__(self, rules: Rules, seed: int | None = 0, first: int | str | None = None) -> None:
         self.game = Game(rules, seed, first, resolve_chance=False)
         self.first = self.game.player
-        self.events: list[Event] = []
+        self.events: list[ActionOrOutcome] = []
 
     def draw(self) -> str | None:
         """What the game's own streams say that chance does now, if it is due. Add it before drawing again."""
         outcome = single.random_outcome(self.game._state, self.game.rules._record)
         return None if outcome == single.NO_OUTCOME else self.game.rules._spec.outcomes[outcome]
 
-    def add(self, event: Event) -> Step:
+    def add(self, event: ActionOrOutcome) -> Step:
         before, self.game = self.game, story.after(self.game, event)
         self.events.append(event)
         return Step(before, event, self.game)
 
     def replay(self, names: Sequence[str] = ()) -> Replay:
         return Replay(self.game.rules, self.first, tuple(self.events), tuple(names))
-
-
-def choice_of(agent: Agent, game: Game) -> int:
-    """The agent's action. As in the arena, it is not asked about a forced move."""
-    legal = game.legal_actions()
-    if len(legal) == 1:
-        return legal[0]
-    try:
-        action = ask_about(agent, game)
-        if action not in legal:
-            raise game._refusal(action)
-    except (Exception, SystemExit) as error:
-        raise AgentError(failure(agent, error)) from error
-    return action

@@ -11,7 +11,7 @@ from torch import nn
 
 from ._util.inputs import needs_extra
 from .adapters.common import as_number, observation_box
-from .adapters.parallel import SorryParallelEnv
+from .adapters.pettingzoo import SorryParallelEnv
 from .engine import seated
 from .engine.records import Array
 

@@ -12,10 +12,17 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 from ._play.agents import AgentLike
 from ._play.starts import one_each
 from ._util.inputs import as_int, as_seed
-from .adapters.common import Actions, Renderer, checked_render_mode, observation_box
+from .adapters.common import (
+    RENDER_FPS,
+    RESET_OPTIONS,
+    Actions,
+    Renderer,
+    checked_options,
+    checked_render_mode,
+    observation_box,
+)
 from .adapters.learner import LearnerGames
-from .adapters.options import RESET_OPTIONS, checked_options, reset_requests
-from .adapters.view import DEFAULT_SEED, RENDER_FPS, SeededAtReset, VectorView, documents_settings
+from .adapters.learner_env import DEFAULT_SEED, ManyGamesEnv, SeededAtReset, documents_settings
 from .engine.records import Array
 from .games.rules import Rules, as_rules
 
@@ -23,7 +30,7 @@ __all__ = ["SorryVecEnv"]
 
 
 @documents_settings
-class SorryVecEnv(VectorView, SeededAtReset, VecEnv):
+class SorryVecEnv(ManyGamesEnv, SeededAtReset, VecEnv):
     """Many games of one learner against fixed opponents, for MaskablePPO. It needs no Monitor or ActionMasker.
 
     Observations are float32 of shape (num_envs, observation_size), and `action_masks()` gives the legal actions. A step
@@ -93,12 +100,11 @@ class SorryVecEnv(VectorView, SeededAtReset, VecEnv):
             SorryError: A seat is not valid, or both "game" and "first" are given.
         """
         if options is None and any(self._options):
-            each = [checked_options(own, RESET_OPTIONS) for own in one_each(self._options, self.num_envs, "options")]
+            each = [checked_options(own) for own in one_each(self._options, self.num_envs, "options")]
             options = {name: [own.get(name) for own in each] for name in RESET_OPTIONS}
         rows = np.arange(self.num_envs)
         self._reset_options()
-        requests = reset_requests(checked_options(options, RESET_OPTIONS), self.rules, self.num_envs, rows)
-        self._games.reset(rows, self._seeds_for_reset(), requests)
+        self._reset_games(rows, checked_options(options))
         self.reset_infos = self._games.info_of(rows)
         return self._observe()
 
@@ -220,15 +226,9 @@ class SorryVecEnv(VectorView, SeededAtReset, VecEnv):
         self, indices: list[int], *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> list[tuple[Array, dict[str, Any]]]:
         """As if `reset` were called on each of these single envs."""
-        rows, games = np.unique(np.array(indices, np.int64)), self._games
-        requests = reset_requests(checked_options(options, RESET_OPTIONS), self.rules, self.num_envs, rows)
-        if seed is not None:
-            seeds: Array | None = np.full(len(rows), as_seed(seed))
-        else:
-            seeds = self._seeds_for_reset() if len(rows) == self.num_envs else None
-        games.reset(rows, seeds, requests)
-        asked = np.array(indices, np.int64)
-        return list(zip(games.observe(asked), games.info_of(asked), strict=True))
+        rows = np.array(indices, np.int64)
+        self._reset_games(np.unique(rows), checked_options(options), seed)
+        return list(zip(self._games.observe(rows), self._games.info_of(rows), strict=True))
 
     def _observe(self) -> Array:
         if self.render_mode == "human":

@@ -8,9 +8,9 @@ import torch
 
 from ._play.agents import AgentLike
 from ._util.inputs import needs_extra
+from .adapters.common import checked_options
 from .adapters.learner import LearnerGames
-from .adapters.options import RESET_OPTIONS, checked_options, reset_requests
-from .adapters.view import DEFAULT_SEED, LearnerView, SeededAtReset, documents_settings
+from .adapters.learner_env import DEFAULT_SEED, SeededAtReset, documents_settings
 from .engine.records import Array
 from .errors import SorryError
 from .games.rules import Rules, as_rules
@@ -52,7 +52,7 @@ def _plain(spec: Any) -> Any:
 
 
 @documents_settings
-class SorryTorchEnv(LearnerView, SeededAtReset, EnvBase):  # type: ignore[misc]
+class SorryTorchEnv(SeededAtReset, EnvBase):  # type: ignore[misc]
     """Many games of one learner against fixed opponents, as an `EnvBase` with the batch size (num_envs,), on the CPU.
 
     It gives "observation", float32 of shape (num_envs, observation_size), and "action_mask", bool of shape (num_envs,
@@ -127,8 +127,7 @@ class SorryTorchEnv(LearnerView, SeededAtReset, EnvBase):  # type: ignore[misc]
             raise SorryError(f"reset takes no {next(iter(others))}; for a seed, call set_seed first")
         size, chosen = self._games.size, None if tensordict is None else tensordict.get("_reset", None)
         rows = np.arange(size) if chosen is None else np.flatnonzero(chosen.cpu().numpy())
-        requests = reset_requests(checked_options(options, RESET_OPTIONS), self.rules, size, rows)
-        self._games.reset(rows, self._seeds_for_reset() if len(rows) == size else None, requests)
+        self._reset_games(rows, checked_options(options))
         return self._show()
 
     def _step(self, tensordict: Any) -> Any:

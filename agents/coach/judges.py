@@ -106,7 +106,7 @@ class Coach:
         hints = map(Hint, legal, map(game.describe, legal), chances, margins)
         return sorted(hints, key=lambda hint: -hint.chance)
 
-    def _evaluate(self, game: Game, events: Sequence[story.Event], deals: int) -> Array:
+    def _evaluate(self, game: Game, events: Sequence[story.ActionOrOutcome], deals: int) -> Array:
         """Chances by sample, event and side. A net gives one sample, and only a net can weigh chance's events."""
         if self._net is None:
             return self._roll_out(game, np.array(events, np.int64), deals)

@@ -214,7 +214,7 @@ def _has_choice(game: Game) -> bool:
     return not game.question and len(game.legal_actions()) > 1
 
 
-def _alternatives(coach: Coach, step: Step) -> list[story.Event] | None:
+def _alternatives(coach: Coach, step: Step) -> list[story.ActionOrOutcome] | None:
     """What to weigh against the event, or None to pass over it."""
     game, event = step.before, step.event
     if game.question:

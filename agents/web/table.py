@@ -173,7 +173,7 @@ class Table:
         self.version += 1
         self._log.begin_change()
 
-    def _play(self, event: story.Event, late: bool = False) -> None:
+    def _play(self, event: story.ActionOrOutcome, late: bool = False) -> None:
         if len(self.recording.events) > MAX_EVENTS - 1000:
             raise SorryError("this game has grown too long to go on; begin a new one")
         step = self.recording.add(event)

@@ -31,10 +31,10 @@ MENU = {
 # Users get objects of these from a function or an alias, so no `__all__` has them under their own names.
 HANDED_OUT = {
     "sorry_env": [
-        "adapters.aec.SorryEnv",
-        "adapters.parallel.SorryParallelEnv",
+        "adapters.pettingzoo.SorryEnv",
+        "adapters.pettingzoo.SorryParallelEnv",
         "adapters.gym.SorryGymEnv",
-        "adapters.gym_vector.SorryVectorEnv",
+        "adapters.gym.SorryVectorEnv",
         "core.layout.Layout",
     ],
     "sorry_agents": ["training.results.TrainedRun", "training.results.TrainedSeeds"],

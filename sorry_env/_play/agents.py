@@ -1,18 +1,23 @@
-"""What the envs know of agents."""
+"""What the envs know of agents, and the rows of observations and masks that agents choose from."""
 
+import functools
 import sysconfig
 import traceback
 from importlib.metadata import entry_points
 from os import PathLike
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias, runtime_checkable
+from typing import Any, Protocol, TypeAlias, TypeGuard, runtime_checkable
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from .._util.inputs import shown
-from ..engine.records import Array
-from ..errors import AgentError, SorryError
-from ..games.rules import Rules
+from .._state.buffers import action_buffer, new_states
+from .._util.inputs import as_array, shown
+from ..engine import many
+from ..engine.records import NO_ROW, Array
+from ..errors import AgentError, PositionError, SorryError
+from ..game import Game
+from ..games.rules import Rules, as_rules
 
 _LIBRARY_FOLDERS = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 
@@ -58,13 +63,13 @@ class _Module(Protocol):
 AgentLike: TypeAlias = Agent | str | PathLike[str] | _Bot | type[_Bot] | _Model | _Module
 
 
-def can_act(candidate: object) -> bool:
+def can_act(candidate: object) -> TypeGuard[Agent]:
     return isinstance(candidate, Agent) and not isinstance(candidate, type)
 
 
 def as_agent(agent: AgentLike, rules: Rules) -> Agent:
     """What cannot act as it is gets loaded through an entry point, so that this package never imports the agents."""
-    if not (isinstance(agent, Agent) and can_act(agent)):
+    if not can_act(agent):
         for loader in entry_points(group="sorry_env.agents", name="load"):
             return loader.load()(agent, rules)
         raise AgentError(
@@ -98,3 +103,56 @@ def _is_users(module: dict[str, Any]) -> bool:
     file = str(module.get("__file__", ""))
     ours = str(module.get("__name__")).partition(".")[0] in ("sorry_env", "sorry_agents")
     return not (ours or file.startswith(_LIBRARY_FOLDERS) or "site-packages" in Path(file).parts)
+
+
+def as_choices(rules: Rules, observations: ArrayLike, masks: ArrayLike) -> tuple[Array, Array]:
+    """Rows of observations and their masks, as kernels take them."""
+    observations = as_array(observations, "observations", np.float32, (None, rules.layout.observation_size))
+    return observations, as_array(masks, "masks", np.int8, (len(observations), rules.layout.action_count))
+
+
+def check_row(rules: Rules, row: int) -> None:
+    """Raise for the row, if any, from which a kernel could not rebuild a game."""
+    if row != NO_ROW:
+        raise PositionError(f"row {row} is not the observation and mask of a seat that is to act under {rules}")
+
+
+def afterstates(rules: Rules, observations: ArrayLike, masks: ArrayLike) -> Array:
+    """What the seat to act would observe after each legal action, before any card is drawn or die rolled.
+
+    A value function of these afterstates is a policy: take the action whose row it rates highest. An answer to the dice
+    leaves the observation as it is, for its afterstate would tell whether it is right.
+
+    Args:
+        rules: Those under which the observations were made.
+        observations: Of seats that are to act, shape (rows, observation_size).
+        masks: Shape (rows, action_count). They may leave out legal actions.
+
+    Returns:
+        A float32 row of observation_size for each 1 in `masks`, in the order of `numpy.nonzero(masks)`.
+
+    Raises:
+        PositionError: A row is no observation under these rules, or its mask allows an illegal action.
+        SorryError: A shape is wrong.
+    """
+    observations, masks = as_choices(as_rules(rules), observations, masks)
+    _check_rule_parts(rules, observations)
+    out = np.empty((np.count_nonzero(masks), observations.shape[1]), np.float32)
+    scratch = new_states(rules, 2)
+    check_row(rules, many.write_afterstates(scratch, rules._record, observations, masks, action_buffer(rules), out))
+    return out
+
+
+def _check_rule_parts(rules: Rules, observations: Array) -> None:
+    """The kernel only asks whether a position is possible, and most are possible under other rules too."""
+    columns, values = _rule_parts(rules)
+    differing = (abs(observations[:, columns] - values) > 1e-2).any(axis=1)  # Half precision passes.
+    check_row(rules, int(differing.argmax()) if differing.any() else NO_ROW)
+
+
+@functools.lru_cache(16)
+def _rule_parts(rules: Rules) -> tuple[list[int], Array]:
+    """Where the board's observations state the rules, and what they hold there."""
+    stated = [field for field in rules.layout.observation.fields if field.name in ("rules", "options")]
+    columns = [field.start + offset for field in stated if rules._spec.has_board for offset in range(field.size)]
+    return columns, Game(rules).observation()[columns]

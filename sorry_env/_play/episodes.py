@@ -1,4 +1,4 @@
-"""Telling agents with memory which episode and seat each row belongs to."""
+"""Asking agents about games, and telling those with memory which episode and seat each row belongs to."""
 
 import secrets
 from collections.abc import Sequence
@@ -11,9 +11,11 @@ from .._state.buffers import upgraded
 from .._state.history import events_since, origin_of
 from .._util.inputs import as_actions, as_array
 from ..engine.records import NOBODY, Array
+from ..errors import AgentError
 from ..game import Game
 from ..games.rules import Rules
 from ..moves import Move
+from .agents import Agent, failure
 from .view import Chronicle, View, view_of
 
 _GIVEN = -2  # in place of a first seat
@@ -151,7 +153,9 @@ class EpisodeLog:
             self._episode(row).actions.append(action)
 
     def end(self, rows: Array) -> None:
-        for row in self._episodes.keys() & rows.tolist() if self._episodes else ():
+        if not self._episodes:
+            return
+        for row in self._episodes.keys() & rows.tolist():
             self._episodes.pop(row).end()
 
     def episodes_for(self, agent: object, rows: Array, seats: Array) -> Episodes:
@@ -194,12 +198,25 @@ def ask_about(agent: Any, game: Game) -> int:
     past = game._known_past()
     followers = origin_of(past).followers
     episode = followers.get(id(agent))
-    news = episode and events_since(episode.last_asked._known_past(), past)
-    if news is None:  # Its memory is of another line of play, if it has any.
+    news = events_since(episode.last_asked._known_past(), past) if episode else None
+    if episode is None or news is None:  # Its memory is of another line of play, if it has any.
         episode = followers[id(agent)] = _FollowedEpisode(game)
-    assert episode
     if news or episode.action is None:
         episode.last_asked, episode.action = game.copy(), None
         episodes = _episodes_for(agent, [episode], np.array([game.player]))
         episode.action = int(as_actions(agent.act(*seen, episodes=episodes), 1)[0])
     return episode.action
+
+
+def choice_of(agent: Agent, game: Game) -> int:
+    """The agent's action. As in the arena, it is not asked about a forced move."""
+    legal = game.legal_actions()
+    if len(legal) == 1:
+        return legal[0]
+    try:
+        action = ask_about(agent, game)
+        if action not in legal:
+            raise game._refusal(action)
+    except (Exception, SystemExit) as error:
+        raise AgentError(failure(agent, error)) from error
+    return action

@@ -1,4 +1,4 @@
-"""Games whose seats belong to agents. The learner's views and the arena both stand on this."""
+"""Games whose seats belong to agents. The learner's envs and the arena both stand on this."""
 
 import functools
 from collections.abc import Callable, Sequence

@@ -68,7 +68,9 @@ def redealt(records: Array, rules: Rules, seeds: Array, seats: Array | None = No
     seeds, buffer = np.ascontiguousarray(seeds), np.empty(rules.layout.observation_size, np.float32)
     dealt, scratch = records.copy(), new_states(rules, 1)
     many.redeal(dealt, rules._record, seats, seeds, buffer, scratch)
-    for row in range(len(records)) if "+" in rules.seat_names[0] else ():
+    if "+" not in rules.seat_names[0]:
+        return dealt
+    for row in range(len(records)):
         # A seat that runs a team may have observed as its second colour. The board has then come back half turned.
         if spec.turn(view(dealt, row), rules._fields) != spec.turn(view(records, row), rules._fields):
             seen_by = spec.rules_seen_by(rules._record, rules.seat_names[seats[row]].partition("+")[2])

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._state import positions
+from .._state.history import ActionOrOutcome as ActionOrOutcome
 from ..game import Game
 from ..games.notation import UNKNOWN
 from ..games.rules import Rules
 from ..moves import Leg, Move
-
-Event = int | str  # a seat's action, or the name of what chance did
 
 STICKERS = {
     "start": "to leave Start",
@@ -21,14 +20,14 @@ STICKERS = {
 }
 
 
-def after(game: Game, event: Event) -> Game:
+def after(game: Game, event: ActionOrOutcome) -> Game:
     """A copy of the game, one event on."""
     game = game.copy()
     happen(game, event)
     return game
 
 
-def happen(game: Game, event: Event) -> None:
+def happen(game: Game, event: ActionOrOutcome) -> None:
     if isinstance(event, str):
         game.apply_chance(event)
     else:
@@ -40,23 +39,23 @@ def table(game: Game) -> dict[str, Any]:
     return game.rules._spec.table(*game._records)
 
 
-def move_of(game: Game, event: Event) -> Move | None:
+def move_of(game: Game, event: ActionOrOutcome) -> Move | None:
     """None for what chance did."""
     return None if isinstance(event, str) else game._move(event)
 
 
-def is_secret(game: Game, event: Event) -> bool:
+def is_secret(game: Game, event: ActionOrOutcome) -> bool:
     """Whether some player does not see what the event is."""
     return game.rules._spec.is_secret(*game._records, move_of(game, event) or str(event))
 
 
-def card_played(game: Game, event: Event) -> str | None:
+def card_played(game: Game, event: ActionOrOutcome) -> str | None:
     """The card that the event lays on the board's discards."""
     move = move_of(game, event) if game.rules._spec.has_board else None
     return move.card if move and move.kind != "trade" else None
 
 
-def motions(before: Game, event: Event, now: Game) -> list[Leg]:
+def motions(before: Game, event: ActionOrOutcome, now: Game) -> list[Leg]:
     """All that moved on the board: the card's pawns first, then those that were bumped or sent back."""
     pawns, later = before.pawns, now.pawns
     if not before.rules._spec.has_board or pawns == later:
@@ -80,7 +79,7 @@ def solution(game: Game) -> int:
     return questions.solution(game.rules._fields, question.numbers)
 
 
-def answer_event(game: Game, number: int | None) -> Event:
+def answer_event(game: Game, number: int | None) -> ActionOrOutcome:
     """What stands for this answer to the open question: an action or, where chance answers, its outcome."""
     questions = game._open_questions()
     assert questions
@@ -101,7 +100,7 @@ def outcome_words(game: Game, names: Sequence[str]) -> str:
 
 
 def tell(
-    before: Game, event: Event, now: Game, names: Sequence[str], late: bool = False, hearer: int | None = None
+    before: Game, event: ActionOrOutcome, now: Game, names: Sequence[str], late: bool = False, hearer: int | None = None
 ) -> list[str]:
     """A few lines, or none. They name no card that is hidden from any seat, or with a `hearer`, from that seat."""
     spec, move, name = before.rules._spec, move_of(before, event), names[before.player]
@@ -128,11 +127,11 @@ def card_kept(before: Game, now: Game) -> bool:
     return before.question is not None and len(now.hands[before.turn]) > len(before.hands[before.turn])
 
 
-def last_steps(game: Game) -> list[tuple[Game, Event, Game]]:
+def last_steps(game: Game) -> list[tuple[Game, ActionOrOutcome, Game]]:
     """The last move, and the questions that chance has answered about it since. Each has the game before and after."""
     if not (last := game._last_move()):
         return []
-    steps: list[tuple[Game, Event, Game]] = [(*last, after(*last))]
+    steps: list[tuple[Game, ActionOrOutcome, Game]] = [(*last, after(*last))]
     past, outcomes = game._known_past(), []
     while isinstance(past, tuple) and isinstance(past[1], str):
         outcomes.append(past[1])

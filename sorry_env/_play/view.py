@@ -15,7 +15,7 @@ from ..game import Game
 from ..games.rules import Rules
 from ..games.spec import Question
 from ..moves import Move, Place
-from . import story as story
+from . import story
 
 _RECENT_EVENTS = 8
 
@@ -145,7 +145,7 @@ class Chronicle:
         return self._told[2]
 
 
-def _as_seen(before: Game, happened: story.Event, now: Game) -> Event | None:
+def _as_seen(before: Game, happened: story.ActionOrOutcome, now: Game) -> Event | None:
     rules, move = before.rules, story.move_of(before, happened)
     names = [before.turn if seat == before.player else name for seat, name in enumerate(rules.seat_names)]
     text = ". ".join(story.tell(before, happened, now, names))

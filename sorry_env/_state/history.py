@@ -11,8 +11,8 @@ class Origin:
         self.followers: dict[int, Any] = {}  # by id: what each agent with memory has seen of the chain
 
 
-# The chain before the last event, and that event: an action, or the name of what chance did.
-Past: TypeAlias = "Origin | tuple[Past, int | str]"
+ActionOrOutcome = int | str  # a seat's action, or the name of what chance did
+Past: TypeAlias = "Origin | tuple[Past, ActionOrOutcome]"  # a chain's beginning, or a chain and what came next
 
 
 def origin_of(past: Past) -> Origin:
@@ -21,7 +21,7 @@ def origin_of(past: Past) -> Origin:
     return past
 
 
-def events_since(earlier: Past, past: Past) -> list[int | str] | None:
+def events_since(earlier: Past, past: Past) -> list[ActionOrOutcome] | None:
     """What led from `earlier` to `past`, or None if it did not lead there."""
     events = []
     while past is not earlier:

@@ -1,14 +1,15 @@
-"""Spaces, rules, numbers and rendering, as all adapters need them."""
+"""Rules, numbers, the options of a reset, rendering and spaces, as all adapters need them."""
 
 import dataclasses
 import math
-from collections.abc import Mapping
+import warnings
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from .._util.inputs import as_choice, as_int, shown
+from .._util.inputs import as_choice, as_int, shown, suggest
 from .._util.settings import tidy_keys
 from ..errors import RulesError, SorryError
 from ..game import Game
@@ -16,6 +17,9 @@ from ..games.registry import make_rules, read_rules
 from ..games.rules import Rules, as_rules
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
+RENDER_FPS = 2
+METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}
+RESET_OPTIONS = ("first", "game", "seat")
 
 
 class UnknownArgumentError(RulesError, TypeError):
@@ -55,6 +59,23 @@ def as_number(value: Any, name: str) -> float:
 def as_step_limit(limit: Any, name: str) -> int | None:
     """Both Gymnasium and PettingZoo write no limit as None or -1."""
     return None if limit is None or (isinstance(limit, int) and limit == -1) else as_int(limit, name, 1, 2**62)
+
+
+def checked_options(options: object, known: Collection[str] = RESET_OPTIONS) -> Mapping[str, Any]:
+    """Wrappers pass their own options down, so an unknown one only warns."""
+    if options is None:
+        return {}
+    if not isinstance(options, Mapping):
+        raise SorryError(f"options must be a dict, not {shown(options)}")
+    for name in options:
+        if name not in known and name != "options":  # PettingZoo's checkers pass {"options": 1}.
+            warnings.warn(f"reset ignores the unknown option {shown(name)}; {suggest(name, known)}", stacklevel=4)
+    return options
+
+
+def refuse_both(first: object, game: object) -> None:
+    if first is not None and game is not None:
+        raise SorryError('give either the option "game" or "first", not both: a position says who is to act')
 
 
 def checked_render_mode(mode: str | None) -> str | None:

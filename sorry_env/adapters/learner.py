@@ -1,14 +1,14 @@
-"""Games as one learner meets them. The Gymnasium and Stable-Baselines3 views are thin covers on this."""
+"""Games as one learner meets them. The envs for Gymnasium, Stable-Baselines3 and TorchRL are thin covers on this."""
 
 import warnings
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._play.agents import Agent, AgentLike, as_agent
 from .._play.seated import ON_ILLEGAL, SeatedGames
-from .._play.starts import MAX_EMPTY_GAMES, Curriculum, StartPositions, redealt, reseeded
+from .._play.starts import MAX_EMPTY_GAMES, Curriculum, StartPositions, one_each, records_of, redealt, reseeded
 from .._state.buffers import derived, new_states
 from .._util.inputs import MAX_GAMES, as_actions, as_array, as_choice, as_int
 from .._util.threads import as_threads, one_at_a_time
@@ -17,19 +17,30 @@ from ..engine.records import FORFEITED, NOBODY, RUNNING, TRUNCATED, Array
 from ..engine.streams import NEXT_GAME, SEATING
 from ..errors import AgentError, SorryError
 from ..game import Game
-from ..games.rules import Rules
-from .common import as_number, as_step_limit
-from .options import ResetRequests
+from ..games.rules import Rules, as_first_seat, as_seat
+from .common import RESET_OPTIONS, as_number, as_step_limit, refuse_both
 
 LEARNER = -2  # among the owners of seats; opponents count from 0
+
+
+class ResetRequests(NamedTuple):
+    """How each of some games is to begin."""
+
+    firsts: Array  # the seat that begins, or NOBODY
+    seats: Array  # the learner's, or NOBODY
+    records: Array
+    given: Array  # whether the record is a position to begin from
+
+    def of(self, chosen: Array) -> "ResetRequests":
+        return ResetRequests(*(column[chosen] for column in self))
 
 
 class LearnerGames:
     """The learner plays one side, drawn anew for each game. Every other side gets one of `opponents`, drawn
     likewise and kept for the game. A step runs from one of the learner's choices to the next.
 
-    `view.py` describes the settings. There is no reward for right answers: it would teach the learner to drag the
-    game out.
+    `learner_env.py` describes the settings. There is no reward for right answers: it would teach the learner to drag
+    the game out.
     """
 
     # A pickle of the first release has neither.
@@ -114,7 +125,23 @@ class LearnerGames:
         status = self.table.games["status"]
         truncated = status == TRUNCATED
         terminated = (status != RUNNING) & ~truncated
-        return terminated, truncated | (self.lengths >= self.max_episode_steps) if self.max_episode_steps else truncated
+        if self.max_episode_steps:
+            truncated |= self.lengths >= self.max_episode_steps
+        return terminated, truncated
+
+    def requests(self, options: Mapping[str, Any], rows: Array) -> ResetRequests | None:
+        """What a reset's options ask of these games. Each is one value for all, or a list with an entry for each."""
+        if all(options.get(name) is None for name in RESET_OPTIONS):
+            return None
+        columns = (one_each(options.get(name), self.size, f'the option "{name}"') for name in RESET_OPTIONS)
+        firsts, games, seats = ([column[row] for row in rows.tolist()] for column in columns)
+        for first, game in zip(firsts, games, strict=True):
+            refuse_both(first, game)
+        return ResetRequests(
+            np.array([NOBODY if first is None else as_first_seat(self.rules, first) for first in firsts], np.int64),
+            np.array([NOBODY if seat is None else as_seat(self.rules, seat) for seat in seats], np.int64),
+            *records_of(games, self.rules, 'the option "game"'),
+        )
 
     @one_at_a_time
     def reset(self, rows: Array, seeds: Array | None = None, requests: ResetRequests | None = None) -> None:
@@ -244,7 +271,8 @@ class LearnerGames:
     def _seated_opponents(self) -> list[int]:
         if len(self._agents) == 1:
             return [0]
-        return np.bincount(self.table.owners.ravel() - LEARNER)[-LEARNER:].nonzero()[0].tolist()
+        seats_held = np.bincount(self.table.owners.ravel() - LEARNER)  # It counts no negative numbers.
+        return seats_held[-LEARNER:].nonzero()[0].tolist()
 
     def _let_opponents_play(self) -> None:
         self.table.let_play(self._agents, self._seated_opponents())

@@ -64,8 +64,8 @@ def _with_fields(rules_class: type[Rules]) -> str:
 
 def _register_envs(game: str) -> None:
     name, adapters = f"sorry/{game}-v0", "sorry_env.adapters"
-    pettingzoo.register("aec", name, f"{adapters}.aec:SorryEnv", kwargs={"game": game})
-    pettingzoo.register("parallel", name, f"{adapters}.parallel:SorryParallelEnv", kwargs={"game": game})
+    pettingzoo.register("aec", name, f"{adapters}.pettingzoo:SorryEnv", kwargs={"game": game})
+    pettingzoo.register("parallel", name, f"{adapters}.pettingzoo:SorryParallelEnv", kwargs={"game": game})
     gymnasium.register(
         name,
         entry_point=f"{adapters}.gym:SorryGymEnv",

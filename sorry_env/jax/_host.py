@@ -1,6 +1,7 @@
-"""What runs on the host, in NumPy, and the way there from compiled JAX code.
+"""What runs on the host, in NumPy and compiled loops, and the way there from compiled JAX code.
 
-Arrays come with any leading axes that `vmap` has added, and `out` is filled in.
+Arrays come with any leading axes that `vmap` has added, and `out` is filled in. A state is the user's to build, so each
+is checked before it is used.
 """
 
 from collections.abc import Callable
@@ -9,13 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._jit import jit
 from .._state.buffers import action_buffer, new_states
 from .._util.inputs import needs_extra
-from ..engine import many
-from ..engine.records import NO_ROW, NOBODY, RUNNING, Array
+from ..engine import flow, kernel, many
+from ..engine.records import FORFEITED, NO_ROW, NOBODY, RUNNING, TRUNCATED, Array, BaseRules, BaseState
+from ..engine.streams import NEXT_GAME, derive, seed_streams
 from ..errors import PositionError, SorryError
 from ..games.rules import Rules
-from . import _loops
 
 with needs_extra("jax"):
     import jax
@@ -101,8 +103,8 @@ class Host:
         batch, results = self._arrays(out)
         self._check(batch.games)
         seeds = np.empty(0, np.uint64) if key is None else seeds_of(key)
-        inputs = _loops.StepInputs(action.astype(np.int64).ravel(), seeds, frozen.flatten())
-        _loops.step(batch, inputs, self.auto_reset, self.skip_forced, results)
+        inputs = StepInputs(action.astype(np.int64).ravel(), seeds, frozen.flatten())
+        step_games(batch, inputs, self.auto_reset, self.skip_forced, results)
         _finish(out, batch)
 
     def observe(self, out: Array, record: Array, seat: Array) -> None:
@@ -119,7 +121,7 @@ class Host:
         return games
 
     def _check(self, games: Array) -> None:
-        if (row := _loops.first_unsound(games, self.rules._record)) != NO_ROW:
+        if (row := first_unsound(games, self.rules._record)) != NO_ROW:
             raise PositionError(f"state {row} is no game of {self.rules}: only the env can make a state")
 
     def _arrays(self, out: Outputs) -> tuple[many.BatchArrays, many.StepResults]:
@@ -146,3 +148,56 @@ def seeds_of(key: Array) -> Array:
     """A key's first two words are the halves of a seed, so `jax.random.key(n)` is the seed n."""
     words = _rows(key).astype(np.uint64)
     return words[:, 0] << np.uint64(32) | words[:, 1]
+
+
+class StepInputs(NamedTuple):
+    """What a step is given for each game."""
+
+    actions: Array
+    seeds: Array  # empty to go on with each game's own streams
+    frozen: Array  # whether the state says that the game has ended
+
+
+@jit
+def is_sound(game: BaseState, rules: BaseRules) -> bool:
+    counters = RUNNING <= game.status <= FORFEITED and 0 <= game.turns <= rules.max_turns and 0 <= game.moves < 2**30
+    decided = game.decider == NOBODY if game.status in (RUNNING, TRUNCATED) else 0 <= game.decider < rules.sides
+    return counters and decided and 0 <= game.player < rules.seats and kernel.fault(game, rules) == 0
+
+
+@jit
+def first_unsound(games: Array, rules: Array) -> int:
+    for row in range(len(games)):
+        if not is_sound(games[row], rules[0]):
+            return row
+    return NO_ROW
+
+
+@jit
+def step_games(
+    batch: many.BatchArrays, inputs: StepInputs, auto_reset: bool, skip_forced: bool, results: many.StepResults
+) -> None:
+    """As `many.step`, but the games come without masks, and an illegal action forfeits."""
+    games, rules, legal, observations, masks, players = batch
+    rewards, terminated, truncated = results
+    for row in range(len(games)):
+        game = games[row]
+        playing = game.status == RUNNING and not inputs.frozen[row]
+        count = flow.list_legal(game, rules[0], legal)
+        if playing:
+            if len(inputs.seeds):
+                seed_streams(game, inputs.seeds[row])
+            if flow.is_listed(legal, count, inputs.actions[row]):
+                kernel.act(game, rules[0], inputs.actions[row])
+            else:
+                flow.forfeit(game, rules[0])
+            count = flow.run_on(game, rules[0], skip_forced, legal)
+        if game.status != RUNNING:
+            truncated[row] = game.status == TRUNCATED
+            terminated[row] = not truncated[row]
+            for seat in range(rewards.shape[1] if playing else 0):
+                rewards[row, seat] = flow.reward(game, rules[0], seat)
+            if auto_reset:
+                count = many.begin(game, rules[0], derive(game.seed, NEXT_GAME), NOBODY, skip_forced, legal)
+        many.show(game, rules[0], legal, count, observations[row], masks[row])
+        players[row] = game.player

@@ -1,10 +1,12 @@
 """Our vector envs against each library's own, which is given our single envs; and the libraries' finer points."""
 
 import copy
+import gc
 import json
 import multiprocessing
 import pickle
 import warnings
+import weakref
 from concurrent.futures import ProcessPoolExecutor
 
 import gymnasium
@@ -14,6 +16,7 @@ import pytest
 import torch
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode
+from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import DummyVecEnv, VecVideoRecorder
 
 import sorry_agents
@@ -150,6 +153,20 @@ def test_two_envs_that_share_the_default_seed_warn():
         begun()  # Nobody keeps it.
         kept = [begun(), begun(seed=1), begun(seed=1), begun(seed=None)]
     assert np.array_equal(kept[1].reset(), kept[2].reset())
+
+
+def test_the_env_of_a_discarded_model_is_no_twin():
+    gc.disable()  # or a collection that happens to fall due would hide the case
+    try:
+        model = MaskablePPO("MlpPolicy", begun(), n_steps=4, batch_size=8, n_epochs=1).learn(8)
+        discarded = weakref.ref(model.env)
+        del model
+        assert discarded() is not None
+        with warnings.catch_warnings(action="error"):
+            begun().close()
+        assert discarded() is None
+    finally:
+        gc.enable()
 
 
 def warnings_of_a_worker():

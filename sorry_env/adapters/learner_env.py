@@ -1,38 +1,32 @@
-"""What the learner's views have in common: settings that can change while they run, seeds, and Gymnasium's specs."""
+"""What the learner's envs have in common: settings that can change while they run, access by row, and seeds."""
 
-import dataclasses
-import enum
 import functools
 import gc
 import inspect
 import multiprocessing
-import os
 import warnings
 import weakref
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Generic, TypeVar
 
 import numpy as np
-from gymnasium.envs.registration import EnvSpec
 
 from .._play.agents import Agent, AgentLike
 from .._play.starts import StartPositions
 from .._state.buffers import spread_seed
 from .._util.inputs import as_seed
-from .._util.settings import plain
 from ..engine.records import Array
 from ..errors import SorryError
-from ..game import Game
-from ..games.rules import Rules
-from .common import RENDER_MODES, Renderer, rules_from
+from .common import RENDER_FPS, Renderer
 from .learner import LearnerGames
 
-SETTINGS = ("opponents", "on_illegal", "shaping", "gamma", "miss_penalty", "start_positions", "max_episode_steps")
-_FIXED = ("rules", "game", "num_envs", "render_mode", "observation_space", "action_space", "threads", SETTINGS[-1])
-RENDER_FPS = 2
+_CHANGEABLE = ("opponents", "on_illegal", "shaping", "gamma", "miss_penalty", "start_positions")
+_FIXED_SETTINGS = ("max_episode_steps", "threads")
+_FIXED = ("rules", "game", "num_envs", "render_mode", "observation_space", "action_space", *_FIXED_SETTINGS)
+SETTINGS = (*_CHANGEABLE, *_FIXED_SETTINGS)
 
 _Value = TypeVar("_Value")
-_View = TypeVar("_View", bound=type)
+_Env = TypeVar("_Env", bound=type)
 
 _SETTINGS_HELP = """
 Keyword Args:
@@ -51,34 +45,36 @@ Keyword Args:
 """
 
 
-def documents_settings(view: _View) -> _View:
-    """A decorator that puts the settings, which all views take, before the errors in a view's docstring."""
-    view.__doc__ = inspect.cleandoc(view.__doc__ or "").replace("\nRaises:", f"{_SETTINGS_HELP}\nRaises:")
-    return view
+def documents_settings(env: _Env) -> _Env:
+    """A decorator that puts the settings, which all these envs take, before the errors in an env's docstring."""
+    env.__doc__ = inspect.cleandoc(env.__doc__ or "").replace("\nRaises:", f"{_SETTINGS_HELP}\nRaises:")
+    return env
 
 
-class _Setting(Generic[_Value]):
+class _OfTheGames(Generic[_Value]):
     """An attribute that stands for the games' own, so that setting it takes effect."""
 
     def __set_name__(self, owner: type, name: str) -> None:
         self._name, self.__doc__ = name, f"The argument `{name}`. It may be changed at any time."
 
-    def __get__(self, view: Any, owner: type | None = None) -> _Value:
-        return self if view is None else getattr(view._games, self._name)  # type: ignore[return-value]
+    def __get__(self, env: Any, owner: type | None = None) -> _Value:
+        return self if env is None else getattr(env._games, self._name)  # type: ignore[return-value]
 
-    def __set__(self, view: Any, value: Any) -> None:
-        view._games.change(self._name, value)
+    def __set__(self, env: Any, value: Any) -> None:
+        env._games.change(self._name, value)
 
 
-class LearnerView:
+class LearnerEnv:
+    """An env whose games are `LearnerGames`."""
+
     _games: LearnerGames
 
-    opponents = _Setting[list[Agent]]()
-    on_illegal = _Setting[str]()
-    shaping = _Setting[float]()
-    gamma = _Setting[float]()
-    miss_penalty = _Setting[float]()
-    start_positions = _Setting[StartPositions | None]()
+    opponents = _OfTheGames[list[Agent]]()
+    on_illegal = _OfTheGames[str]()
+    shaping = _OfTheGames[float]()
+    gamma = _OfTheGames[float]()
+    miss_penalty = _OfTheGames[float]()
+    start_positions = _OfTheGames[StartPositions | None]()
 
     def set_opponents(
         self, opponents: AgentLike | Sequence[AgentLike], weights: Sequence[float] | Array | None = None
@@ -96,7 +92,7 @@ class LearnerView:
         self._games.set_opponents(opponents, weights)
 
 
-class VectorView(LearnerView):
+class ManyGamesEnv(LearnerEnv):
     """Libraries address a vector env as a list of single envs. Here each of those is a row of the same arrays."""
 
     render_mode: str | None
@@ -132,7 +128,7 @@ class VectorView(LearnerView):
             setattr(self, name, value)
             return
         if name not in (self._notes or {}):
-            settings = ", ".join(SETTINGS[:-1])
+            settings = ", ".join(_CHANGEABLE)
             warnings.warn(f"{name!r} is kept, but changes no game; the settings are {settings}", stacklevel=3)
         self._notes = {name: {}} | (self._notes or {})
         self._notes[name] |= dict.fromkeys(rows, value)
@@ -153,73 +149,37 @@ class VectorView(LearnerView):
             raise SorryError(f"{what} only for all {self._games.size} games at once, not for {len(set(rows))}")
 
 
-METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}
-_USERS_GENERATOR = -1  # Gymnasium's `np_random_seed` once `np_random` has been assigned
-
-
-def learner_games(rules: Rules | None, size: int, game: str | None, fields: dict[str, Any]) -> LearnerGames:
-    settings = {name: fields.pop(name) for name in (*SETTINGS, "threads") if name in fields}
-    return LearnerGames(rules_from(rules, game, fields), size, **settings)
-
-
-def generator_of(env: Any) -> np.random.Generator:
-    """Until an env is seeded, every reset asks the system, so that copies of the env go their own ways."""
-    seeded = env._seeded or env._np_random_seed == _USERS_GENERATOR
-    return env.np_random if seeded else np.random.default_rng()
-
-
-def _storable(value: Any) -> Any:
-    """The envs take each of these forms too. Agents and functions have none."""
-    if isinstance(value, Rules):
-        return value.to_dict()
-    if isinstance(value, Game):
-        return value.to_json()
-    if isinstance(value, list | tuple):
-        return [_storable(item) for item in value]
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    return value.value if isinstance(value, enum.Enum) else plain(value)
-
-
-class StorableSpec:
-    """Stands for the attribute `spec`, which `gymnasium.make` sets to the arguments as they were given.
-
-    It keeps them as values that JSON can hold, so that Minari and others can make the env again.
-    """
-
-    def __get__(self, env: object, owner: type | None = None) -> Any:
-        return None if env is None else vars(env).get("spec")
-
-    def __set__(self, env: object, spec: EnvSpec | None) -> None:
-        if isinstance(spec, EnvSpec):
-            spec = dataclasses.replace(spec, kwargs={name: _storable(value) for name, value in spec.kwargs.items()})
-        vars(env)["spec"] = spec
-
-
 class _Default(int):
     """Tells a seed that was left out from one that was asked for."""
 
 
 DEFAULT_SEED: int = _Default(0)
 
-# For each view that has begun its games: the seed of its first, and whether that was by default.
+# For each env that has begun its games: the seed of its first, and whether that was by default.
 _begun: weakref.WeakKeyDictionary[LearnerGames, tuple[int, bool]] = weakref.WeakKeyDictionary()
 
 
-class SeededAtReset:
+class SeededAtReset(LearnerEnv):
     """A seed takes effect when all games are next reset."""
 
-    _games: LearnerGames
     _next_seeds: Array | None = None
     _by_default = False
-    _unseeded = False  # Every reset then asks the system, so that copies of the view go their own ways.
+    _unseeded = False  # Every reset then asks the system, so that copies of the env go their own ways.
 
     def _keep_seed(self, seed: int | None) -> None:
         self._by_default, self._unseeded = isinstance(seed, _Default), seed is None
         self._next_seeds = None if seed is None else spread_seed(int(as_seed(seed)), self._games.size)
 
-    def _seeds_for_reset(self) -> Array | None:
+    def _reset_games(self, rows: Array, options: Mapping[str, Any], seed: int | None = None) -> None:
+        """A seed that is given here is that of each of these games."""
+        requests = self._games.requests(options, rows)
+        seeds = self._take_seeds(rows) if seed is None else np.full(len(rows), as_seed(seed))
+        self._games.reset(rows, seeds, requests)
+
+    def _take_seeds(self, rows: Array) -> Array | None:
         """None lets each game follow from its last."""
+        if len(rows) < self._games.size:
+            return None
         seeds, self._next_seeds = self._next_seeds, None
         if seeds is None:
             return spread_seed(None, self._games.size) if self._unseeded else None
@@ -230,7 +190,7 @@ class SeededAtReset:
                 f"{type(self).__name__} has seed=0 by default, so "
                 f"{'each worker process plays' if in_worker else 'two of these envs play'} the same games; "
                 "give each a seed of its own, or seed=None",
-                stacklevel=3,
+                stacklevel=4,
             )
         return seeds
 
@@ -248,5 +208,7 @@ class SeededAtReset:
 
         if not found():
             return False
-        gc.collect()  # An env that is no longer used may only be waiting for this.
+        # A discarded Stable-Baselines3 model lies in a reference cycle, and keeps its env alive until a collection.
+        # Nothing else tells that env from one in use, and running a notebook's cell again must not warn.
+        gc.collect()
         return found()

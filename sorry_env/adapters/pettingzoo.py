@@ -1,27 +1,97 @@
-"""The PettingZoo AEC env."""
+"""The PettingZoo envs, AEC and Parallel, in which the user plays every seat."""
 
-from typing import Any, ClassVar, SupportsIndex
+import operator
+from collections.abc import Mapping
+from typing import Any, SupportsIndex
 
 import numpy as np
 from gymnasium import spaces
-from pettingzoo import AECEnv
+from pettingzoo import AECEnv, ParallelEnv
 
 from .._play.seated import ON_ILLEGAL
 from .._play.starts import as_start, begun
-from .._util.inputs import as_choice, as_seed, look_up
+from .._util.inputs import as_choice, as_seed, look_up, shown
 from ..engine import single
-from ..engine.records import TRUNCATED, Array
+from ..engine.records import NOBODY, TRUNCATED, Array
 from ..engine.seated import FORFEIT, RAISE
 from ..engine.streams import NEXT_GAME, derive
-from ..errors import SorryError
+from ..errors import IllegalActionError, SorryError
 from ..game import Game
 from ..games.rules import Rules
 from ..moves import Move
-from .common import RENDER_MODES, Actions, Renderer, as_step_limit, checked_render_mode, observation_box, rules_from
-from .options import checked_options, refuse_both
+from .common import (
+    METADATA,
+    Actions,
+    Renderer,
+    as_step_limit,
+    checked_options,
+    checked_render_mode,
+    observation_box,
+    refuse_both,
+    rules_from,
+)
+
+_Observations = dict[str, dict[str, Array]]
+_Infos = dict[str, dict[str, Any]]
 
 
-class SorryEnv(AECEnv):  # type: ignore[misc]
+class _PettingZooEnv:
+    """What the AEC env and the Parallel env share."""
+
+    rules: Rules
+    metadata: dict[str, Any]
+    render_mode: str | None
+    observation_spaces: dict[str, spaces.Dict]
+    action_spaces: dict[str, Actions]
+    _game: Game | None
+    _renderer: Renderer
+
+    @property
+    def game(self) -> Game:
+        """The `Game` that is being played. Read it, but play through the env.
+
+        Raises:
+            SorryError: The env has not been reset.
+        """
+        if self._game is None:
+            raise SorryError("call reset() first")
+        return self._game
+
+    def observation_space(self, agent: str) -> spaces.Dict:
+        """A `Dict` of the boxes "observation" and "action_mask". It is alike for all agents.
+
+        Args:
+            agent: One of `possible_agents`.
+        """
+        return look_up(self.observation_spaces, agent, "agent")
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        """`Discrete(action_count)`, whose `sample` takes an action mask. It is alike for all agents.
+
+        Args:
+            agent: One of `possible_agents`.
+        """
+        return look_up(self.action_spaces, agent, "agent")
+
+    def state(self) -> Array:
+        """All seats' observations end to end, for a central critic: float32, shape (players * observation_size,)."""
+        return np.concatenate([self.game.observation(seat) for seat in range(self.rules.players)])
+
+    def render(self) -> str | Array | None:
+        """Show the whole position, hidden cards included.
+
+        Returns:
+            Text for "ansi", and uint8 of shape (560, 848, 3) for "rgb_array"; otherwise None. "human" draws in a
+            window, or prints where there is no screen.
+        """
+        return self._renderer.render(self.game, self.render_mode, self.metadata["render_fps"])
+
+    def close(self) -> None:
+        """Close the window, if there is one."""
+        self._renderer.close()
+
+
+class SorryEnv(_PettingZooEnv, AECEnv):  # type: ignore[misc]
     """The PettingZoo AEC env, `sorry_env.env`: all seats of one game, as "player_0" and on. It needs no wrappers.
 
     An observation is a dict of "observation", float32 of shape (observation_size,), and "action_mask", int8 of shape
@@ -55,11 +125,7 @@ class SorryEnv(AECEnv):  # type: ignore[misc]
         True
     """
 
-    metadata: ClassVar[dict[str, Any]] = {
-        "render_modes": RENDER_MODES,
-        "is_parallelizable": False,
-        "render_fps": 2,
-    }
+    metadata = METADATA | {"is_parallelizable": False}
     # As in a pickle of the first release.
     _seeded = True
     _steps = 0
@@ -70,7 +136,7 @@ class SorryEnv(AECEnv):  # type: ignore[misc]
     ) -> None:  # fmt: skip
         super().__init__()
         self.rules = rules = rules_from(rules, game, fields)
-        self.metadata = {**self.metadata, "name": f"sorry_{rules.name}_v{rules.version}"}  # type: ignore[misc]
+        self.metadata = {**self.metadata, "name": f"sorry_{rules.name}_v{rules.version}"}
         self.render_mode, self._renderer = checked_render_mode(render_mode), Renderer()
         self.skip_forced, self.max_cycles = skip_forced, max_cycles
         self.on_illegal = on_illegal
@@ -90,19 +156,8 @@ class SorryEnv(AECEnv):  # type: ignore[misc]
         }
         high = np.tile(rules.layout.high, rules.players)
         self.state_space = spaces.Box(np.zeros_like(high), high, dtype=np.float32)
-        self._game: Game | None = None
+        self._game = None
         self._seeded = False
-
-    @property
-    def game(self) -> Game:
-        """The `Game` that is being played. Read it, but play through the env.
-
-        Raises:
-            SorryError: The env has not been reset.
-        """
-        if self._game is None:
-            raise SorryError("call reset() first")
-        return self._game
 
     @property
     def on_illegal(self) -> str:
@@ -121,22 +176,6 @@ class SorryEnv(AECEnv):  # type: ignore[misc]
     @max_cycles.setter
     def max_cycles(self, value: int | None) -> None:
         self.__dict__["max_cycles"] = as_step_limit(value, "max_cycles")
-
-    def observation_space(self, agent: str) -> spaces.Dict:
-        """A `Dict` of the boxes "observation" and "action_mask". It is alike for all agents.
-
-        Args:
-            agent: One of `possible_agents`.
-        """
-        return look_up(self.observation_spaces, agent, "agent")
-
-    def action_space(self, agent: str) -> spaces.Space[Any]:
-        """`Discrete(action_count)`, whose `sample` takes an action mask. It is alike for all agents.
-
-        Args:
-            agent: One of `possible_agents`.
-        """
-        return look_up(self.action_spaces, agent, "agent")
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Begin an episode.
@@ -193,10 +232,6 @@ class SorryEnv(AECEnv):  # type: ignore[misc]
         game, seat = self.game, look_up(self._seats, agent, "agent")
         return {"observation": game._observe(seat), "action_mask": game._mask(seat)}
 
-    def state(self) -> Array:
-        """All seats' observations end to end, for a central critic: float32, shape (players * observation_size,)."""
-        return np.concatenate([self.game.observation(seat) for seat in range(self.rules.players)])
-
     def step(self, action: SupportsIndex | Move | None) -> None:
         """Play an action for `agent_selection`.
 
@@ -230,19 +265,6 @@ class SorryEnv(AECEnv):  # type: ignore[misc]
         if self.render_mode == "human":
             self.render()
 
-    def render(self) -> str | Array | None:
-        """Show the whole position, hidden cards included.
-
-        Returns:
-            Text for "ansi", and uint8 of shape (560, 848, 3) for "rgb_array"; otherwise None. "human" draws in a
-            window, or prints where there is no screen.
-        """
-        return self._renderer.render(self.game, self.render_mode, self.metadata["render_fps"])
-
-    def close(self) -> None:
-        """Close the window, if there is one."""
-        self._renderer.close()
-
     def _steps_per_cycle(self) -> int:
         return self.rules.players
 
@@ -255,3 +277,113 @@ class SorryEnv(AECEnv):  # type: ignore[misc]
             single.forfeit(game._state, self.rules._record)
         else:
             game._step_at_random()
+
+
+def _of_aec(name: str) -> Any:
+    """Setting it must reach the env that plays."""
+    return property(
+        operator.attrgetter(f"_aec.{name}"),
+        lambda env, value: setattr(env._aec, name, value),
+        doc="The argument of this name. It may be changed at any time.",
+    )
+
+
+class _OneStepACycle(SorryEnv):
+    def _steps_per_cycle(self) -> int:
+        return 1
+
+
+class SorryParallelEnv(_PettingZooEnv, ParallelEnv):  # type: ignore[misc]
+    """The PettingZoo Parallel env, `sorry_env.parallel_env`, for libraries that step all agents at once.
+
+    Spaces, rewards and endings are those of `sorry_env.env`. But only the action of `active_agent` counts, and the
+    others may leave theirs out. Their masks allow just action 0, because an empty mask breaks masked policies, and a
+    single choice gives them no gradient.
+
+    Args:
+        rules: `Classic`, `TimesTable` or `CardRevenge`. By default, those that `options` describe.
+        *args: `render_mode`, `skip_forced` and `on_illegal`, as `sorry_env.env` takes them.
+        **options: Any keyword of `sorry_env.env`. Here `max_cycles` counts steps.
+
+    Raises:
+        SorryError: An argument is not valid.
+    """
+
+    skip_forced, on_illegal, max_cycles = map(_of_aec, ("skip_forced", "on_illegal", "max_cycles"))
+    render_mode, _renderer, _game = map(_of_aec, ("render_mode", "_renderer", "_game"))
+
+    def __init__(self, rules: Rules | None = None, *args: Any, **options: Any) -> None:
+        self._aec = aec = _OneStepACycle(rules, *args, **options)
+        self.rules = aec.rules
+        self.metadata = {name: value for name, value in aec.metadata.items() if name != "is_parallelizable"}
+        self.possible_agents = aec.possible_agents
+        self.observation_spaces, self.action_spaces = aec.observation_spaces, aec.action_spaces
+        self.state_space = aec.state_space
+        self.agents: list[str] = []
+
+    @property
+    def active_agent(self) -> str | None:
+        """The agent that is to act. None while no episode is running."""
+        return self._aec.agent_selection if self.agents else None
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[_Observations, _Infos]:
+        """Begin an episode.
+
+        Args:
+            seed: The game's, from 0 to 2**64 - 1. Later episodes follow from it; until there is one, every reset asks
+                the system.
+            options: "game" is a `Game` to begin from a copy of, and "first" the seat or colour that begins a new one.
+                Any other key warns.
+
+        Returns:
+            Observations and infos, each by agent. An info has "active_seat" (-1 at the end), "is_active" and
+            "illegal_actions".
+
+        Raises:
+            PositionError: The "game" is over, or has other rules.
+            SorryError: The seed or the seat is not valid, or both options are given.
+        """
+        self._aec.reset(seed, options)
+        self.agents = self.possible_agents.copy()
+        return self._observations(), self._infos()
+
+    def step(
+        self, actions: Mapping[str, Any]
+    ) -> tuple[_Observations, dict[str, float], dict[str, bool], dict[str, bool], _Infos]:
+        """Play the action of `active_agent`.
+
+        Args:
+            actions: By agent. The others' are ignored.
+
+        Returns:
+            Observations, rewards, terminated, truncated and infos, each for every agent. Rewards come to all in the
+            last step, so compute returns before you drop the rows of agents that waited.
+
+        Raises:
+            IllegalActionError: That action is missing or no whole number, or it is illegal and `on_illegal` is "raise".
+            SorryError: No episode is running.
+        """
+        aec, agent = self._aec, self.active_agent
+        if agent is None:
+            raise SorryError("no game is running; call reset()")
+        if not isinstance(actions, Mapping) or agent not in actions:
+            raise IllegalActionError(f"expected a dict with an action for {agent}, who is to act, not {shown(actions)}")
+        aec.step(actions[agent])
+        if aec.game.over:
+            self.agents = []
+        return self._observations(), dict(aec.rewards), dict(aec.terminations), dict(aec.truncations), self._infos()
+
+    def _observations(self) -> _Observations:
+        observations = {agent: self._aec.observe(agent) for agent in self.possible_agents}
+        for agent, observation in observations.items():
+            if agent != self.active_agent:
+                observation["action_mask"][0] = 1
+        return observations
+
+    def _infos(self) -> _Infos:
+        # Numbers only: TorchRL cannot hold an agent's name.
+        active = self.game.player if self.agents else NOBODY
+        return {
+            agent: {**self._aec.infos[agent], "active_seat": active, "is_active": seat == active}
+            for seat, agent in enumerate(self.possible_agents)
+        }
