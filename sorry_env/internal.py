@@ -50,7 +50,7 @@ from .errors import Setting, fields_of, reworded, with_fields
 from .games.board import kernel as board
 from .games.registry import GAMES, read_rules, read_typed_rules
 from .games.revenge import kernel as revenge
-from .games.revenge.words import ORDER_WORDS
+from .games.revenge.spec import ORDER_WORDS
 from .games.rules import Rules, as_rules
 from .games.spec import GameSpec, Questions
 from .moves import Place

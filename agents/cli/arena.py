@@ -18,7 +18,6 @@ import contextlib
 import json
 import os
 import sys
-from collections.abc import Iterator
 
 from sorry_env import Rules, SorryError
 from sorry_env.internal import check_writable, is_stream, printable, tidy
@@ -128,7 +127,7 @@ def _play(args: argparse.Namespace, rules: Rules, seen: list[arena.Result]) -> a
     has_program = any(parse(name).kind is Kind.PROGRAM for name in args.agents)
     contest = args.time_limit is not None or args.on_failure == "forfeit" or has_program
     with (
-        _output_diverted() if args.json else contextlib.nullcontext(),
+        common.output_diverted() if args.json else contextlib.nullcontext(),
         common.progress_bar() as bar,
         arena.executor_for(args.workers, args.scheduler) as executor,
     ):
@@ -148,18 +147,3 @@ def _play(args: argparse.Namespace, rules: Rules, seen: list[arena.Result]) -> a
             replays=args.replays, replay_count=args.replay_count, lineups=args.lineups, time_limit=args.time_limit,
             on_failure=args.on_failure, max_failures=args.max_failures, logs=args.logs,
         )  # fmt: skip
-
-
-@contextlib.contextmanager
-def _output_diverted() -> Iterator[None]:
-    """What users' agents print must not end up in the JSON, even if it comes from C or from a worker."""
-    sys.stdout.flush()
-    kept = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        with contextlib.redirect_stdout(sys.stderr):
-            yield
-    finally:
-        sys.stdout.flush()
-        os.dup2(kept, 1)
-        os.close(kept)

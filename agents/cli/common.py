@@ -1,10 +1,12 @@
 """Flags and output that several commands share."""
 
 import argparse
+import contextlib
 import dataclasses
 import json
 import os
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from rich.box import SIMPLE_HEAD
@@ -124,10 +126,31 @@ number = _for_argparse(_as_number, "the number")  # 0.05, 5e-2 or 5%
 path = _for_argparse(as_path, "it")  # A shell leaves the ~ in --out=~/run as it is.
 
 
+def add_coach_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--coach", metavar="AGENT", help="a value net such as master, or an agent for rollouts (default expert)"
+    )
+
+
 def add_worker_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_mutually_exclusive_group()
     group.add_argument("--workers", type=count, default=1, metavar="N", help="processes on this machine (default 1)")
     group.add_argument("--scheduler", metavar="ADDRESS", help="a Dask cluster to work on")
+
+
+@contextlib.contextmanager
+def output_diverted() -> Iterator[None]:
+    """What users' agents print must not end up in the JSON, even if it comes from C or from a worker."""
+    sys.stdout.flush()
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(kept, 1)
+        os.close(kept)
 
 
 def progress_bar() -> Progress:

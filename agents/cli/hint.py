@@ -10,13 +10,11 @@ examples:
 """
 
 import argparse
-import contextlib
 import json
 import sys
 
 from sorry_env import PositionError
-from sorry_env.internal import MAX_TEXT_BYTES
-from sorry_env.internal import story as story
+from sorry_env.internal import MAX_TEXT_BYTES, story
 
 from ..coach import Coach
 from . import common
@@ -24,19 +22,16 @@ from . import common
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("text", nargs="+", metavar="TEXT", help="the position, in quotes; - reads standard input")
-    parser.add_argument(
-        "--coach", metavar="AGENT", help="a value net such as master, or an agent for rollouts (default expert)"
-    )
+    common.add_coach_flag(parser)
     parser.add_argument("--json", action="store_true", help="print JSON and nothing else")
 
 
 def run(args: argparse.Namespace) -> None:
-    game, _, obstacle = story.posed(
-        sys.stdin.buffer.read(MAX_TEXT_BYTES + 1) if args.text == ["-"] else " ".join(args.text)
-    )
+    text = sys.stdin.buffer.read(MAX_TEXT_BYTES + 1) if args.text == ["-"] else " ".join(args.text)
+    game, _, obstacle = story.posed(text)
     if obstacle:
         raise PositionError(f"there is no hint for this position: {obstacle}")
-    with contextlib.redirect_stdout(sys.stderr):  # A coach of the user's own may print.
+    with common.output_diverted():
         coach = Coach(game.rules, args.coach)
         hints = coach.hint(game)
     if args.json:
@@ -44,8 +39,8 @@ def run(args: argparse.Namespace) -> None:
         print(json.dumps(head | {"method": coach.method, "moves": [hint._asdict() for hint in hints]}))
         return
     print(f"{game.turn.capitalize()} to play in {game.rules}. Judged by {coach.method}.\n")
-    rows = [
-        [hint.words, f"{hint.chance:.1%}" + f" +/- {100 * hint.margin:.1f}" * coach.by_rollouts, str(hint.action)]
-        for hint in hints
-    ]
+    rows = []
+    for hint in hints:
+        margin = f" +/- {100 * hint.margin:.1f}" if coach.by_rollouts else ""
+        rows.append([hint.words, f"{hint.chance:.1%}{margin}", str(hint.action)])
     common.print_table(["move", "chance of winning", "action"], rows)

@@ -6,7 +6,6 @@ examples:
 """
 
 import argparse
-import contextlib
 import json
 import sys
 
@@ -23,9 +22,7 @@ _BARS, _PLAIN_BARS = "▁▂▃▄▅▆▇█", "0123456789"
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("replay", type=common.path, metavar="REPLAY", help="a file from sorry watch, play or arena")
-    parser.add_argument(
-        "--coach", metavar="AGENT", help="a value net such as master, or an agent for rollouts (default expert)"
-    )
+    common.add_coach_flag(parser)
     parser.add_argument(
         "--mistakes", type=common.count, default=WORST, metavar="N", help=f"how many to list (default {WORST})"
     )
@@ -38,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
     if args.plot:
         check_writable(args.plot)
     replay = Replay.load(args.replay)
-    with contextlib.redirect_stdout(sys.stderr):  # A coach of the user's own may print.
+    with common.output_diverted():
         result = review(replay, Coach(replay.rules, args.coach))
     if args.plot:
         from ..coach.plot import plot
@@ -52,8 +49,10 @@ def run(args: argparse.Namespace) -> None:
     headings, *rows = result.table()
     common.print_table(headings, rows)
     print("Luck and errors are in points of winning chance, and add up from start to end.")
-    for rank, mistake in enumerate(result.mistakes[: args.mistakes], 1):
-        print("\nThe worst mistakes:\n" * (rank == 1) + f"{rank}. {result.words(mistake)}")
+    if worst := result.mistakes[: args.mistakes]:
+        print("\nThe worst mistakes:")
+    for rank, mistake in enumerate(worst, 1):
+        print(f"{rank}. {result.words(mistake)}")
 
 
 def _print_course(result: Review) -> None:

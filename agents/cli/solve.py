@@ -33,15 +33,8 @@ def run(args: argparse.Namespace) -> None:
     rows = []
     for agent in agents:
         loss = solution.loss(agent, args.games, args.seed)
-        rows.append(
-            [
-                agent.name,
-                f"{loss.per_decision:.4%}",
-                f"{loss.per_game:.3%}",
-                f"{loss.mistakes:.1%}",
-                f"{loss.decisions:,}",
-            ]
-        )
+        shares = f"{loss.per_decision:.4%}", f"{loss.per_game:.3%}", f"{loss.mistakes:.1%}"
+        rows.append([agent.name, *shares, f"{loss.decisions:,}"])
     if rows:
         print()
         common.print_table(["agent", "lost per choice", "lost per game", "mistakes", "choices"], rows)

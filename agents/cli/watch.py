@@ -19,8 +19,7 @@ from rich.text import Text
 
 from sorry_env import Replay, SorryError, drawing
 from sorry_env.drawing.text import status
-from sorry_env.internal import check_writable, labels
-from sorry_env.internal import story as story
+from sorry_env.internal import check_writable, labels, story
 
 from ..loading import load
 from ..spec import parse

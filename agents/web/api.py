@@ -4,18 +4,21 @@ A handler that returns a function is done with its table; the function's slow wo
 """
 
 import functools
+import json
 from collections.abc import Sequence
 from typing import Annotated, Any, NamedTuple, TypeVar
 
 import msgspec
 
-from sorry_env import Game, Replay, SorryError
-from sorry_env.internal import GAMES, Step, as_int, labels, shown
-from sorry_env.internal import story as story
+from sorry_env import Game, Replay, Rules, SorryError, TimesTable
+from sorry_env.internal import GAMES, Step, as_int, labels, shown, spec_of, story
 
 from ..coach.review import WORST
-from . import editor, scene, workers
+from ..spec import BUILT_IN
+from . import form, views, workers
 from .lobby import GameRequest, Lobby
+from .saved_tables import Tables
+from .table import play_again
 
 _Body = TypeVar("_Body")
 _Number = Annotated[int, msgspec.Meta(ge=-(10**9), le=10**9)]
@@ -44,15 +47,39 @@ class Click(msgspec.Struct, forbid_unknown_fields=True):
 
 
 def menu(call: Call) -> Any:
-    return call.lobby.menu()
+    """`command` changes with the command line, whose choices come before what the form remembers."""
+    rules = call.lobby.rules
+    command = json.dumps([rules.to_dict(), list(call.lobby.players.named)])
+    return {"games": form.games(rules), "game": form.name_of(rules), "players": rules.players, "command": command}
 
 
 def seats(call: Call) -> Any:
-    return call.lobby.seats(call.read(GameRequest))
+    """The seats under these rules, the agents that can play by them, and why the others cannot."""
+    players, rules = call.lobby.players, call.lobby.rules_of(call.read(GameRequest))
+    agents, unfit = players.offer(rules)
+    offer = {"agents": agents, "unfit": unfit, "usual": next(iter(players.named), "expert"), "about": BUILT_IN}
+    return {"game": rules.name, "colors": rules.seat_names, **offer}
 
 
 def games(call: Call) -> Any:
-    return {"games": call.lobby.listing(), "folder": str(call.lobby.tables.folder)}
+    """Every table, the one last played first."""
+    tables = call.lobby.tables
+    rows = [{"key": key, "time": tables.changed_at(key), **_summary(tables, key)} for key in tables.all_keys()]
+    return {"games": sorted(rows, key=lambda row: -(row["time"] or float("inf"))), "folder": str(tables.folder)}
+
+
+def _summary(tables: Tables, key: str) -> dict[str, Any]:
+    try:
+        saved = tables.saved(key)
+        rules = saved.rules
+    except SorryError as error:
+        return {"problem": f"{key}.json cannot be opened: {error}"}
+    return {
+        "title": form.title_of(rules),
+        "names": labels(rules, saved.names),
+        "has_facts": isinstance(rules, TimesTable) and bool(saved.people),
+        **msgspec.structs.asdict(saved.summary),
+    }
 
 
 def new_game(call: Call) -> Any:
@@ -63,8 +90,9 @@ def new_game(call: Call) -> Any:
 def game(call: Call, key: str) -> Any:
     """Only the version, to a page that is up to date."""
     table = call.lobby.tables[key]
-    since = {str(version): version for version in (table.version, table.version - 1)}.get(call.since or "")
-    return {"version": since} if since == table.version else table.view(since)
+    if call.since == str(table.version):
+        return {"version": table.version}
+    return table.view(with_news=call.since == str(table.version - 1))
 
 
 def delete(call: Call, key: str) -> Any:
@@ -73,7 +101,11 @@ def delete(call: Call, key: str) -> Any:
 
 
 def facts(call: Call, table: str) -> Any:
-    return {"facts": call.lobby.facts(table)}
+    """Also of a table that is busy, or whose agents cannot be loaded."""
+    saved = call.lobby.tables.saved(table)
+    workers.prepare(saved.rules)
+    recording, _ = play_again(saved.first_position(), saved.people, saved.events)
+    return {"facts": views.missed_facts(recording.game, saved.names, saved.people)}
 
 
 def click(call: Call, key: str, verb: str) -> Any:
@@ -104,34 +136,42 @@ def click(call: Call, key: str, verb: str) -> Any:
             return {"key": lobby.rematch(table)}
         case _:
             raise SorryError(f"the request is damaged: {shown(verb)} is not known in that form")
-    if table.version != clicked.version:
+    if changed := table.version != clicked.version:
         lobby.tables.save(key, table)
-    return table.view(clicked.version)
+    return table.view(with_news=changed)
 
 
 def _hints(lobby: Lobby, game: Game, names: Sequence[str] = ()) -> dict[str, Any]:
     method, hints = lobby.players.hint(game)
     moves, called = {move.action: move for move in game.legal_moves()}, labels(game.rules, names)
-    rows = [
-        hint._asdict()
-        | {"words": story.move_words(game, move, called), "card": move.card, "motions": scene.ways(game, move)}
-        for hint in hints
-        for move in [moves[hint.action]]
-    ]
+    rows = []
+    for hint in hints:
+        move = moves[hint.action]
+        words, motions = story.move_words(game, move, called), views.ways(game, move.legs)
+        rows.append(hint._asdict() | {"words": words, "card": move.card, "motions": motions})
     return {"method": method, "hints": rows}
 
 
 def edit(call: Call) -> Any:
     """A position for the editor: the one in a text, or a first one under some rules."""
     request = call.read(GameRequest)
-    text = editor.first_text(call.lobby.rules_of(request)) if request.position is None else request.position
-    return editor.read(text)[1]
+    rules = call.lobby.rules_of(request)
+    workers.prepare(rules)
+    return views.editor(_first_position(rules) if request.position is None else request.position)
+
+
+def _first_position(rules: Rules) -> str:
+    head = Game(rules, resolve_chance=False).to_text().partition(";")[0]
+    text = f"{head}; {rules.seat_names[0].partition('+')[0]} to play"
+    return text if spec_of(rules).has_board else f"{text}; top {Game(rules).top_card}"
 
 
 def hints(call: Call) -> Any:
-    game, shown = editor.read(call.read(GameRequest).position or "")
-    if shown["obstacle"]:
-        raise SorryError(shown["obstacle"])
+    text = call.read(GameRequest).position or ""
+    workers.prepare(story.rules_in(text))
+    game, _, obstacle = story.posed(text)
+    if obstacle:
+        raise SorryError(obstacle)
     return _hints(call.lobby, game)
 
 
@@ -147,7 +187,7 @@ def new_review(call: Call) -> Any:
 
 
 def review(call: Call, review: str) -> Any:
-    result = call.lobby.reviews[review]
+    result = call.lobby.kept_review(review)
     sides = result.replay.rules.side_of_seat
     worst = [
         {"event": each.event, "side": sides[each.seat], "words": result.words(each)} for each in result.mistakes[:WORST]
@@ -157,11 +197,11 @@ def review(call: Call, review: str) -> Any:
 
 def position(call: Call, review: str, event: str) -> Any:
     """The game before one of a review's events, with all hands open and that move's way marked; or at its "end"."""
-    result = call.lobby.reviews[review]
+    result = call.lobby.kept_review(review)
     replay, seats = result.replay, range(result.replay.rules.players)
     if event == "end":
         last = replay.game()
-        shown = {"scene": scene.scene(last, replay.names, seats), "text": last.to_text()}
+        shown = {"scene": views.scene(last, replay.names, seats), "text": last.to_text()}
         return shown | {"lines": [result.verdict], "motions": [], "mistake": None}
     given = int(event) if event.isdecimal() and len(event) < 10 else event
     number = as_int(given, "the event", 0, len(replay.events) - 1)
@@ -170,9 +210,9 @@ def position(call: Call, review: str, event: str) -> Any:
     names, move = labels(replay.rules, replay.names), story.move_of(before, step.event)
     lines = story.tell(*step, names, hearer=before.player)
     return {
-        "scene": scene.scene(before, replay.names, seats) | {"card": story.card_played(before, step.event)},
+        "scene": views.scene(before, replay.names, seats) | {"card": story.card_played(before, step.event)},
         "text": before.to_text(),
         "lines": lines or [f"{names[before.player]}: {story.move_words(before, move, names) if move else step.event}"],
-        "motions": scene.ways(before, move) if move and move.legs else scene.motions(step),
+        "motions": views.ways(before, move.legs) if move and move.legs else views.motions(step),
         "mistake": next((result.words(each) for each in result.mistakes if each.event == number), None),
     }

@@ -7,28 +7,27 @@ import os
 import shutil
 import tempfile
 import weakref
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from sorry_env import Game, Replay, Rules, SorryError, TimesTable, accuracy
-from sorry_env.internal import Recording, UnnamedOperationWarning, as_name, as_path, as_seed, labels, read_rules
+from sorry_env.internal import UnnamedOperationWarning, as_name, as_path, as_seed, story
 
 from ..coach import Review
-from ..spec import BUILT_IN
-from . import facts, menu, workers
+from . import form, workers
 from .players import Players, caught_warnings
-from .storage import Recent, Tables, new_key
-from .stored import StoredTable, recording_from
+from .saved_tables import MAX_KEPT, GoneError, Recent, SavedTable, Tables, new_key
 from .table import Seat, Table
 
 
 class SeatRequest(msgspec.Struct, forbid_unknown_fields=True):
     name: str = ""
     agent: str | None = None  # one that the lobby offers; None for a person
-    accuracy: str | None = None  # the text of a saved table
+    accuracy: str | None = None  # the text of a file of facts
 
 
 class GameRequest(msgspec.Struct, forbid_unknown_fields=True):
@@ -54,104 +53,75 @@ class Lobby:
     ) -> None:  # fmt: skip
         self.rules, self.players = rules, Players(rules, agents, coach)
         self._seeds = None if seed is None else itertools.count(int(as_seed(seed)))
-        self._named = list(agents)
         if folder is None:
             folder = Path(tempfile.mkdtemp(prefix="sorry_tables_"))
             weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-        self.tables, self.reviews = Tables(as_path(folder), self._reopen), Recent[Review]()
-
-    def menu(self) -> dict[str, Any]:
-        """`command` changes with the command line, whose choices come before what the form remembers."""
-        command = json.dumps([self.rules.to_dict(), self._named])
-        chosen = {"game": menu.name_of(self.rules), "players": self.rules.players}
-        return {"games": menu.games(self.rules), **chosen, "command": command}
-
-    def seats(self, request: GameRequest) -> dict[str, Any]:
-        """The seats under these rules, the agents that can play by them, and why the others cannot."""
-        rules = self.rules_of(request)
-        agents, unfit = self.players.offer(rules)
-        offer = {"agents": agents, "unfit": unfit, "usual": next(iter(self._named), "expert"), "about": BUILT_IN}
-        return {"game": rules.name, "colors": rules.seat_names, **offer}
+        self.tables, self._reviews = Tables(as_path(folder), self._reopen), Recent[Review]()
 
     def open(self, request: GameRequest) -> tuple[str, list[str]]:
         """The new table's key, and what its players should know."""
         rules = self.rules_of(request)
         if len(request.seats) != rules.players:
             raise SorryError(f"the game has {rules.players} seats, not {len(request.seats)}")
+        names = [as_name(seat.name) or as_name(seat.agent or "") for seat in request.seats]
         sources = [None if seat.agent is None else self.players.source_of(seat.agent) for seat in request.seats]
         rules, notes = _with_saved_facts(rules, request.seats)
-        workers.prepare(rules)
-        seats = [
-            Seat(as_name(seat.name) or as_name(seat.agent or ""), agent, source or "")
-            for seat, agent, source in zip(request.seats, self.players.seat(sources, rules), sources, strict=True)
-        ]
-        if request.position is None:
-            return self.tables.add(Table(Recording(rules, self._next_seed()), seats)), notes
-        return self.tables.add(Table(self._recording_at(request.position, rules), seats)), notes
+        seats = self._seats(names, sources, rules)
+        return self.tables.add(Table(self._start(rules, request.position), seats)), notes
 
     def rematch(self, table: Table) -> str:
         table.expect("over")
         game = table.game
         # Of a team, the seat that made the winning move begins.
         first = game.player if game.player in game.winners else next(iter(game.winners), None)
-        if table.is_set_up:
-            return self.tables.add(Table(self._recording_at(table.start.to_text(), table.rules), table.seats))
-        return self.tables.add(Table(Recording(table.rules, self._next_seed(), first), table.seats))
+        position = table.start.to_text() if table.is_set_up else None
+        return self.tables.add(Table(self._start(table.rules, position, first), table.seats))
 
     def review(self, replay: Replay) -> str:
-        return self.reviews.keep(new_key(), self.players.review(replay))
+        """The key by which `kept_review` gives it."""
+        key = new_key()
+        self._reviews.keep(key, self.players.review(replay))
+        return key
 
-    def listing(self) -> list[dict[str, Any]]:
-        """Every table, the one last played first."""
-        rows = [
-            {"key": key, "time": self.tables.changed_at(key), **self._summary(key)} for key in self.tables.all_keys()
-        ]
-        return sorted(rows, key=lambda row: -(row["time"] or float("inf")))
-
-    def facts(self, key: str) -> list[dict[str, Any]]:
-        """Also of a table that is busy, or whose agents cannot be loaded."""
-        stored = self.tables.stored(key)
-        workers.prepare(read_rules(stored.start.get("rules")))
-        people = [number for number, seat in enumerate(stored.seats) if seat.agent is None]
-        return facts.records(stored.play_again(told=0)[0].game, [as_name(seat.name) for seat in stored.seats], people)
-
-    def _summary(self, key: str) -> dict[str, Any]:
-        try:
-            stored = self.tables.stored(key)
-            rules = read_rules(stored.start.get("rules"))
-        except SorryError as error:
-            return {"problem": f"{key}.json cannot be opened: {error}"}
-        return {
-            "title": menu.title_of(rules),
-            "names": labels(rules, [as_name(seat.name) for seat in stored.seats]),
-            "has_facts": isinstance(rules, TimesTable) and any(seat.agent is None for seat in stored.seats),
-            **msgspec.structs.asdict(stored.summary),
-        }
-
-    def _reopen(self, stored: StoredTable) -> Table:
-        rules = read_rules(stored.start.get("rules"))
-        workers.prepare(rules)
-        return Table.from_stored(stored, self.players.seat([seat.agent for seat in stored.seats], rules))
-
-    def _recording_at(self, text: str, rules: Rules) -> Recording:
-        """The position, under rules that may differ from its own in the seats' accuracy."""
-        saved = json.loads(Game.from_text(text, self._next_seed(), resolve_chance=False).to_json())
-        return recording_from(Game.from_json(json.dumps(saved | {"rules": rules.to_dict()})))
+    def kept_review(self, key: str) -> Review:
+        if (review := self._reviews.get(key)) is None:
+            raise GoneError(f"that review is gone: the server keeps the last {MAX_KEPT}, until it is stopped")
+        return review
 
     def rules_of(self, request: GameRequest) -> Rules:
         """What the form cannot show, such as a deck or colours, is kept from the command line where it fits."""
         if request.position is not None:
-            return workers.rules_in(request.position)
-        rules = menu.read_form(request.rules)
+            return story.rules_in(request.position)
+        rules = form.read(request.rules)
         if rules.name != self.rules.name:
             return rules
         kept = {field.name: getattr(self.rules, field.name) for field in dataclasses.fields(rules)}
         if rules.players != self.rules.players or getattr(rules, "teams", False):
             kept = {name: value for name, value in kept.items() if name not in ("colors", "accuracy")}
-        return menu.read_form(kept | request.rules)
+        return form.read(kept | request.rules)
 
-    def _next_seed(self) -> int | None:
-        return None if self._seeds is None else next(self._seeds) % 2**64
+    def _reopen(self, saved: SavedTable) -> Table:
+        seats = self._seats(saved.names, [seat.agent for seat in saved.seats], saved.rules)
+        table = Table(saved.first_position(), seats, saved.events, saved.late)
+        table.version = saved.changes + 1
+        return table
+
+    def _seats(self, names: Sequence[str], sources: Sequence[str | None], rules: Rules) -> list[Seat]:
+        """Each agent is loaded once, however many seats it has."""
+        workers.prepare(rules)
+        agents = {source: self.players.load(source, rules) for source in set(sources) if source is not None}
+        return [
+            Seat(name, None if source is None else agents[source], source)
+            for name, source in zip(names, sources, strict=True)
+        ]
+
+    def _start(self, rules: Rules, position: str | None, first: int | None = None) -> Game:
+        """A game before its deal; or a position, under rules that may differ from its own in the seats' accuracy."""
+        seed = None if self._seeds is None else next(self._seeds) % 2**64
+        if position is None:
+            return Game(rules, seed, first, resolve_chance=False)
+        saved = json.loads(Game.from_text(position, seed, resolve_chance=False).to_json())
+        return Game.from_json(json.dumps(saved | {"rules": rules.to_dict()}))
 
 
 def _with_saved_facts(rules: Rules, seats: Sequence[SeatRequest]) -> tuple[Rules, list[str]]:
@@ -162,5 +132,13 @@ def _with_saved_facts(rules: Rules, seats: Sequence[SeatRequest]) -> tuple[Rules
             if seat.accuracy is not None
         }
     if isinstance(rules, TimesTable):
-        rules = facts.with_accuracy(rules, [number for number, seat in enumerate(seats) if seat.agent is None], tables)
+        rules = _with_accuracy(rules, [number for number, seat in enumerate(seats) if seat.agent is None], tables)
     return rules, [str(warning.message) for warning in caught if warning.category is UnnamedOperationWarning]
+
+
+def _with_accuracy(rules: TimesTable, people: Sequence[int], tables: Mapping[int, Any]) -> TimesTable:
+    """The rules with seats' own tables. Where a person sits, both a hit and a miss must be possible."""
+    given = rules.accuracy if isinstance(rules.accuracy, tuple) else (rules.accuracy,) * rules.players
+    entries = [tables.get(seat, entry) for seat, entry in enumerate(given)]
+    entries = [np.clip(entry, 0.01, 0.99).tolist() if seat in people else entry for seat, entry in enumerate(entries)]
+    return rules if entries == list(given) else dataclasses.replace(rules, accuracy=tuple(entries))

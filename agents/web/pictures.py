@@ -1,20 +1,17 @@
-"""The page's pictures, and where the board's places lie."""
+"""The page's pictures, by the names in their addresses."""
 
 import functools
 from collections.abc import Callable
-from typing import Any
 
 from PIL.Image import Image
 
 from sorry_env import CardRevenge, Classic, TimesTable
-from sorry_env.drawing import art, png, spots
+from sorry_env.drawing import art, png
 from sorry_env.drawing.pen import PAINT
-from sorry_env.internal import Place, board, revenge, shown
+from sorry_env.internal import board, revenge, shown
 
-from .clicks import place_key
-from .storage import GoneError
+from .saved_tables import GoneError
 
-_OWN_PLACES = ("start", "s1", "s2", "s3", "s4", "s5", "home")
 _FORM: dict[str, Callable[[], Image]] = {
     f"small-{Classic.name}": lambda: art.board(False, 12, False),
     f"small-{TimesTable.name}": lambda: art.board(True, 12, False),
@@ -42,19 +39,3 @@ def picture(name: str) -> bytes:
 def draw_for_the_form() -> None:
     for name in _FORM:
         picture(name)
-
-
-def places() -> list[dict[str, Any]]:
-    """Each place once. `slots` are where its pawns stand, and `color` is None on the track."""
-    named: list[tuple[str | None, Place]] = [(None, square) for square in range(board.geometry.TRACK)]
-    named += [(color, place) for color in PAINT for place in _OWN_PLACES]
-    return [
-        {
-            "key": place_key(color or "red", place),
-            "color": color,
-            "place": place,
-            "at": spots.at(color or "red", place),
-            "slots": [spots.slot(color or "red", place, number) for number in range(4)],
-        }
-        for color, place in named
-    ]

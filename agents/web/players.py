@@ -19,7 +19,7 @@ from ..players.base import BaseAgent
 from ..spec import BUILT_IN, AgentSpec, parse
 from ..store.shipped import best_name
 from . import workers
-from .stored import Continuation
+from .table import Continuation
 
 _warnings_lock = threading.Lock()
 
@@ -38,11 +38,7 @@ class _InWorkers:
         self.name, self._shared = agent.name, workers.SharedObject(agent)
 
     def act(self, observations: Array, masks: Array, seeds: Array | None = None) -> ArrayLike:
-        return self._shared.call(_act, observations, masks, seeds)
-
-
-def _act(agent: BaseAgent, observations: Array, masks: Array, seeds: Array | None) -> Array:
-    return agent.act(observations, masks, seeds)
+        return self._shared.call(lambda agent: agent.act(observations, masks, seeds))
 
 
 class Players:
@@ -50,43 +46,38 @@ class Players:
 
     def __init__(self, rules: Rules, named: Sequence[str], coach: str | None) -> None:
         self._rules, self._coach_name = rules, coach
-        self._named = {name: parse(name) for name in named}
+        self.named = {name: parse(name) for name in named}
         self._offered = list(dict.fromkeys([*named, "expert", "master", "search:expert", "search:master", *BUILT_IN]))
         self._coach = functools.lru_cache(8)(self._new_coach)
         self._obstacle = functools.lru_cache(256)(self._find_obstacle)
         # A wrong name is told now, and not in the browser. A program that was started for that serves the first table.
-        loaded = {name: load(name, spec.trained_rules() or rules) for name, spec in self._named.items()}
-        self._spare = {(name, rules): agent for name, agent in loaded.items() if self._named[name].runs_code}
+        loaded = {name: load(name, spec.trained_rules() or rules) for name, spec in self.named.items()}
+        self._spare = {(name, rules): agent for name, agent in loaded.items() if self.named[name].runs_code}
         if coach:
             self._coach(rules)
 
     def offer(self, rules: Rules) -> tuple[list[str], dict[str, str]]:
         """The agents that can play by these rules, and why each other one cannot."""
         obstacles = {name: self._obstacle(name, rules) for name in self._offered}
-        return [name for name in obstacles if not obstacles[name]], {
-            name: why for name, why in obstacles.items() if why
-        }
+        unfit = {name: why for name, why in obstacles.items() if why}
+        return [name for name in obstacles if name not in unfit], unfit
 
     def source_of(self, name: str) -> str:
-        """What a stored table calls the agent that a request chose."""
+        """What a saved table calls the agent that a request chose."""
         if name not in self._offered:
             raise SorryError(f"{shown(name)} is not offered; name it when you start sorry play")
         return str(parse(name).absolute())
 
-    def seat(self, sources: Sequence[str | None], rules: Rules) -> list[Agent | None]:
-        """The agents of one table. Each is loaded once, however many seats it has."""
-        agents = {source: self._load(source, rules) for source in set(sources) if source is not None}
-        return [None if source is None else agents[source] for source in sources]
-
     def hint(self, game: Game) -> tuple[str, list[Hint]]:
         """How the moves were judged, and the moves, best first."""
-        return self._coach(game.rules).call(_hint, game)
+        return self._coach(game.rules).call(lambda coach: (coach.method, coach.hint(game)))
 
     def review(self, replay: Replay) -> Review:
-        return self._coach(replay.rules).call(_review, replay)
+        return self._coach(replay.rules).call(functools.partial(_review, replay=replay))
 
-    def _load(self, source: str, rules: Rules) -> Agent:
-        name = next((name for name, spec in self._named.items() if str(spec.absolute()) == source), None)
+    def load(self, source: str, rules: Rules) -> Agent:
+        """The agent for one table."""
+        name = next((name for name, spec in self.named.items() if str(spec.absolute()) == source), None)
         if (spec := parse(source)).runs_code:
             if name is None:
                 raise SorryError(
@@ -103,7 +94,7 @@ class Players:
             return None  # Only running it would tell, and that waits for the game.
         if spec.built_in == "master" and best_name(rules) != "master":
             return f"{name} has no net of its own for these rules"
-        if name == "perfect" and name not in self._named and getattr(rules, "pawns", None) != 1:
+        if name == "perfect" and name not in self.named and getattr(rules, "pawns", None) != 1:
             return "it must first solve the game, which is quick only with one pawn"
         try:
             _solve_elsewhere(spec, rules)
@@ -132,10 +123,6 @@ def _solve_elsewhere(spec: AgentSpec, rules: Rules) -> None:
 
 def _load_only(name: str, rules: Rules) -> None:
     load(name, rules, trust=False)
-
-
-def _hint(coach: Coach, game: Game) -> tuple[str, list[Hint]]:
-    return coach.method, coach.hint(game)
 
 
 def _review(coach: Coach, replay: Replay) -> Review:

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import mimetypes
 import re
 import socket
 import threading
@@ -17,7 +18,7 @@ from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -25,9 +26,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from sorry_env import SorryError
 from sorry_env.internal import as_int
 
-from . import api, pictures, workers
+from . import api, pictures, views, workers
 from .lobby import Lobby
-from .storage import GoneError
+from .saved_tables import GoneError
 
 MAX_REQUEST_BYTES = 1_000_000
 _PORT = 8765
@@ -79,6 +80,7 @@ class Server:
 
 
 def _app(lobby: Lobby) -> Starlette:
+    mimetypes.add_type("text/javascript", ".js")  # Windows may call it plain text, which browsers refuse to run.
     turns = weakref.WeakValueDictionary[str, asyncio.Lock]()
 
     def route(method: str, path: str, handler: Callable[..., Any]) -> Route:
@@ -102,7 +104,7 @@ def _app(lobby: Lobby) -> Starlette:
     return Starlette(
         routes=[
             route("GET", "/art/{name}.png", lambda _, name: pictures.picture(name)),
-            route("GET", "/api/places", lambda _: pictures.places()),
+            route("GET", "/api/places", lambda _: views.places()),
             route("GET", "/api/menu", api.menu),
             route("POST", "/api/seats", api.seats),
             route("GET", "/api/games", api.games),
@@ -116,7 +118,7 @@ def _app(lobby: Lobby) -> Starlette:
             route("POST", "/api/reviews", api.new_review),
             route("GET", "/api/reviews/{review}", api.review),
             route("GET", "/api/reviews/{review}/{event}", api.position),
-            Mount("/", _Page(directory=Path(__file__).parent / "static", html=True)),
+            Mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True)),
         ]
     )
 
@@ -124,14 +126,6 @@ def _app(lobby: Lobby) -> Starlette:
 def _json(content: object, status: int = 200) -> Response:
     """In ASCII, since text from a request or a path may hold halves of characters, which UTF-8 cannot."""
     return Response(json.dumps(content), status, media_type="application/json")
-
-
-class _Page(StaticFiles):
-    async def get_response(self, path: str, scope: Scope) -> Response:
-        response = await super().get_response(path, scope)
-        if path.endswith(".js"):  # Windows may call it plain text, which browsers refuse to run.
-            response.headers["Content-Type"] = "text/javascript; charset=utf-8"
-        return response
 
 
 async def _body(request: Request) -> bytes:
@@ -161,7 +155,7 @@ def _guarded(app: ASGIApp) -> ASGIApp:
         headers = Headers(scope=scope)
         host = headers.get("host", "").lower()
         ours = _HOST.fullmatch(host) and headers.get("origin", f"http://{host}") == f"http://{host}"
-        refusal = JSONResponse({"error": "this server answers only its own page, at 127.0.0.1 or localhost"}, 403)
+        refusal = _json({"error": "this server answers only its own page, at 127.0.0.1 or localhost"}, 403)
         await (app if ours else refusal)(scope, receive, send_with_headers)
 
     return guard

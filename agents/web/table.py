@@ -1,69 +1,62 @@
-"""One game in the browser: who sits where, who may see what, and the clock."""
+"""One game in the browser: who sits where, who may see what, the log and the clock."""
 
-import json
 import time
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NoReturn
 
-from sorry_env import Agent, Game, Replay, SorryError, TimesTable
-from sorry_env.internal import MAX_EVENTS, Recording, as_name, choice_of, has_hidden_cards, labels
-from sorry_env.internal import story as story
+from sorry_env import Agent, Game, PositionError, Replay, SorryError, TimesTable
+from sorry_env.internal import MAX_EVENTS, ORDER_WORDS, Recording, Step, choice_of, has_hidden_cards, labels, story
 
-from . import clicks, facts, scene
-from .log import LINES, Log
-from .stored import Continuation, StoredSeat, StoredTable, Summary
+from . import views
+
+_LOG_LINES = 60
+_LOG_STEPS = 4 * _LOG_LINES  # Not every person hears each.
+_Lines = dict[int | None, list[str]]  # as each person hears them, and under None as everyone does
 
 
 @dataclass(frozen=True)
 class Seat:
     name: str
     agent: Agent | None  # None for a person
-    source: str = ""  # the agent's name for `load`, if it is not `name`
+    source: str | None = None  # the agent's name for `load`
 
 
 class Table:
     """Every change counts up `version`, by which a click on an older view is known."""
 
-    def __init__(self, recording: Recording, seats: Sequence[Seat], start: Game | None = None) -> None:
-        """`start` is given with a recording that has events: the game before them."""
-        self.recording, self.seats, self.rules = recording, list(seats), recording.game.rules
-        self.start = start or recording.game.copy()
+    def __init__(
+        self,
+        start: Game,
+        seats: Sequence[Seat],
+        events: Sequence[story.ActionOrOutcome] = (),
+        late: Collection[int] = (),
+    ) -> None:
+        """A saved table goes on after its `events`, with hands hidden and an open question waiting for a new roll."""
+        self.start, self.seats, self.rules = start.copy(), list(seats), start.rules
         self.version = 0
         self.warning: str | None = None
+        self.late = list(late)  # the numbers of the events that are answers given too late
         self._names = [seat.name for seat in seats]
         self._labels = labels(self.rules, self._names)
         self._people = [number for number, seat in enumerate(seats) if seat.agent is None]
         self._holder: int | None = None  # the person who has asked to see their cards
         self._deadline: float | None = None  # while the clock runs
-        self._late: list[int] = []
-        self._log = Log(self._labels, self._people)
-        if start is None:
-            self._run_on()
-
-    @classmethod
-    def from_stored(cls, stored: StoredTable, agents: Sequence[Agent | None]) -> Self:
-        """Hands are hidden again, and a question that was open waits for a new roll to start its clock."""
-        recording, steps = stored.play_again(told=4 * LINES)
-        pairs = zip(stored.seats, agents, strict=True)
-        seats = [Seat(as_name(seat.name), agent, seat.agent or "") for seat, agent in pairs]
-        table = cls(recording, seats, stored.first_position())
-        table.version, table._late = stored.changes + 1, stored.late
-        for number, step in enumerate(steps, len(stored.events) - len(steps)):
-            table._log.note(step, number in stored.late)
-        table._run_on()
-        table._log.begin_change()
-        return table
-
-    def stored(self) -> StoredTable:
-        seats = [StoredSeat(seat.name, None if seat.agent is None else seat.source or seat.name) for seat in self.seats]
-        summary = Summary(self.game.turns, story.outcome_words(self.game, self._labels) if self.game.over else None)
-        start = json.loads(self.start.to_json())
-        return StoredTable(seats, summary, self.version, start, list(self.recording.events), self._late)
+        self._log = _Log(self._labels, self._people)
+        self.recording, steps = play_again(start, self._people, events, told=_LOG_STEPS)
+        for number, step in enumerate(steps, len(events) - len(steps)):
+            self._log.note(step, number in late)
+        self._run_on()
+        self._log.begin_change()
 
     @property
     def game(self) -> Game:
         return self.recording.game
+
+    @property
+    def outcome(self) -> str | None:
+        return story.outcome_words(self.game, self._labels) if self.game.over else None
 
     @property
     def is_set_up(self) -> bool:
@@ -137,29 +130,29 @@ class Table:
         if self.awaits != wanted:
             raise SorryError("that cannot be done now")
 
-    def view(self, since: int | None = None) -> dict[str, Any]:
-        """All that the page may know. If it has seen the version before this one, `news` has what happened since."""
+    def view(self, with_news: bool = False) -> dict[str, Any]:
+        """All that the page may know. The news of the last change is for a page that shows the version before it."""
         game, awaits, viewer, log = self.game, self.awaits, self._viewer(), self._log
         open_seats = range(self.rules.players) if game.over else [] if viewer is None else [viewer]
         view = {
             "version": self.version,
             "awaits": awaits,
             "mover": self._labels[game.player],
-            "scene": scene.scene(game, self._names, open_seats) | {"card": log.card, "order": log.order},
+            "scene": views.scene(game, self._names, open_seats) | {"card": log.card, "order": log.order},
             "log": log.lines(viewer),
-            "news": log.news(viewer) if since == self.version - 1 else [],
-            "facts": facts.records(game, self._names, self._people),
+            "news": log.news(viewer) if with_news else [],
+            "facts": views.missed_facts(game, self._names, self._people),
             "warning": self.warning,
         }
         if awaits == "move":
-            view |= clicks.choices(game, self._labels) | {"may_hide": self._holder is not None}
+            view |= views.choices(game, self._labels) | {"may_hide": self._holder is not None}
         elif awaits == "roll":
             view["reason"] = story.STICKERS[story.table(game)["sticker"]]
         elif awaits == "answer" and (question := game.question) and isinstance(self.rules, TimesTable):
             clock = {"seconds": self.rules.seconds, "left": self._seconds_left()}
             view["question"] = {"dice": question.numbers, "text": question.text, **clock}
         elif awaits == "over":
-            view |= {"outcome": story.outcome_words(game, self._labels), "has_replay": not self.is_set_up}
+            view |= {"outcome": self.outcome, "has_replay": not self.is_set_up}
         return view
 
     def _viewer(self) -> int | None:
@@ -179,7 +172,8 @@ class Table:
         step = self.recording.add(event)
         self._change()
         self._deadline = None
-        self._late += [len(self.recording.events) - 1] * late
+        if late:
+            self.late.append(len(self.recording.events) - 1)
         self._log.note(step, late)
         self._run_on()
         if self.game.player != self._holder:
@@ -208,3 +202,80 @@ class Table:
             return None
         (move,) = game.legal_moves()
         return move.action if move.kind in ("stop", "decline") else None
+
+
+def play_again(
+    start: Game, people: Collection[int], events: Sequence[story.ActionOrOutcome], told: int = 0
+) -> tuple[Recording, list[Step]]:
+    """A saved table's game as it stood, with its random streams where they were, and the last `told` steps."""
+    recording, steps = Recording(start.rules), []
+    recording.game, recording.first = start.copy(), start.player
+    for number, event in enumerate(events):
+        game = recording.game
+        try:
+            if not (game.question and game.player in people):  # People answer for themselves.
+                recording.draw()
+            if number < len(events) - told:
+                story.happen(game, event)
+                recording.events.append(event)
+            else:
+                steps.append(recording.add(event))
+        except SorryError as error:
+            raise PositionError(f"the table is damaged at event {number + 1:,}: {str(error)[:300]}") from None
+    return recording, steps
+
+
+class _Log:
+    """What a table has to tell: its lines, the card last played, and the Pawn's order."""
+
+    def __init__(self, labels: Sequence[str], people: Sequence[int]) -> None:
+        self.card: str | None = None
+        self.order: str | None = None
+        self._labels, self._people = labels, people
+        self._card_below: str | None = None
+        self._told = deque[_Lines](maxlen=_LOG_STEPS)
+        self._news: list[tuple[_Lines, dict[str, Any]]] = []
+
+    def begin_change(self) -> None:
+        self._news = []
+
+    def note(self, step: Step, late: bool = False) -> None:
+        before, event, after = step
+        told: _Lines = {None: story.tell(*step, self._labels, late)}
+        if story.is_secret(before, event):
+            told |= {seat: story.tell(*step, self._labels, late, seat) for seat in self._people}
+        if played := story.card_played(before, event):
+            self.card, self._card_below = played, self.card
+        elif story.card_kept(before, after):
+            self.card = self._card_below
+        words = ORDER_WORDS.get(str(event))
+        order = f"{self._labels[before.player]}: {words}" if words else None
+        self.order = None if after.turns > before.turns else order or self.order
+        if any(told.values()):
+            verdict = ("miss" if story.missed(before, after) else "right") if before.question else None
+            self._told.append(told)
+            shown = {"motions": views.motions(step), "card": self.card, "order": order, "verdict": verdict}
+            self._news.append((told, shown))
+
+    def lines(self, hearer: int | None) -> list[str]:
+        return [line for told in self._told for line in told.get(hearer, told[None])][-_LOG_LINES:]
+
+    def news(self, hearer: int | None) -> list[dict[str, Any]]:
+        """The steps of the last change, to be animated."""
+        return [shown | {"lines": lines} for told, shown in self._news if (lines := told.get(hearer, told[None]))]
+
+
+@dataclass(frozen=True, repr=False)
+class Continuation(Replay):
+    """A game that began at a set position. It can be reviewed, but a replay's file has no room for that position."""
+
+    start: str = ""
+
+    def game(self, events: int | None = None) -> Game:
+        game = Game.from_json(self.start)
+        for event in self.events[:events]:
+            story.happen(game, event)
+        return game
+
+    def to_json(self) -> NoReturn:
+        raise SorryError("a replay starts at the deal, but this game began at a set position")

@@ -12,10 +12,10 @@ import traceback
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
-from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
+from typing import Any, Generic, TypeVar
 
 from sorry_env import Rules, SorryError
-from sorry_env.internal import spec_of, story
+from sorry_env.internal import spec_of
 
 from .. import warm_up
 from ..runtime.pool import Pool
@@ -24,7 +24,6 @@ MAX_WORKERS = 8
 _PATIENCE = 0.3  # seconds to wait for a busy worker, before another is started
 _Thing = TypeVar("_Thing")
 _Result = TypeVar("_Result")
-_Arguments = ParamSpec("_Arguments")
 
 
 # Each is a pool of one, so that a crash fails only the call that caused it.
@@ -74,21 +73,16 @@ class SharedObject(Generic[_Thing]):
     def __init__(self, thing: _Thing) -> None:
         self._pickled = pickle.dumps(thing)
 
-    def call(
-        self,
-        function: Callable[Concatenate[_Thing, _Arguments], _Result],
-        *arguments: _Arguments.args,
-        **keywords: _Arguments.kwargs,
-    ) -> _Result:
-        """`function(thing, ...)`, in a worker."""
-        return run(_call, self._pickled, function, arguments, keywords)
+    def call(self, function: Callable[[_Thing], _Result]) -> _Result:
+        """`function(thing)`, in a worker."""
+        return run(_call, self._pickled, function)
 
 
 _unpickled = functools.lru_cache(16)(pickle.loads)
 
 
-def _call(pickled: bytes, function: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-    return function(_unpickled(pickled), *arguments, **keywords)
+def _call(pickled: bytes, function: Callable[[Any], _Result]) -> _Result:
+    return function(_unpickled(pickled))
 
 
 _preparing = defaultdict[bool, threading.Lock](threading.Lock)
@@ -106,10 +100,3 @@ def prepare(rules: Rules) -> None:
             run(warm_up.use_positions, has_board)
             warm_up.use_positions(has_board)
             _prepared.add(has_board)
-
-
-def rules_in(position: str) -> Rules:
-    """The rules in a position's text, with their game prepared."""
-    rules = story.rules_in(position)
-    prepare(rules)
-    return rules

@@ -28,8 +28,9 @@ def draw(sheet: Image.Image, game: Game) -> None:
         put(sheet, card(played, 64), spots.CARD)
         there = {(pawn.color, pawn.place) for pawn in standing}
         for leg in last[0]._move(last[1]).legs:
-            for place in (*leg.path, leg.end) if (leg.color, leg.end) in there else ():  # A miss may have undone it.
-                put(sheet, art.mark(leg.color, UNIT, place in (leg.start, leg.end)), spots.at(leg.color, place))
+            if (leg.color, leg.end) in there:  # A miss may have undone it.
+                for place in (*leg.path, leg.end):
+                    put(sheet, art.mark(leg.color, UNIT, place in (leg.start, leg.end)), spots.at(leg.color, place))
     for pawn in standing:
         put(sheet, art.pawn(pawn.color, UNIT + 2), pawn.at)
     if question := game.question:

@@ -1,4 +1,7 @@
-"""What all games share in the text of a position: parts between semicolons, of which the first has the rules."""
+"""What all games share in naming cards, and in reading and writing positions.
+
+A position's text is parts between semicolons, of which the first has the rules.
+"""
 
 import contextlib
 import json
@@ -8,11 +11,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from .._util.files import decode_text
-from .._util.inputs import shown, suggest, tidy
+from .._util.inputs import as_choice, shown, suggest, tidy
 from ..engine.records import COLORS
 from ..errors import PositionError
-from .positions import color_in
 
+DEFAULT_COLORS = {2: ("red", "yellow"), 3: COLORS[:3], 4: COLORS}
 MAX_LETTERS = 20_000
 UNKNOWN = "?"  # a card that is left to chance
 _COLOR = "|".join(COLORS)
@@ -25,6 +28,52 @@ _SPELLINGS = (  # what people write, and what is read
     (r"\b(card|hand|holds)\b", "cards"),
     (rf"\b({_COLOR}) +to +(play|move)\b", r"turn \1"),
 )
+
+
+def cards_in(counts: Iterable[int], names: Sequence[str]) -> tuple[str, ...]:
+    return tuple(name for name, count in zip(names, counts, strict=True) for _ in range(count))
+
+
+def card_words(card: str | None) -> str:
+    """A card as a sentence names it."""
+    return "Sorry!" if card == "sorry" else card or ""
+
+
+def listed(values: Any, what: str) -> list[Any]:
+    if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
+        raise PositionError(f"{what} must be a list, not {shown(values)}")
+    return list(values)
+
+
+def by_color(table: Any, what: str, colors: Sequence[str]) -> dict[str, list[Any]]:
+    """A position's table of lists, with the colours' names checked."""
+    if not isinstance(table, Mapping | None):
+        raise PositionError(f"{what} must map colours to lists, not {shown(table)}")
+    checked = {color_in(name, colors): listed(values, f"{name}'s {what}") for name, values in (table or {}).items()}
+    if len(checked) < len(table or {}):
+        raise PositionError(f"{what} name a colour twice: {shown(list(table or {}))}")
+    return checked
+
+
+def color_in(name: Any, colors: Sequence[str]) -> str:
+    color = COLORS[as_choice(name, "colour", COLORS, PositionError)]
+    if color not in colors:
+        raise PositionError(f"{color} does not play in this game; the colours are {', '.join(colors)}")
+    return color
+
+
+def take_from_pile(game: Any, name: Any, names: Sequence[str]) -> int:
+    card = as_choice(name, "card", names, PositionError)
+    if not game.pile[card]:
+        raise PositionError(f"the position has more {names[card]!r} cards than the deck")
+    game.pile[card] -= 1
+    game.pile_size -= 1
+    return card
+
+
+def discard(game: Any, cards: Iterable[Any], names: Sequence[str]) -> None:
+    for card in cards:
+        game.discards[take_from_pile(game, card, names)] += 1
 
 
 def rules_text(rules: Mapping[str, Any]) -> str:
@@ -133,15 +182,10 @@ class Parts:
         return pawns, hands, color_in(turn or next(iter(hands)), colors)
 
     def finish(self) -> None:
-        for word, *_ in self._parts:
-            raise PositionError(f"no part of this position can begin with {shown(word)}; {self._advice(word)}")
-
-    def _advice(self, word: str) -> str:
-        return (
-            "it is given twice or for a wrong colour"
-            if word in self._known
-            else suggest(word, dict.fromkeys(self._known))
-        )
+        if self._parts:
+            word, known = self._parts[0][0], dict.fromkeys(self._known)
+            advice = "it is given twice or for a wrong colour" if word in known else suggest(word, known)
+            raise PositionError(f"no part of this position can begin with {shown(word)}; {advice}")
 
     def __str__(self) -> str:
         return "; ".join(" ".join(part) for part in self._parts)

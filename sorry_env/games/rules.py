@@ -12,7 +12,7 @@ from .._util.settings import check_fields, plain
 from ..engine.layout import Layout
 from ..engine.records import Array, view
 from ..errors import RulesError, SorryError
-from .positions import DEFAULT_COLORS
+from .notation import DEFAULT_COLORS
 from .spec import GameSpec, Questions
 
 

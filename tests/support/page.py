@@ -6,7 +6,6 @@ import os
 from urllib.parse import urlsplit
 
 from sorry_agents import load
-from sorry_agents.web.stored import recording_from
 from sorry_agents.web.table import Seat, Table
 from sorry_env import Game
 
@@ -57,8 +56,8 @@ def table_at(game, people=(0,)):
     """A table at a set position, which may be given as text."""
     game = Game.from_text(game, resolve_chance=False) if isinstance(game, str) else game
     greedy, names = load("greedy", game.rules), ["Ann", "Bo", "Cy", "Di"][: game.rules.players]
-    seats = [Seat(name, None if seat in people else greedy, "greedy") for seat, name in enumerate(names)]
-    return Table(recording_from(game), seats)
+    seats = [Seat(name, None) if seat in people else Seat(name, greedy, "greedy") for seat, name in enumerate(names)]
+    return Table(game, seats)
 
 
 def sit(page, server, game, people=(0,)):

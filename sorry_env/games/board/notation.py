@@ -6,8 +6,20 @@ from typing import Any
 from ..._util.inputs import as_choice, tidy
 from ...engine.records import COLORS, Array
 from ...errors import PositionError
-from ..notation import UNKNOWN, Parts, as_number, gathered, spread, written
-from ..positions import by_color, cards_in, color_in, listed, take_from_pile
+from ..notation import (
+    UNKNOWN,
+    Parts,
+    as_number,
+    by_color,
+    cards_in,
+    color_in,
+    discard,
+    gathered,
+    listed,
+    spread,
+    take_from_pile,
+    written,
+)
 from .kernel import turns
 from .kernel.actions import ENTER_ACTION, FIRST_SORRY
 from .kernel.cards import shuffle_if_needed
@@ -86,8 +98,7 @@ def hand_out(game: State, rules: Rules, hands: dict[str, list[Any]], discards: l
             game.owed[color] -= 1
             if rules.replace:
                 game.pile[:], game.pile_size = DECK, DECK_SIZE
-    for card in discards:
-        game.discards[take_from_pile(game, card, CARD_NAMES)] += 1
+    discard(game, discards, CARD_NAMES)
 
 
 def to_text(game: State, rules: Rules) -> str:
@@ -121,9 +132,10 @@ def _question_parts(game: State, rules: Rules) -> dict[str, Any]:
         "answered": bool(game.answered) and ("right" if game.first_right else "wrong"),
         "dice": game.phase == ANSWER and [face + _lowest_face(rules) for face in game.dice.tolist()],
     }
-    for name, color in played(rules).items() if rules.undo and game.card != NO_CARD else ():
-        if (before := _out_of_start(game.before, rules, color)) != _out_of_start(game.places, rules, color):
-            parts[f"before {name}"] = before or ["start"]
+    if rules.undo and game.card != NO_CARD:
+        for name, color in played(rules).items():
+            if (before := _out_of_start(game.before, rules, color)) != _out_of_start(game.places, rules, color):
+                parts[f"before {name}"] = before or ["start"]
     return parts
 
 
@@ -153,12 +165,11 @@ def from_text(game: State, rules: Rules, text: str) -> dict[str, list[str]]:
 
     game.owed[:] = 0
     game.owed[:] = [cards_due(game, rules, color) for color in range(4)]
-    given = {name: [card for card in spread(cards) if card != UNKNOWN] for name, cards in hands.items()}
+    hands = {name: spread(cards) for name, cards in hands.items()}
+    given = {name: [card for card in cards if card != UNKNOWN] for name, cards in hands.items()}
     for name, cards in hands.items():
-        if len(spread(cards)) > game.owed[colors[name]] >= len(given[name]):
-            raise PositionError(
-                f"{name} is given {len(spread(cards))} cards, but can hold {game.owed[colors[name]]} now"
-            )
+        if len(cards) > (owed := game.owed[colors[name]]) >= len(given[name]):
+            raise PositionError(f"{name} is given {len(cards)} cards, but can hold {owed} now")
     hand_out(game, rules, given, discards)
     if discards and game.owed.sum() > max(game.pile_size, 1):
         raise PositionError("the discards leave too few cards for the hands that are not given")

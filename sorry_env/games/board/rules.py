@@ -10,7 +10,7 @@ from ..._util.inputs import as_choice, shown
 from ...engine.layout import Layout
 from ...engine.records import COLORS, NOBODY, Array
 from ...errors import RulesError, Setting, with_fields
-from ..positions import DEFAULT_COLORS
+from ..notation import DEFAULT_COLORS
 from ..registry import register_game
 from ..rules import Rules, option
 from .kernel import encoding

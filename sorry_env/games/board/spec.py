@@ -5,7 +5,7 @@ from typing import Any
 
 from ...engine.records import COLORS, NOBODY, Array
 from ...moves import Move, Place
-from ..positions import card_words, cards_in
+from ..notation import card_words, cards_in
 from ..spec import GameSpec, Question, Questions
 from . import kernel, notation
 from .kernel.actions import FIRST_ANSWER, KEEP, TOO_LATE

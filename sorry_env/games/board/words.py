@@ -65,7 +65,6 @@ _KINDS = {
     actions.SWITCH: "switch",
     actions.REPLACE: "sorry",
 }
-_COLOR_OF_PAWN = [color for color in range(4) for _ in range(4)]
 
 
 @dataclass(frozen=True, repr=False)
@@ -97,13 +96,13 @@ def card_move(game: Any, rules: Rules, action: int) -> Move:
 
 
 def _named(pawn: int, place: int) -> tuple[str, Place]:
-    return COLORS[_COLOR_OF_PAWN[pawn]], place_name(_COLOR_OF_PAWN[pawn], place)
+    return COLORS[pawn // 4], place_name(pawn // 4, place)
 
 
 @functools.cache
 def _leg(pawn: int, place: int, steps: int, landing: int, end: int) -> Leg:
     """With 0 steps, a jump."""
-    color = _COLOR_OF_PAWN[pawn]
+    color = pawn // 4
     passed = [destination(place, step) for step in range(0, steps, 1 if steps > 0 else -1)] or [place]
     path = tuple(place_name(color, each) for each in (*passed, landing))
     return Leg(COLORS[color], path[0], place_name(color, end), path)

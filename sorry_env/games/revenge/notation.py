@@ -7,8 +7,20 @@ from typing import Any
 from ..._util.inputs import as_choice, shown, tidy
 from ...engine.records import COLORS, NOBODY, WON
 from ...errors import PositionError
-from ..notation import UNKNOWN, Parts, gathered, spread, written
-from ..positions import DEFAULT_COLORS, by_color, cards_in, color_in, listed, take_from_pile
+from ..notation import (
+    DEFAULT_COLORS,
+    UNKNOWN,
+    Parts,
+    by_color,
+    cards_in,
+    color_in,
+    discard,
+    gathered,
+    listed,
+    spread,
+    take_from_pile,
+    written,
+)
 from .kernel import cards, state
 from .kernel.state import CARD_NAMES, HAND, NO_CARD, PAWNS, PHASE_NAMES, Rules, State
 
@@ -30,18 +42,27 @@ def arrange(
             raise PositionError(f"{name} has four pawns, each in start or home, and must not have won yet")
         game.home[colors.index(name)] = words.count("home")
     given = by_color(hands, "hands", colors)
-    for name, held in given.items():
-        for card in held:
-            game.hands[colors.index(name), take_from_pile(game, card, CARD_NAMES)] += 1
-        game.hand_sizes[colors.index(name)] = len(held)
-    for card in listed(discards, "discards"):
-        game.discards[take_from_pile(game, card, CARD_NAMES)] += 1
+    _hand_out(game, given, colors)
+    discard(game, listed(discards, "discards"), CARD_NAMES)
     if top is None:
         cards.turn_up(game, random_card(game, state.FIRST_SLIDE))
     else:
         game.top = take_from_pile(game, top, CARD_NAMES)
-    for seat in (seat for seat, name in enumerate(colors) if name not in given for _ in range(HAND)):
-        cards.draw(game, seat, random_card(game, state.CARDS))
+    _deal(game, [0 if name in given else HAND for name in colors])
+
+
+def _hand_out(game: State, hands: dict[str, list[Any]], colors: tuple[str, ...]) -> None:
+    for name, held in hands.items():
+        for card in held:
+            game.hands[colors.index(name), take_from_pile(game, card, CARD_NAMES)] += 1
+        game.hand_sizes[colors.index(name)] = len(held)
+
+
+def _deal(game: State, counts: list[int]) -> None:
+    """Each seat draws so many cards at random."""
+    for seat, count in enumerate(counts):
+        for _ in range(count):
+            cards.draw(game, seat, random_card(game, state.CARDS))
 
 
 def random_card(game: State, kinds: int) -> int:
@@ -94,16 +115,17 @@ def _cards(words: list[str] | None) -> list[str]:
     """Full names, from "r3" as from "red 3"."""
     text = _IN_FULL.sub(lambda found: found[1][0] + found[2].replace("slide", "s"), " ".join(words or ()))
     short = spread(re.sub(r"\bsafety( ?zone)?", "zone", text).split()) if text != "none" else []
-    for word in (word for word in short if word not in (*_SHORT, UNKNOWN)):
-        raise PositionError(f"{shown(word)} is no card; cards are written as r3, b12, gs (a Slide), zone and sorry")
+    for word in short:
+        if word not in (*_SHORT, UNKNOWN):
+            raise PositionError(f"{shown(word)} is no card; cards are written as r3, b12, gs (a Slide), zone and sorry")
     return [word if word == UNKNOWN else CARD_NAMES[_SHORT.index(word)] for word in short]
 
 
 def from_text(game: State, rules: Rules, text: str) -> dict[str, list[str]]:
     parts, colors = Parts(text), DEFAULT_COLORS[rules.seats]
     known = {pair: _cards(parts.take(colors[pair[0]], "knows", colors[pair[1]])) for pair in _pairs(rules)}
-    pawns, listed, turn = parts.players(colors)
-    hands = {name: _cards(listed[name]) if name in listed else [UNKNOWN] * HAND for name in colors}
+    pawns, typed, turn = parts.players(colors)
+    hands = {name: _cards(typed[name]) if name in typed else [UNKNOWN] * HAND for name in colors}
     top, discards, given = (_cards(parts.take(name)) for name in ("top", "discards", "given"))
     game.player = colors.index(turn)
     _read_phase(game, parts, colors)
@@ -114,18 +136,12 @@ def from_text(game: State, rules: Rules, text: str) -> dict[str, list[str]]:
         raise PositionError('give the one card that lies on top of the discards, as in "top r3"')
     for card in top:
         game.top = take_from_pile(game, card, CARD_NAMES)
-    for card in discards:
-        game.discards[take_from_pile(game, card, CARD_NAMES)] += 1
-    for seat, name in enumerate(colors):
-        for card in (card for card in hands[name] if card != UNKNOWN):
-            game.hands[seat, take_from_pile(game, card, CARD_NAMES)] += 1
-            game.hand_sizes[seat] += 1
+    discard(game, discards, CARD_NAMES)
+    _hand_out(game, {name: [card for card in held if card != UNKNOWN] for name, held in hands.items()}, colors)
     _mark_held(game.given, given, hands[turn], turn)
     for (observer, holder), seen in known.items():
         _mark_held(game.known[observer, holder], seen, hands[colors[holder]], colors[holder])
-    for seat, name in enumerate(colors):
-        for _ in range(hands[name].count(UNKNOWN)):
-            cards.draw(game, seat, random_card(game, state.CARDS))
+    _deal(game, [hands[name].count(UNKNOWN) for name in colors])
     return hands
 
 

@@ -9,7 +9,7 @@ import pytest
 from sorry_env import Classic, Game, Replay, TimesTable, accuracy
 
 from support import GOLDEN
-from support.page import PHONE, PLAYER, begin, click, forgive, shoot, sit, table_of
+from support.page import PHONE, PLAYER, begin, call, click, forgive, shoot, sit, table_of
 
 SEVEN = "classic players=2; red 5 21 cards 7; yellow 26; red to play"
 ASKED = "times_table players=2 seconds=600; red cards 3*3 4*3; playing 1; asked start"
@@ -157,10 +157,10 @@ def test_facts_are_saved_in_mid_game_and_from_the_list_and_a_game_is_deleted(pag
     shoot(page, "tables")
     assert Path(saved.value.path()).read_text() == accuracy.to_json(table.game.facts[0], "Ann", rules=table.rules)
     page.click("button:text-is('Delete')")
-    assert server.lobby.listing()
+    assert call(server, "/api/games")[1]["games"]
     page.click("text=Delete this unfinished game")
     page.wait_for_selector("#tables li", state="detached")
-    assert server.lobby.listing() == []
+    assert call(server, "/api/games")[1]["games"] == []
 
 
 @pytest.mark.slow

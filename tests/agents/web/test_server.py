@@ -3,13 +3,11 @@ import random
 import pytest
 
 from sorry_agents import load
-from sorry_agents.web import clicks
-from sorry_agents.web.lobby import GameRequest
-from sorry_agents.web.storage import MAX_KEPT
+from sorry_agents.web import views
+from sorry_agents.web.saved_tables import MAX_KEPT
 from sorry_agents.web.table import Seat, Table
 from sorry_env import CardRevenge, Classic, Game, Replay, TimesTable
 from sorry_env._play import story as story
-from sorry_env.replay import Recording
 
 from support.page import call
 
@@ -74,10 +72,8 @@ def test_a_game_that_leaves_memory_comes_back_from_the_disk(server):
 
 
 def test_the_form_offers_agents_that_fit(server):
-    assert server.lobby.seats(GameRequest({"game": "times_table", "answers": "agent"}))["agents"] == [
-        "random",
-        "greedy",
-    ]
+    request = {"rules": {"game": "times_table", "answers": "agent"}}
+    assert call(server, "/api/seats", request)[1]["agents"] == ["random", "greedy"]
 
 
 @pytest.mark.parametrize(
@@ -91,14 +87,16 @@ def test_the_form_offers_agents_that_fit(server):
 )
 def test_a_view_never_holds_anothers_hand(rules):
     greedy, chance = load("greedy", rules), random.Random(0)
-    table = Table(Recording(rules, 1), [Seat("", None), Seat("", greedy), Seat("", None), Seat("", greedy)])
+    table = Table(
+        Game(rules, 1, resolve_chance=False), [Seat("", None), Seat("", greedy), Seat("", None), Seat("", greedy)]
+    )
     while (view := table.view())["awaits"] != "over":
         game, awaits = table.game, view["awaits"]
         shown = [row["color"] for row in view["scene"]["players"] if row["cards"] is not None]
         assert shown == [game.turn] * (awaits == "move") or (awaits in ("roll", "answer") and shown == [game.turn])
         if awaits == "move":
             twin = Game.from_observation(rules, game.observation(), seed=2, seat=game.player)
-            assert clicks.choices(twin)["moves"] == view["moves"]
+            assert views.choices(twin)["moves"] == view["moves"]
             assert [move["action"] for move in view["moves"]] == game.legal_actions()
             table.move(chance.choice(game.legal_actions()))
         elif awaits == "answer":
@@ -110,9 +108,8 @@ def test_a_view_never_holds_anothers_hand(rules):
 
 def test_a_right_answer_after_the_time_is_a_miss():
     rules = TimesTable(players=2, seconds=1e-9)
-    recording = Recording(rules)
-    recording.game = Game.from_position(rules, turn="red", hands={"red": ["1", "3", "3", "3", "4", "4", "4"]})
-    table = Table(recording, [Seat("Ann", None), Seat("", load("greedy", rules))])
+    game = Game.from_position(rules, turn="red", hands={"red": ["1", "3", "3", "3", "4", "4", "4"]})
+    table = Table(game, [Seat("Ann", None), Seat("", load("greedy", rules))])
     table.move(*table.game.legal_actions())
     table.roll()
     table.answer(story.solution(table.game))

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import strategies as st
 
 from sorry_agents.cli import main
-from sorry_agents.web import editor
+from sorry_agents.web import views
 from sorry_env import CardRevenge, Classic, Game, PositionError, TimesTable, lowlevel
 from sorry_env.engine import single
 
@@ -177,7 +177,7 @@ def read_and_play(text):
         return None
     result = record(game)
     assert record(Game.from_text(game.to_text(), resolve_chance=False)) == result
-    shown = editor.read(text)[1]
+    shown = views.editor(text)
     assert shown["draft"]["turn"] == game.turn
     game.resolve_chance()
     for _ in range(5):

@@ -40,8 +40,9 @@ def games(start: Rules) -> list[dict[str, Any]]:
     menu = []
     for name, (title, about, rules) in _CHOICES.items():
         rules = start if name == name_of(start) else rules
-        options = [_option(rules, field) for field in dataclasses.fields(rules) if field.name not in _NOT_OFFERED]
-        offered = [*filter(None, options[1:] + options[:1])]
+        fields = [field for field in dataclasses.fields(rules) if field.name not in _NOT_OFFERED]
+        fields.sort(key=lambda field: field.name == "max_turns")  # It comes last.
+        offered = [option for field in fields if (option := _option(rules, field))]
         menu.append({"name": name, "game": rules.name, "title": title, "about": about, "options": offered})
     return menu
 
@@ -55,7 +56,7 @@ def _option(rules: Rules, field: dataclasses.Field[Any]) -> dict[str, Any] | Non
     return {"name": field.name, "help": field.metadata["help"], "value": value, "choices": choices}
 
 
-def read_form(values: dict[str, Any]) -> Rules:
+def read(values: dict[str, Any]) -> Rules:
     try:
         return read_rules(values)
     except RulesError as error:

@@ -12,7 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from sorry_agents.cli import main
-from sorry_agents.web import Server, storage, workers
+from sorry_agents.web import Server, saved_tables, workers
+from sorry_agents.web.saved_tables import SavedTable
 from sorry_env import CardRevenge, Classic, SorryError, TimesTable, accuracy
 from sorry_env._play import story as story
 from sorry_env.game import Fact
@@ -96,7 +97,7 @@ def test_the_golden_table(server, tmp_path):
     assert call(server, f"/api/facts/{KEY}")[1]["facts"] == view["facts"]
     assert view["facts"][0]["missed"] == ["9 x 6 = 54 (missed 1 of 1)", "11 x 7 = 77 (missed 1 of 1)"]
     assert (
-        json.loads(server.lobby.tables[KEY].stored().to_json())["events"]
+        json.loads(SavedTable.of(server.lobby.tables[KEY]).to_json())["events"]
         == json.loads((GOLDEN / "table.json").read_text())["events"]
     )
 
@@ -134,8 +135,8 @@ def test_two_servers_on_one_folder_play_the_same_game(serve):
 
 
 def test_no_game_is_dropped_for_room_or_for_a_bad_disk(server, tmp_path, monkeypatch):
-    monkeypatch.setattr(storage, "MAX_KEPT", 1)
-    monkeypatch.setattr(storage, "MAX_TABLES", 2)
+    monkeypatch.setattr(saved_tables, "MAX_KEPT", 1)
+    monkeypatch.setattr(saved_tables, "MAX_TABLES", 2)
     (tmp_path / "tables").write_text("in the folder's way")
     first, _ = (opened(server, None, None, position=SEVEN) for _ in range(2))
     assert "delete some" in call(server, "/api/games", {"position": SEVEN, "seats": [{}, {}]})[1]["error"]
@@ -231,7 +232,7 @@ def test_a_users_own_net_plays(serve, file):
 NO_COMPILER = """
 import random
 from numba.core.dispatcher import Dispatcher
-from sorry_agents.web import Lobby, api, workers
+from sorry_agents.web import Lobby, api, views, workers
 from sorry_agents.web.lobby import GameRequest, SeatRequest
 from sorry_env import CardRevenge, Classic, TimesTable
 
@@ -244,10 +245,10 @@ Dispatcher.compile = refuse
 for rules in (Classic.adult(teams=True), TimesTable(players=2, pawns=1, miss="undo", answers="agent"), CardRevenge()):
     seats = [SeatRequest(agent=name) for name in (None, "greedy", "expert", "search:expert")[: rules.players]]
     request = GameRequest(rules.to_dict() | {"max_turns": 60}, seats)
-    lobby.seats(request)
+    lobby.players.offer(lobby.rules_of(request))
     table = lobby.tables[lobby.open(request)[0]]
     while (awaits := table.view()["awaits"]) != "over":
-        api.editor.read(table.game.to_text())
+        views.editor(table.game.to_text())
         if awaits == "move":
             api._hints(lobby, table.game)
             table.move(random.choice(table.game.legal_actions()))
