@@ -57,8 +57,11 @@ test-lowest: $(VENV)-lowest/.installed
 test-python%: $(VENV)-python%/.installed
 	$(VENV)-python$*/bin/python -m pytest $(ENV_TESTS)
 
-LOWEST_TESTS = tests/env/test_golden.py tests/test_formats.py tests/env/drawing/test_drawing.py tests/agents/web/test_server.py
-ENV_TESTS = tests/integrations/env_alone.py $(RULE_TESTS) tests/env/adapters/test_parallel.py tests/env/play/test_starts.py
+JIT_TESTS = tests/env/jit/test_keys.py tests/env/jit/test_vectors.py
+LOWEST_TESTS = $(JIT_TESTS) tests/env/test_golden.py tests/test_formats.py tests/env/drawing/test_drawing.py \
+	tests/agents/web/test_server.py
+ENV_TESTS = tests/integrations/env_alone.py $(JIT_TESTS) $(RULE_TESTS) \
+	tests/env/adapters/test_parallel.py tests/env/play/test_starts.py
 
 docs: $(VENV)-docs/.installed
 	$(VENV)-docs/bin/python docs/tools/make_site.py
@@ -115,7 +118,8 @@ NEEDS_rllib = --editable ".[rllib]"
 NOT_LOWEST ?= torch
 NEEDS_lowest = $$($(BIN)/python .ci/lowest.py $(NOT_LOWEST)) --editable .
 CONSTRAINT = --constraint constraints.txt
-$(VENV)-lowest/.installed: CONSTRAINT = $(if $(NOT_LOWEST),--constraint constraints.txt)
+# The pin of numba is not its lowest version, so lowest.py hands on just the pins of NOT_LOWEST.
+$(VENV)-lowest/.installed: CONSTRAINT =
 export NOT_LOWEST
 PACKAGES = -c "import sysconfig; print(sysconfig.get_path('purelib'))"
 

@@ -16,7 +16,14 @@ import numpy as np
 
 import sorry_env
 from sorry_env import Batch, CardRevenge, Classic, Game, Replay, Rules, TimesTable, make_rules
-from sorry_env.internal import MAX_SEATS, SeatedGames, cache_folder, source_hash, spec_of, spread_seed, story
+from sorry_env.internal import (
+    MAX_SEATS,
+    SeatedGames,
+    compiled_folder,
+    spec_of,
+    spread_seed,
+    story,
+)
 from sorry_env.lowlevel import NOBODY
 
 from . import compiled
@@ -169,7 +176,7 @@ def head_start(recipe: Recipe) -> Iterator[None]:
 
 
 def _done_file(part: str, rules: Rules) -> Path:
-    folder = cache_folder() / "compiled" / source_hash(Path(compiled.__file__).parent)
+    folder = compiled_folder(Path(compiled.__file__).parent)
     return folder / f"head-start-{spec_of(rules).kernel.__name__}-{part}"
 
 

@@ -6,7 +6,7 @@ also takes pieces from `sorry_env.drawing`, which loads Pillow.
 
 from typing import Any
 
-from ._jit import jit_inline, jit_math, source_hash, vectors
+from ._jit import compiled_folder, jit_inline, jit_math, on_compiling, source_hash, vectors
 from ._moved import old_modules
 from ._play import story
 from ._play.agents import AgentLike, as_agent, as_choices, can_act, check_row, explained, name_of

@@ -4,14 +4,12 @@ import dataclasses
 import pickle
 import sys
 import traceback
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba.core import event
 
 from sorry_env import IllegalActionError, Move, SorryError
-from sorry_env.internal import Episodes, Event, View, as_actions, can_act, explained, has_memory
+from sorry_env.internal import Episodes, Event, View, as_actions, can_act, explained, has_memory, on_compiling
 
 from ..errors import IllegalMoveError
 from ..loading import load
@@ -22,23 +20,6 @@ from .isolated import Isolated, details_of
 from .program import Program, RelayedEpisode, line_of
 
 _MAX_TEXT, _MAX_SUMMARY = 6000, 2000  # so that a reply stays within its limit
-
-
-class _Compiling(event.Listener):  # type: ignore[misc]
-    """Tells when numba compiles or loads a function."""
-
-    def __init__(self, send: Callable[[dict[str, Any]], None]) -> None:
-        self._send, self._depth = send, 0
-
-    def on_start(self, _: object) -> None:
-        self._depth += 1
-        if self._depth == 1:
-            self._send({"compiling": True})
-
-    def on_end(self, _: object) -> None:
-        self._depth -= 1
-        if not self._depth:
-            self._send({"compiling": False})
 
 
 class _Host:
@@ -88,7 +69,7 @@ def main() -> None:
         replies.write(line_of(reply))
         replies.flush()
 
-    event.register("numba:compiler_lock", _Compiling(send))
+    on_compiling(lambda compiling: send({"compiling": compiling}))
     try:
         host = _Host(pickle.load(requests))
         send(host.about())

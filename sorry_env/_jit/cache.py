@@ -1,199 +1,294 @@
-"""A disk cache of compiled code that cannot go stale.
+"""A disk cache of compiled code that cannot go stale. Whatever happens to its files only costs time.
 
-numba's own cache misses a change to a callee or constant in another file, and its index can be torn by two
-processes that compile at once. This one is keyed on all kernel sources and has one checked file per function.
-It stands on numba's internals. Where they are gone, numba's own cache serves, in a folder with the same key.
+numba's own cache misses a change to a callee or a constant, and its index can be torn by two processes that compile at
+once. Here each function has one checked file, named by a hash of what numba would compile: the code and the constants
+that are in memory, of the function and of all that it calls. Source files need not tell those, so they only name the
+folder, by which old code is cleared away.
 """
 
 import contextlib
+import dis
+import enum
 import functools
 import hashlib
-import itertools
 import os
-import secrets
+import pickle
+import shutil
 import sys
-import warnings
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
+from types import CodeType, FunctionType, ModuleType, NoneType
 from typing import Any
 
+import filelock
 import numba
 import numpy as np
 
-from .._util.files import cache_folder
-from .entries import Entry
-from .internals import internal, lacks
-from .progress import compiling
+from .._util.files import cache_folder, write_atomically
 
 _PACKAGE = Path(__file__).parent.parent
-_KERNEL_FOLDERS = tuple(_PACKAGE / name for name in ("_jit", "engine", "games/board/kernel", "games/revenge/kernel"))
-_NEEDED = (
-    "bytecode.FunctionIdentity._unique_ids",
-    "caching.NullCache.load_overload",
-    "caching.NullCache.save_overload",
-    "codegen.CPUCodegen.magic_tuple",
-    "codegen.CodeLibrary.has_dynamic_globals",
-    "compiler.CompileResult._rebuild",
-    "compiler.CompileResult._reduce",
-    "serialize.dumps",
-)
-_LACKING = [name for name in _NEEDED if lacks(name)]
-_NoCache: Any = object if _LACKING else internal("caching.NullCache")
+_KERNEL_FOLDERS = (_PACKAGE / "_jit", _PACKAGE / "engine", *sorted(_PACKAGE.glob("games/*/kernel")))
+_DIGEST_SIZE = hashlib.sha256().digest_size
+_LOCK_TIMEOUT = 120  # seconds to wait for another process, which may have been suspended
+_KEPT_DAYS, _KEPT_FOLDERS = 30, 40
 
-# By a state's type: the hashes of other packages' code that our loops call when they are compiled for it.
-_foreign_sources: dict[Any, set[str]] = {}
-_in_numbas_cache: list[tuple[Any, Path]] = []  # each dispatcher, and its function's folder
+_LIBRARIES = {"_operator", "builtins", "cmath", "math", "numba", "numpy", "operator", "random"}
+_LITERALS = {NoneType, bool, bytes, complex, float, int, slice, str, type(...)}
+_LOAD_GLOBAL = dis.opmap["LOAD_GLOBAL"]
+
+# A hash of one function by itself, and what it uses: compiled functions, and the names of its constants' records.
+_Reading = tuple[str, tuple["Source | Versions | str", ...]]
 
 
-def cached_njit(function: Callable[..., Any], options: dict[str, Any]) -> Any:
-    """`numba.njit`, with the best cache that this numba allows."""
-    dispatcher = numba.njit(**options)(function)
-    if not (folder := _folder_of(function)):
-        return dispatcher
-    if not _LACKING and hasattr(dispatcher, "_cache"):
-        dispatcher._cache = cache = FunctionCache(function, folder)
-        dispatcher.compile = functools.partial(_compile_once, dispatcher.compile, cache, dispatcher.targetctx)
-        return dispatcher
-    if not _in_numbas_cache:
-        _warn(f"lacks {(_LACKING or ['Dispatcher._cache'])[0]}, so numba's own cache is used")
-        _randomize_symbol_names()
-    with _numbas_folder(folder) as writable:
-        dispatcher = numba.njit(cache=writable, **options)(function)
-    _in_numbas_cache.append((dispatcher, folder))
-    return dispatcher
-
-
-def cache_of(dispatcher: Any) -> "FunctionCache | None":
-    cache = getattr(dispatcher, "_cache", None)
-    return cache if isinstance(cache, FunctionCache) else None
-
-
-def _compile_once(compile: Callable[[Any], Any], cache: "FunctionCache", context: Any, signature: Any) -> Any:
-    with compile_lock(cache.name, cache.entry(signature, context.codegen())):
-        return compile(signature)
-
-
-def note_callee(state: np.dtype[np.void], caller: Callable[..., Any], callee: Callable[..., Any]) -> None:
-    """`caller` reaches `callee` when it is compiled for this state, so cached code must follow the callee's source."""
-    folder = _folder_of(callee)
-    if folder in (*_KERNEL_FOLDERS, _folder_of(caller)) and folder is not None:
-        return
-    known = _foreign_sources.setdefault(numba.from_dtype(state), set())
-    if (sources := source_hash(folder) if folder else secrets.token_hex()) in known:
-        return
-    known.add(sources)
-    for dispatcher, own_folder in _in_numbas_cache:
-        with _numbas_folder(own_folder) as writable:
-            if writable:
-                dispatcher.enable_caching()
+def compiled_folder(*source_folders: Path) -> Path:
+    """Where the code is kept that is compiled from these folders."""
+    return cache_folder() / "compiled" / source_hash(*source_folders)
 
 
 @functools.cache
 def source_hash(*folders: Path) -> str:
     """Changes with any kernel source, any source in `folders`, or the compiler."""
     compiler = numba.__version__, sys.version, bool(numba.config.BOUNDSCHECK), int(numba.config.OPT)
-    digest = hashlib.sha256(str(compiler).encode())
-    for folder in (*_KERNEL_FOLDERS, *sorted(set(folders) - set(_KERNEL_FOLDERS))):
-        for path in sorted(folder.glob("*.py")):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()[:16]
+    return _hash([compiler, *map(_folder_hash, (*_KERNEL_FOLDERS, *sorted(set(folders) - set(_KERNEL_FOLDERS))))])
 
 
-def _folder_of(function: Callable[..., Any]) -> Path | None:
-    """None where files do not tell what the function does: in a notebook, or with values that it closes over."""
-    function = getattr(function, "__wrapped__", function)
-    file = Path(function.__code__.co_filename)
-    return file.parent if file.suffix == ".py" and file.is_file() and not function.__closure__ else None
+@functools.cache  # A source that is edited later is not the one that runs.
+def _folder_hash(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for path in sorted(folder.glob("*.py")):
+        with contextlib.suppress(OSError):  # What cannot be read cannot be imported either.
+            if path.is_file():
+                digest.update(path.read_bytes())
+    return digest.hexdigest()
 
 
-@contextlib.contextmanager
-def _numbas_folder(sources: Path) -> Iterator[bool]:
-    """Point numba's cache at a folder that is named by all the sources. Yields whether it can be written."""
-    foreign = sorted(itertools.chain(*_foreign_sources.values()))
-    key = hashlib.sha256(f"{source_hash(sources)} {foreign}".encode()).hexdigest()[:16]
-    folder, before = cache_folder() / "compiled" / f"numba-{key}", numba.config.CACHE_DIR
-    with contextlib.suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True)
-    numba.config.CACHE_DIR = str(folder)
-    try:
-        yield os.access(folder, os.W_OK)
-    finally:
-        numba.config.CACHE_DIR = before
+def _hash(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
 
 
-@functools.cache
-def _warn(trouble: str) -> None:
-    warnings.warn(f"numba {numba.__version__} {trouble}; sorry-env was tested up to numba 0.68", stacklevel=2)
+class _UnknownError(Exception):
+    """The cache cannot tell what compiled code would make of something."""
 
 
-@functools.cache
-def _randomize_symbol_names() -> None:
-    # numba names symbols by counters that restart in every process. Cached code from two processes could
-    # then share a name, and one game would run the other's function.
-    if not lacks("bytecode.FunctionIdentity._unique_ids"):
-        internal("bytecode.FunctionIdentity")._unique_ids = itertools.count(secrets.randbits(60))
+class Source:
+    """What one function is compiled from. Its callers find this in its attribute `_source`."""
 
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        self._function, self._options = function, options
+        self._readings: set[_Reading | None] = set()
+        # Loading a function's code imports its module.
+        self._sources = _sources_beside(function.__code__.co_filename) if function.__module__ in sys.modules else None
 
-@functools.cache
-def _described(kind: Any) -> str:
-    """numba spells a record's type out anew each time, which is slow."""
-    return " ".join(map(_described, kind)) if isinstance(kind, tuple) else repr(kind)
-
-
-def _types_within(kind: Any) -> list[Any]:
-    """The types of the scalars and records in a signature, a tuple or an array."""
-    if isinstance(kind, tuple | numba.types.BaseTuple):
-        return [inner for member in kind for inner in _types_within(member)]
-    return [kind.dtype if isinstance(kind, numba.types.Array) else kind]
-
-
-@contextlib.contextmanager
-def _ignoring_cache_errors() -> Iterator[None]:
-    """An unusable cache only costs time, whether the disk is at fault or numba's internals have changed."""
-    try:
-        yield
-    except OSError:
-        pass
-    except (AttributeError, TypeError):
-        _warn("does not fit the cache of compiled code, so every run compiles")
-
-
-@contextlib.contextmanager
-def compile_lock(name: str, entry: Entry | None) -> Iterator[None]:
-    """Put around getting a function's code. Of processes that lack it, one compiles and the rest wait for that."""
-    _randomize_symbol_names()
-    if entry and entry.exists():
-        yield
-        return
-    with contextlib.ExitStack() as stack:
-        if entry:
-            stack.enter_context(entry.locked())
-            if not entry.exists():
-                stack.enter_context(compiling(name))
-        yield
-
-
-class FunctionCache(_NoCache):  # type: ignore[misc]
-    def __init__(self, function: Callable[..., Any], folder: Path) -> None:
-        self._function, self.name = function, function.__name__
-        # Hashed at import, for a source that is edited later is not the one that runs.
-        self._sources = source_hash(folder)
-
-    def entry(self, signature: Any, codegen: Any) -> Entry:
-        function = self._function
-        foreign = sorted(sources for kind in _types_within(signature) for sources in _foreign_sources.get(kind, ()))
-        where = f"{function.__module__} {Path(function.__code__.co_filename).name} {function.__code__.co_firstlineno}"
-        key = hashlib.sha256(f"{where} {_described(signature)} {foreign} {codegen.magic_tuple()}".encode())
-        return Entry(self._sources, f"{self.name}-{key.hexdigest()[:16]}")
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        with _ignoring_cache_errors():
-            context.refresh()
-            if parts := self.entry(signature, context.codegen()).read():
-                return internal("compiler.CompileResult._rebuild")(context, *parts)
+    def entry(self, arguments: Any, target: object) -> "Entry | None":
+        """Its file for these types of arguments, or None if it cannot be cached."""
+        with contextlib.suppress(_UnknownError):
+            types = _described_type(arguments)
+            key = _hash((target, types, self._read_all(types)))
+            if self._sources and not self._function.__closure__:
+                return Entry(cache_folder() / "compiled" / self._sources / f"{self._function.__name__}-{key}")
         return None
 
-    def save_overload(self, signature: Any, result: Any) -> None:
-        with _ignoring_cache_errors():
-            if not result.library.has_dynamic_globals:
-                self.entry(signature, result.codegen).write(result._reduce())
+    def _read_all(self, types: str) -> list[tuple[str, list[int]]]:
+        """Each function that this one reaches, and which of them it calls. `types` names the records at hand."""
+        reached: list[Source | Versions] = [self]
+        places, readings = {reached[0]: 0}, []
+        for source in reached:
+            text, uses = source.read(types)
+            for used in uses:
+                if isinstance(used, str):  # a constant's record, which can pick a version as an argument's does
+                    if used not in types:
+                        return self._read_all(f"{types} {used}")
+                elif places.setdefault(used, len(reached)) == len(reached):
+                    reached.append(used)
+            readings.append((text, [places[used] for used in uses if not isinstance(used, str)]))
+        return readings
+
+    def read(self, types: str) -> _Reading:
+        # Our own constants never change, and start-up would pay for each look at them.
+        if not self._readings or not str(self._function.__module__).startswith(("sorry_env.", "sorry_agents.")):
+            uses: list[Any] = []
+            try:
+                options = _described(tuple(self._options.items()), uses)
+                self._readings.add((_hash((options, _described_function(self._function, uses))), tuple(uses)))
+            except _UnknownError:
+                self._readings.add(None)
+        # numba keeps what it compiled from earlier values, so after a change no key tells what a caller holds.
+        reading, *others = self._readings
+        if reading is None or others:
+            raise _UnknownError
+        return reading
+
+
+class Versions:
+    """As `Source`, for a function of `per_game`. Only the games at hand count, so a new one leaves the others' code."""
+
+    def __init__(self) -> None:
+        # By the dtype of the game's record. None stands for every game without a version of its own.
+        self.by_state: dict[np.dtype[np.void] | None, Callable[..., Any]] = {}
+        self._types_with_default: set[str] = set()
+        self._has_changed = False
+
+    def add(self, state: np.dtype[np.void] | None, version: Callable[..., Any]) -> bool:
+        """False if the state has another version."""
+        if state not in self.by_state:  # Code that was compiled with the default keeps it.
+            self._has_changed |= any(_record_name(state) in types for types in self._types_with_default)
+        return self.by_state.setdefault(state, version) is version
+
+    def read(self, types: str) -> _Reading:
+        if self._has_changed:
+            raise _UnknownError
+        if None in self.by_state:
+            self._types_with_default.add(types)
+        by_name = {_record_name(state): version for state, version in self.by_state.items()}
+        uses: list[Any] = []
+        versions = [(name, _described(by_name[name], uses)) for name in sorted(by_name) if name in types]
+        return _hash(versions), tuple(uses)
+
+
+@functools.cache
+def _sources_beside(file: str) -> str | None:
+    """None for a function that was typed in, as in a notebook."""
+    return source_hash(Path(file).parent) if file.endswith(".py") and os.path.isfile(file) else None
+
+
+@functools.cache
+def _record_name(dtype: np.dtype[np.void] | None) -> str:
+    """It is part of the name of every type that holds the record."""
+    return "" if dtype is None else str(numba.from_dtype(dtype))
+
+
+@functools.cache
+def _described_type(kind: Any) -> str:
+    types = numba.types
+    if isinstance(kind, tuple | types.BaseTuple):  # The name of a named tuple's type leaves out its fields.
+        owner = _described(kind.instance_class, []) if isinstance(kind, types.BaseNamedTuple) else ""
+        return f"{owner}({', '.join(map(_described_type, kind))})"
+    if isinstance(kind, types.Number | types.Boolean | types.Array | types.Record | types.NoneType | types.Omitted):
+        return str(kind)
+    raise _UnknownError
+
+
+def _described_function(function: Any, uses: list[Any]) -> object:
+    codes = [function.__code__]
+    for code in codes:
+        codes += [constant for constant in code.co_consts if isinstance(constant, CodeType)]
+    attributes = sorted({name for code in codes for name in code.co_names})
+    names = sorted({name for code in codes for name in _globals_of(code) if name in function.__globals__})
+    cells = [cell.cell_contents for cell in function.__closure__ or ()]
+    values = [*codes, function.__defaults__, tuple((function.__kwdefaults__ or {}).items()), *cells]
+    values += [function.__globals__[name] for name in names]
+    return function.__module__, names, [_described(value, uses, attributes) for value in values]
+
+
+def _globals_of(code: CodeType) -> list[str]:
+    """`dis` would take longer than loading the compiled code."""
+    if len(code.co_names) > 128:  # An instruction's one byte cannot tell which.
+        return list(code.co_names)
+    instructions = zip(code.co_code[::2], code.co_code[1::2], strict=True)
+    return [code.co_names[argument >> 1] for operation, argument in instructions if operation == _LOAD_GLOBAL]
+
+
+def _described(value: Any, uses: list[Any], attributes: Sequence[str] = (), within: tuple[Any, ...] = ()) -> object:
+    """Plain data that tells `value` from all others. Compiled functions and records are added to `uses`.
+
+    Of a module, only the `attributes` count. `within` holds the modules that led to it.
+    """
+    if type(value) in _LITERALS or isinstance(value, numba.types.Number | numba.types.Boolean):
+        return repr(value)
+    if isinstance(value, tuple):
+        return _described(type(value), uses), [_described(each, uses, attributes, within) for each in value]
+    if isinstance(value, enum.Enum):
+        return _described(type(value), uses), _described(value.value, uses)
+    if isinstance(value, set | frozenset):
+        return sorted(repr(_described(each, uses)) for each in value)
+    if isinstance(value, np.ndarray | np.generic):
+        content = hashlib.sha256(value.tobytes()).digest()
+        return type(value).__name__, _described(value.dtype, uses), value.shape, value.strides, content
+    if isinstance(value, np.dtype):
+        uses += [_record_name(value)] if value.names else []
+        return repr(value)
+    if isinstance(value, CodeType):
+        constants = tuple(None if isinstance(each, CodeType) else each for each in value.co_consts)
+        parameters = value.co_varnames, value.co_argcount, value.co_kwonlyargcount, value.co_flags
+        return value.co_code, value.co_exceptiontable, value.co_names, parameters, _described(constants, uses)
+    if isinstance(value, ModuleType):
+        if value in within or value.__name__.partition(".")[0] in _LIBRARIES:
+            return value.__name__
+        members = [(name, getattr(value, name)) for name in attributes if hasattr(value, name)]
+        return [(name, _described(member, uses, attributes, (*within, value))) for name, member in members]
+    if isinstance(source := getattr(value, "_source", None), Source | Versions):
+        uses.append(source)
+        return "compiled"
+    return _described_definition(value, uses)
+
+
+def _described_definition(value: Any, uses: list[Any]) -> object:
+    """As `_described`, for classes and for functions that are not ours to compile."""
+    module, name = str(getattr(value, "__module__", type(value).__module__)), getattr(value, "__name__", "")
+    if getattr(sys.modules.get(module), name, None) is value:  # Cached code finds it again by its name.
+        if module.partition(".")[0] in _LIBRARIES:
+            return module, name
+        if isinstance(value, enum.EnumType):
+            members: Mapping[str, enum.Enum] = value.__members__
+            return module, name, [(key, _described(member.value, uses)) for key, member in members.items()]
+        if isinstance(value, type) and issubclass(value, tuple) and hasattr(value, "_fields"):
+            return module, name, value._fields, _described(value.__new__.__defaults__, uses)
+    # One of our intrinsics, whose source is in every hash. Any other function's overload could lie anywhere.
+    function = getattr(value, "__wrapped__", value)
+    if isinstance(function, FunctionType) and Path(function.__code__.co_filename).parent in _KERNEL_FOLDERS:
+        return _described((function.__code__, *(cell.cell_contents for cell in function.__closure__ or ())), uses)
+    raise _UnknownError
+
+
+class Entry:
+    """The file with one function's code."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def exists(self) -> bool:
+        return os.path.isfile(self._path)
+
+    def read(self) -> Any:
+        """None if it is missing or damaged."""
+        with contextlib.suppress(OSError):
+            content = self._path.read_bytes()
+            _note_use(self._path.parent)
+            if hashlib.sha256(content[_DIGEST_SIZE:]).digest() == content[:_DIGEST_SIZE]:
+                return pickle.loads(content[_DIGEST_SIZE:])
+        return None
+
+    def write(self, value: object) -> None:
+        # numba's pickler would copy a script's named tuples, and the next run could not pass its own for them.
+        with contextlib.suppress(OSError, pickle.PicklingError, AttributeError):  # the last for a local definition
+            payload = pickle.dumps(value)
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(self._path, hashlib.sha256(payload).digest() + payload, durable=False)
+            _clear_old_folders(self._path.parent.parent)
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Callers are locked before their callees, so no two processes wait for each other."""
+        path = self._path.parent / "locks" / self._path.name
+        with contextlib.ExitStack() as stack:
+            with contextlib.suppress(OSError, NotImplementedError):  # A timeout is an OSError too.
+                path.parent.mkdir(parents=True, exist_ok=True)
+                stack.enter_context(filelock.FileLock(path).acquire(timeout=_LOCK_TIMEOUT, poll_interval=0.02))
+            yield
+
+
+@functools.cache
+def _note_use(folder: Path) -> None:
+    with contextlib.suppress(OSError):
+        os.utime(folder)
+
+
+@functools.cache
+def _clear_old_folders(compiled: Path) -> None:
+    """Each release, edit and version of numba leaves one."""
+    by_last_use = sorted(((folder.stat().st_mtime, folder) for folder in compiled.iterdir()), reverse=True)
+    for rank, (used, folder) in enumerate(by_last_use):
+        idle_days = (time.time() - used) / 86_400
+        if idle_days > _KEPT_DAYS or (rank >= _KEPT_FOLDERS and idle_days > 1):
+            shutil.rmtree(folder, ignore_errors=True)

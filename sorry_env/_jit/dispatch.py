@@ -12,14 +12,13 @@ import numpy as np
 from numba.extending import overload
 
 from ..errors import SorryError
-from . import OPTIONS, callees
-from .cache import note_callee
+from . import OPTIONS, TESTED
+from .cache import Versions
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _State = np.dtype[np.void]
 
-# By function, then by the dtype of the game's record. None stands for every game without a version of its own.
-_versions: dict[Callable[..., Any], dict[_State | None, Callable[..., Any]]] = {}
+_versions: dict[Callable[..., Any], Versions] = {}
 
 
 def per_game(signature: _Function) -> _Function:
@@ -32,10 +31,10 @@ def per_game(signature: _Function) -> _Function:
     Returns:
         A function for Python and compiled code alike. For a game that has no version, it raises SorryError.
     """
-    versions: dict[_State | None, Callable[..., Any]] = {}
+    versions = Versions()
 
     def version_for(state: _State) -> Callable[..., Any]:
-        if not (version := versions.get(state, versions.get(None))):
+        if not (version := versions.by_state.get(state, versions.by_state.get(None))):
             raise SorryError(f"{signature.__name__} has no version for the game with the fields {state.names}")
         return version
 
@@ -44,12 +43,13 @@ def per_game(signature: _Function) -> _Function:
         return version_for(game.dtype)(game, *arguments)
 
     def version_for_type(game: Any) -> Callable[..., Any]:
-        known = (state for state in versions if state is not None and numba.from_dtype(state) == game)
+        known = (state for state in versions.by_state if state is not None and numba.from_dtype(state) == game)
         return version_for(next(known, game.dtype))
 
-    if callees.AVAILABLE:
-        router = vars(call)["_router"] = callees.Router(signature.__name__, version_for_type)
-        vars(call)["_numba_type_"] = numba.types.Dispatcher(router)
+    if TESTED:
+        from .compiler import route
+
+        route(call, versions, version_for_type)
     else:
 
         @overload(call, jit_options=OPTIONS, strict=False)  # type: ignore[untyped-decorator]
@@ -73,10 +73,8 @@ def implements(declared: Callable[..., Any], state: _State | None = None) -> Cal
     """
 
     def register(version: _Function) -> _Function:
-        if _versions[declared].setdefault(state, version) is not version:
+        if not _versions[declared].add(state, version):
             raise SorryError(f"{declared.__name__} already has a version for this record; each game needs its own")
-        if state is not None:
-            note_callee(state, declared, version)
         return version
 
     return register

@@ -1,7 +1,8 @@
-"""Short loops over a heap of cards or a stretch of an observation, as single vector instructions.
+"""Short loops over a heap of cards, a stretch of an observation or a set's bits, as single instructions.
 
 LLVM unrolls such a loop number by number, since it cannot know that the record and the observation do not overlap.
-Each function here makes one for kernels to call, for a length that is fixed.
+Each function here makes one for kernels to call, for a length that is fixed. The instructions stand on numba's
+internals, so each has a plain version too.
 """
 
 from collections.abc import Callable
@@ -9,13 +10,17 @@ from typing import Any
 
 import numba
 import numpy as np
-from llvmlite import ir  # type: ignore[import-untyped]
 from numba.extending import intrinsic
+from numpy.typing import NDArray
 
-from ..engine.records import Array
+from . import TESTED, jit
 from .interpreted import INTERPRETED
 
-_Stretch = Callable[[Array, int, Array, float], None]
+if TESTED:
+    from llvmlite import ir  # type: ignore[import-untyped]
+
+_PLAIN = INTERPRETED or not TESTED
+_Stretch = Callable[[NDArray[Any], int, NDArray[Any], float], None]
 
 
 def writer(size: int) -> _Stretch:
@@ -28,10 +33,10 @@ def adder(size: int) -> _Stretch:
     return _stretch(size, adds=True)
 
 
-def zeros_maker(size: int) -> Callable[[], Array]:
+def zeros_maker(size: int) -> Callable[[], NDArray[Any]]:
     """`zeros()` is a float32 array on its caller's stack. LLVM keeps it in registers while `adder` sums into it."""
-    if INTERPRETED:
-        return lambda: np.zeros(size, np.float32)
+    if _PLAIN:
+        return jit(lambda: np.zeros(size, np.float32))
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         floats, array = ir.VectorType(ir.FloatType(), size), context.make_array(signature.return_type)(context, builder)
@@ -46,22 +51,43 @@ def zeros_maker(size: int) -> Callable[[], Array]:
     return intrinsic(lambda _: (numba.float32[::1](), generate))
 
 
-def set_maker(size: int) -> Callable[[Array], int]:
+def set_maker(size: int) -> Callable[[NDArray[Any]], int]:
     """`kinds_in(counts)` is the set, as bits, of the positions in an int8 array that do not hold 0."""
-    if INTERPRETED:
-        return lambda counts: sum(1 << int(kind) for kind in np.flatnonzero(counts))
+
+    def plainly(counts: NDArray[Any]) -> int:
+        kinds = 0
+        for kind in range(size):
+            kinds |= int(counts[kind] != 0) << kind
+        return kinds
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         counts = builder.load(_pointer(context, builder, signature.args[0], arguments[0], size), align=1)
         held = builder.icmp_signed("!=", counts, counts.type(None))
         return builder.zext(builder.bitcast(held, ir.IntType(size)), ir.IntType(64))
 
-    return intrinsic(lambda _, counts: (numba.int64(counts), generate))
+    return jit(plainly) if _PLAIN else intrinsic(lambda _, counts: (numba.int64(counts), generate))
+
+
+def bit_counter() -> Callable[[int], int]:
+    """`count(members)` is how many bits are set in a number that is not negative."""
+
+    def plainly(members: int) -> int:
+        count = 0
+        while members:
+            count, members = count + 1, members & (members - 1)
+        return count
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return jit(plainly) if _PLAIN else intrinsic(lambda _, members: (members(members), generate))
 
 
 def _stretch(size: int, adds: bool) -> _Stretch:
-    def plainly(out: Array, start: int, values: Array, factor: float) -> None:
-        out[start : start + size] = np.float32(factor) * values + (out[start : start + size] if adds else 0)
+    def plainly(out: NDArray[Any], start: int, values: NDArray[Any], factor: float) -> None:
+        for index in range(size):
+            product = np.float32(factor) * np.float32(values[index])
+            out[start + index] = out[start + index] + product if adds else product
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         out, start, values, factor = arguments
@@ -77,7 +103,7 @@ def _stretch(size: int, adds: bool) -> _Stretch:
     def typed(_: Any, out: Any, start: Any, values: Any, factor: Any) -> Any:
         return numba.void(out, numba.int64, values, numba.float32), generate
 
-    return plainly if INTERPRETED else intrinsic(typed)
+    return jit(plainly) if _PLAIN else intrinsic(typed)
 
 
 def _pointer(context: Any, builder: Any, kind: Any, value: Any, size: int, start: Any = None) -> Any:

@@ -1,29 +1,9 @@
 """Small sets as the bits of a number. A loop over the members mispredicts once, not at every candidate."""
 
-from typing import Any
-
-import numba
-from numba.extending import intrinsic
-
 from .._jit import jit
-from .._jit.interpreted import INTERPRETED
+from .._jit.vectors import bit_counter
 
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _trailing_zeros(typing_context: Any, number: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], context.get_constant(numba.boolean, False))
-
-    return number(number), emit
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _ones(typing_context: Any, number: Any) -> Any:
-    return number(number), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
-
-
-_lowest_member = (lambda members: (members & -members).bit_length() - 1) if INTERPRETED else _trailing_zeros
-_member_count = (lambda members: int(members).bit_count()) if INTERPRETED else _ones
+_member_count = bit_counter()
 
 
 @jit
@@ -40,7 +20,8 @@ def contains(members: int, candidate: int) -> int:
 @jit
 def pop_lowest(members: int) -> tuple[int, int]:
     """The lowest member of a set that is not empty, and the rest."""
-    return _lowest_member(members), members & (members - 1)
+    # LLVM makes one instruction of counting the bits below it.
+    return _member_count(~members & (members - 1)), members & (members - 1)
 
 
 @jit

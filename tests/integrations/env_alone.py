@@ -8,7 +8,7 @@ import gymnasium
 import pytest
 
 import sorry_env
-from sorry_env._jit import cache
+from sorry_env._jit import TESTED
 
 ROOT = Path(__file__).parents[2]
 
@@ -22,8 +22,8 @@ def test_the_requirements_are_those_of_the_package():
     assert set() < lines < set(tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])
 
 
-def test_the_newest_numba_has_what_our_cache_needs():
-    assert cache._LACKING == []
+def test_numba_is_a_version_that_is_tested():
+    assert TESTED
 
 
 @pytest.mark.parametrize("opponent", ["random", "greedy", "expert"])

@@ -14,7 +14,7 @@ from packaging.requirements import Requirement
 import sorry_agents
 from sorry_agents.cli import main
 from sorry_env import Batch, Classic
-from sorry_env._jit import cache
+from sorry_env._jit import TESTED
 
 RULES = Classic(players=2)
 
@@ -29,7 +29,7 @@ def test_the_versions_are_the_lowest():
     pins = list(map(Requirement, subprocess.check_output(command, text=True).split()))
     assert len(pins) > 20
     assert [pin for pin in pins if metadata.version(pin.name) not in pin.specifier] == []
-    assert cache._LACKING == []
+    assert TESTED
 
 
 def test_a_run_trains_to_its_end_and_enters_the_arena(capsys):

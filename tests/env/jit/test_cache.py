@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -9,9 +10,10 @@ from pathlib import Path
 
 import pytest
 
+import sorry_env
 from sorry_agents import solver
 from sorry_env import Classic
-from sorry_env._jit import jit
+from sorry_env._jit import compiled_folder, jit, source_hash
 from sorry_env._util.files import cache_folder
 
 COMPILING = "sorry-env: compiling; later runs reuse the result\n"
@@ -50,6 +52,21 @@ def test_of_processes_that_start_together_one_compiles_and_says_so(tmp_path):
     assert run(1) == [("42", "")]
     (tmp_path / "double.py").write_text(DOUBLE.replace("2 *", "20 *"))
     assert run(1) == [("420", COMPILING)]
+
+
+WAITING = """import filelock
+from double import double
+from sorry_env._jit import on_compiling
+heard, acquire = [], filelock.FileLock.acquire
+on_compiling(heard.append)
+filelock.FileLock.acquire = lambda *arguments, **options: heard.append("wait") or acquire(*arguments, **options)
+"""
+
+
+def test_waiting_for_another_process_counts_as_compiling(tmp_path):
+    (tmp_path / "double.py").write_text(DOUBLE)
+    (tmp_path / "waiting.py").write_text(WAITING)
+    assert run_at_once(1, tmp_path, "from waiting import *", "double(1), heard")[0][0] == "2 [True, 'wait', False]"
 
 
 def triple(number):
@@ -133,6 +150,27 @@ def test_processes_give_their_compiled_functions_different_symbols(tmp_path):
     assert symbols[0] != symbols[1]
 
 
+FORKING = """import os
+from double import double
+double(1)
+def symbol_in_a_child(name):
+    if not os.fork():
+        os.environ["SORRY_CACHE_DIR"] += name
+        print(double(1.0) and [*double.overloads.values()][1].fndesc.mangled_name, flush=True)
+        os._exit(0)
+    return os.wait()[1]
+"""
+
+
+def test_so_do_forked_processes(tmp_path):
+    (tmp_path / "double.py").write_text(DOUBLE)
+    (tmp_path / "forking.py").write_text(FORKING)
+    ((printed, _),) = run_at_once(1, tmp_path, "from forking import *", "sum(map(symbol_in_a_child, 'ab'))")
+    first, second, status = printed.split()
+    assert "double" in first and "double" in second and status == "0"
+    assert first != second
+
+
 LOOP = """from sorry_env.lowlevel import jit, per_game
 @per_game
 def worth(game): ...
@@ -170,35 +208,6 @@ def test_code_that_no_file_tells_is_never_cached(tmp_path, monkeypatch):
     monkeypatch.setenv("SORRY_CACHE_DIR", str(tmp_path))
     typed_in = [jit(eval(f"lambda number: {factor} * number")) for factor in (2, 3)]
     assert [function(1) for function in (times(2), times(3), *typed_in)] == [2, 3, 2, 3]
-
-
-# A newer numba, as far as it can be foreseen: a name is gone, or a function takes other arguments.
-NAME_IS_GONE = "import numba.core.ccallback; del numba.core.caching.NullCache"
-ARGUMENTS_DIFFER = "import numba.core.compiler as compiler; compiler.CompileResult._reduce = lambda self, new: None"
-
-
-def test_without_numbas_internals_its_own_cache_serves_and_does_not_go_stale(tmp_path):
-    def run():
-        imports = f"{NAME_IS_GONE}; import loop, other.game"
-        expression = "loop.first_worth(other.game.GAMES), len(loop.first_worth.stats.cache_hits)"
-        ((printed, warned),) = run_at_once(1, tmp_path, imports, expression)
-        assert warned.count("UserWarning") == warned.count("lacks caching.NullCache") == 1
-        return printed
-
-    (tmp_path / "other").mkdir()
-    (tmp_path / "loop.py").write_text(LOOP)
-    (tmp_path / "other" / "game.py").write_text(VERSION)
-    assert [run(), run()] == ["1 0", "1 1"]
-    (tmp_path / "other" / "game.py").write_text(VERSION.replace("+ 1", "+ 2"))
-    assert run() == "2 0"
-    assert {path.relative_to(tmp_path).parts[0] for path in tmp_path.rglob("*.nbi")} == {"cache"}
-
-
-def test_where_numbas_internals_have_changed_code_is_compiled_each_time(tmp_path):
-    (tmp_path / "double.py").write_text(DOUBLE)
-    ((printed, warned),) = run_at_once(1, tmp_path, f"{ARGUMENTS_DIFFER}; from double import double", "double(21)")
-    assert printed == "42"
-    assert "every run compiles" in warned
 
 
 CALLEES = f"""import numpy as np
@@ -257,3 +266,55 @@ def test_a_terminal_shows_each_function_as_it_is_compiled(tmp_path):
     assert [part.strip() for part in os.read(screen, 4096).decode().split("\r") if part.strip()] == [
         COMPILING.strip(), "function 1: sixfold", "function 2: double",
     ]  # fmt: skip
+
+
+def test_code_is_kept_in_the_folder_for_its_sources(tmp_path, monkeypatch):
+    monkeypatch.setenv("SORRY_CACHE_DIR", str(tmp_path))
+    had_to_compile()
+    assert [path.parent for path in tmp_path.glob("compiled/*/triple-*")] == [compiled_folder(Path(__file__).parent)]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda path: path.symlink_to("user@host.1234"),
+        lambda path: path.symlink_to(path),
+        lambda path: path.symlink_to("x" * 300),
+        Path.mkdir,
+        os.mkfifo,
+    ],
+    ids=["dangling link", "loop of links", "link to no possible name", "folder", "pipe"],
+)
+def test_a_neighbour_that_is_no_file_is_passed_over(make, tmp_path):
+    (tmp_path / "double.py").write_text(DOUBLE)
+    sources = source_hash(tmp_path)
+    make(tmp_path / ".#double.py")
+    assert run_at_once(1, tmp_path, "from double import double", "double(21)") == [("42", COMPILING)]
+    assert [path.parent.name for path in tmp_path.glob("cache/compiled/*/double-*")] == [sources]
+
+
+@pytest.mark.parametrize("error", [PermissionError, FileNotFoundError], ids=["forbidden", "vanished"])
+def test_so_is_one_that_cannot_be_read(error, tmp_path, monkeypatch):
+    def read_bytes(path, read=Path.read_bytes):  # Permissions would not stop root.
+        if path.name == "bad.py":
+            raise error
+        return read(path)
+
+    for name in ("alone/double.py", "beside/double.py", "beside/bad.py"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(DOUBLE)
+    monkeypatch.setattr(Path, "read_bytes", read_bytes)
+    assert source_hash(tmp_path / "beside") == source_hash(tmp_path / "alone") != source_hash()
+
+
+def test_the_hash_follows_the_kernel_of_a_new_game(tmp_path):
+    def hash_of_the_copy():
+        command = [sys.executable, "-B", "-c", "from sorry_env._jit import source_hash; print(source_hash())"]
+        return subprocess.check_output(command, cwd=tmp_path, text=True).strip()
+
+    shutil.copytree(Path(sorry_env.__file__).parent, tmp_path / "sorry_env")
+    (kernel := tmp_path / "sorry_env/games/new/kernel").mkdir(parents=True)
+    (kernel / "state.py").write_text("GOAL = 1")
+    before = hash_of_the_copy()
+    (kernel / "state.py").write_text("GOAL = 2")
+    assert hash_of_the_copy() != before

@@ -84,7 +84,7 @@ def hand_over(game: State, rules: Rules, giver: int, receiver: int, card: int) -
     game.known[giver, receiver, card] += 1
     _forget(game, receiver, giver, card)
     for observer in range(rules.seats):
-        if observer not in (giver, receiver):
+        if observer != giver and observer != receiver:
             for kind in range(CARDS):
                 _forget(game, observer, giver, kind)
 
