@@ -254,9 +254,9 @@ def listed_moves(rules: Rules, progress: Progress) -> Iterator[tuple[Array, Arra
     moves = np.empty(_PIECE * _MAX_MOVES, np.int32)
     for first in range(0, len(order), _PIECE):
         positions = order[first : first + _PIECE]
-        listing = solving.Listing(np.empty(len(positions), np.bool_), moves)
-        count = solving.list_moves(scratch, record, places, positions, legal, listing)
-        yield positions[listing.possible], moves[:count].copy()
+        listed = solving.PositionMoves(np.empty(len(positions), np.bool_), moves)
+        count = solving.list_moves(scratch, record, places, positions, legal, listed)
+        yield positions[listed.possible], moves[:count].copy()
         progress(first / len(order))
 
 
@@ -264,6 +264,11 @@ def _iterate(rules: Classic, progress: Progress) -> Array:
     pieces = list(listed_moves(rules, lambda share: progress(_LISTING_SHARE * share)))
     values = np.full(len(arrangements_of(rules)) ** 2, 0.5, np.float32)
     values[solving.WON_POSITION] = 0
-    while (change := max(solving.sweep(values, *piece, CARD_ODDS, 0) for piece in pieces)) > TOLERANCE:
-        progress(_LISTING_SHARE + (1 - _LISTING_SHARE) * math.log(change) / math.log(TOLERANCE))
+    converge(lambda: max(solving.sweep(values, *piece, CARD_ODDS, 0) for piece in pieces), progress, _LISTING_SHARE)
     return values
+
+
+def converge(sweep: Callable[[], float], progress: Progress, done: float) -> None:
+    """Call `sweep` until the largest change that it returns is tolerable. The share `done` of the work came before."""
+    while (change := sweep()) > TOLERANCE:
+        progress(done + (1 - done) * math.log(change) / math.log(TOLERANCE))

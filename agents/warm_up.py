@@ -120,7 +120,7 @@ def _policy_net(rules: Rules) -> None:
 
 def _value_net(rules: Rules) -> None:
     agent = ValueAgent("blank", rules, 0, _blank_net(rules, MAX_SEATS), True)
-    SelfPlay(rules, 1, 1).play(agent.net, self_play.Settings(np.uint64(0), 0.0, 1.0, False))
+    SelfPlay(rules, 1, 1).play(agent.net, self_play.SelfPlaySettings(np.uint64(0), 0.0, 1.0, False))
     _learn_and_play(agent)
 
 

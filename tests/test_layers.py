@@ -31,7 +31,7 @@ LAYERS = [
     under("sorry_env", "lowlevel internal adapters sb3 openspiel rllib torchrl jax"),
     ["sorry_env"],
     under("sorry_agents", "errors store compiled runtime user_code spec"),
-    under("sorry_agents", "players nets solver exact_reply"),
+    under("sorry_agents", "players nets solver"),
     under("sorry_agents", "models"),
     under("sorry_agents", "loading players.isolated_host players.protocol_server"),
     under("sorry_agents", "arena coach"),

@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
     if path.exists():
         raise SorryError(f"{path} exists; remove it or name another file")
     from ..models.saving import save_trained  # It loads torch.
-    from ..models.saving.trained import trained_in_zip
+    from ..models.saving.preprocessing import trained_in_zip
 
     transform = _function(args.transform) if args.transform else None
     normalizer = _statistics(as_path(args.normalize)) if args.normalize else None

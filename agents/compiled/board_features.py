@@ -3,12 +3,14 @@
 Checkpoints hold a weight for each feature, so a change here needs a new architecture name.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from sorry_env.internal import bits, board, jit_inline
-from sorry_env.lowlevel import NOBODY, Array, Fields, jit
+from sorry_env.lowlevel import NOBODY, Array, Fields, implements, jit
 
-from .sparse import put
+from .sparse import put, slot, write_features
 
 geometry, pawns, state = board.geometry, board.pawns, board.state
 State = board.state.State
@@ -41,21 +43,28 @@ _USUAL_ODDS = state.DECK / state.DECK_SIZE
 _BY_SPLIT = 1 << CARDS
 
 
-def _hits() -> Array:
-    """By the victim's colour from the attacker's, and both places: the cards that hit, as bits."""
-    hits = np.zeros((4, PLACES, PLACES), np.int16)
-    ways = [(1 << card, steps) for card, steps in board.actions.WAYS.tolist()] + [
-        (_BY_SPLIT, steps) for steps in range(1, 7)
-    ]
+def card_moves(card_sets: Array, by_split: int) -> Iterator[tuple[int, int, int, int]]:
+    """Each move of a lone pawn: its place, the cards that make it, its steps, and where it lands before any slide.
+
+    `card_sets` has the bits that stand for each card, and `by_split` is the bit for a part of a 7.
+    """
+    ways = [(card_sets[card], steps) for card, steps in board.actions.WAYS.tolist()]
+    ways += [(by_split, steps) for steps in range(1, 7)]
     for place in range(PLACES):
-        for bit, distance in ways:
-            landing = geometry.destination(place, distance)
-            if landing != geometry.NOWHERE:
-                hits[:, place][geometry.SQUARE_BIT & geometry.SWEPT[0, landing] != 0] |= bit
+        for cards, steps in ways:
+            if (landing := geometry.destination(place, steps)) != geometry.NOWHERE:
+                yield place, cards, steps, landing
+
+
+def hitting_cards(card_sets: Array, by_split: int) -> Array:
+    """By the victim's colour from the attacker's, and both places: the cards that hit, as bits."""
+    hits = np.zeros((4, PLACES, PLACES), card_sets.dtype)
+    for place, cards, _, landing in card_moves(card_sets, by_split):
+        hits[:, place][geometry.SQUARE_BIT & geometry.SWEPT[0, landing] != 0] |= cards
     return hits
 
 
-_HITS = _hits()
+_HITS = hitting_cards(1 << np.arange(CARDS, dtype=np.int16), _BY_SPLIT)
 
 
 @jit_inline
@@ -73,15 +82,17 @@ def listed_for_any(table: Array, own: board.pawns.Places, column: int) -> int:
     return int(table[own[0], column] | table[own[1], column] | table[own[2], column] | table[own[3], column])
 
 
+@implements(slot, board.STATE)
 @jit
-def slot(game: State, rules: Rules, seat: int, side: int) -> int:
+def _slot(game: State, rules: Rules, seat: int, side: int) -> int:
     if rules.teams:
         return int(side != rules.side_of_seat[seat])
     return pawns.steps_between(rules.color_of_seat[seat], rules.color_of_seat[side])
 
 
+@implements(write_features, board.STATE)
 @jit
-def write(game: State, rules: Rules, seat: int, out: Array) -> int:
+def _write(game: State, rules: Rules, seat: int, out: Array) -> int:
     count = put(out, 0, _BIAS, 1.0)
     if game.card != state.NO_CARD:
         for leg in range(2):
@@ -89,7 +100,7 @@ def write(game: State, rules: Rules, seat: int, out: Array) -> int:
         board.assume_right(game, rules)
     view = board.encoding.viewpoint(game, rules, seat)
     count = put(out, count, _TURN + pawns.steps_between(view, game.turn), 1.0)
-    count = _write_pawns(game, rules, view, out, count)
+    count = _write_colors(game, rules, view, out, count)
     count = _write_hand(game, view, out, count)
     count = _write_odds(game, rules, view, out, count)
     if rules.stickers:
@@ -105,24 +116,29 @@ def write(game: State, rules: Rules, seat: int, out: Array) -> int:
     return count
 
 
+@jit_inline
+def write_pawns(own: board.pawns.Places, places: int, fronts: int, counts: int, out: Array, count: int) -> int:
+    """Of one colour, whose "place", "front" and "counts" features begin at these numbers."""
+    in_start = safe = home = front = 0
+    for place in own:
+        in_start += place == START
+        safe += place > ENTRY
+        home += place == HOME
+        front = place if geometry.on_track(place) else front
+        count = put(out, count, places + place, (place > START) & (place < HOME))
+    count = put(out, count, places + HOME, home)
+    count = put(out, count, fronts + front, front != 0)
+    return put(out, count, counts + 5 * in_start + safe, 1.0)
+
+
 @jit
-def _write_pawns(game: State, rules: Rules, view: int, out: Array, count: int) -> int:
+def _write_colors(game: State, rules: Rules, view: int, out: Array, count: int) -> int:
     for clockwise in range(4):
         color = pawns.color_after(view, clockwise)
-        if rules.seat_of_color[color] == NOBODY:
-            continue
-        in_start = safe = home = front = 0
-        for rank in range(4):
-            place = game.places[pawns.pawn_of(color, rank)]
-            in_start += place == START
-            safe += place > ENTRY
-            home += place == HOME
-            front = place if geometry.on_track(place) else front
-            count = put(out, count, _PLACE + PLACES * clockwise + place, START < place < HOME)
-        count = put(out, count, _PLACE + PLACES * clockwise + HOME, home)
-        count = put(out, count, _FRONT + PLACES * clockwise + front, front != 0)
-        count = put(out, count, _COUNTS + 25 * clockwise + 5 * in_start + safe, 1.0)
-        count = put(out, count, _EASY + clockwise, rules.easy_start and not game.opened[color])
+        if rules.seat_of_color[color] != NOBODY:
+            own, way = pawns.places_of(game, color), PLACES * clockwise
+            count = write_pawns(own, _PLACE + way, _FRONT + way, _COUNTS + 25 * clockwise, out, count)
+            count = put(out, count, _EASY + clockwise, rules.easy_start and not game.opened[color])
     return count
 
 
@@ -159,7 +175,9 @@ def _write_odds(game: State, rules: Rules, view: int, out: Array, count: int) ->
 def _write_threats(game: State, view: int, attacker: int, odds: Array, out: Array, count: int) -> int:
     color = pawns.color_after(view, attacker)
     movers = count_movers(pawns.places_of(game, color))
-    for victim in range(4 * (movers > 0)):
+    if movers == 0:
+        return count
+    for victim in range(4):
         if victim != attacker:
             threat = _threat(game, color, pawns.color_after(view, victim), movers > 1, odds)
             count = put(out, count, _THREAT + 4 * attacker + victim, threat)

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sorry_env.internal import bits, board, jit_inline
-from sorry_env.lowlevel import NOBODY, Array, Fields, jit
+from sorry_env.lowlevel import NOBODY, Array, Fields, implements, jit
 
-from .board_features import count_movers, listed_for_any
-from .sparse import put
+from .board_features import card_moves, count_movers, hitting_cards, listed_for_any, write_pawns
+from .sparse import put, viewer, write_tactics
 
 geometry, pawns, state = board.geometry, board.pawns, board.state
 State = board.state.State
@@ -55,25 +55,21 @@ _STARTERS = int(_KIND[state.ONE] | _KIND[state.TWO])
 _PART_OF_SEVEN = 1 << DECK_SIZE  # It counts as the 7s where a second pawn can take the rest.
 _USUAL_ODDS = state.DECK / DECK_SIZE
 _STEPS = np.array([1, 2, 3, 0, 5, 7, 8, 10, 11, 12, 0])  # forward, by card
+_HITS = hitting_cards(_KIND, _PART_OF_SEVEN)
+_HITS[:, START][geometry.SQUARE_BIT & geometry.SWEPT[0, CIRCLE] != 0] |= _STARTERS
 
 
-def _tables() -> tuple[Array, Array]:
-    hits, does = np.zeros((4, PLACES, PLACES), np.int64), np.zeros((PLACES, _BACKWARD + 1), np.int64)
-    ways = [(_KIND[card], steps) for card, steps in board.actions.WAYS.tolist()]
-    hits[:, START][geometry.SQUARE_BIT & geometry.SWEPT[0, CIRCLE] != 0] = _STARTERS
-    for place in range(PLACES):
-        for cards, steps in ways + [(_PART_OF_SEVEN, steps) for steps in range(1, 7)]:
-            landing = geometry.destination(place, steps)
-            if landing != geometry.NOWHERE:
-                hits[:, place][geometry.SQUARE_BIT & geometry.SWEPT[0, landing] != 0] |= cards
-                rest, backward = geometry.REST[landing], steps < 0
-                home, safety, short_cut = rest == HOME, place <= ENTRY < rest, backward and rest > place + 4
-                does[place, [home, safety, short_cut, rest != landing, not backward, backward]] |= cards
-    return hits, does
+def _deeds() -> Array:
+    does = np.zeros((PLACES, _BACKWARD + 1), np.int64)
+    for place, cards, steps, landing in card_moves(_KIND, _PART_OF_SEVEN):
+        rest, backward = geometry.REST[landing], steps < 0
+        home, safety, short_cut = rest == HOME, place <= ENTRY < rest, backward and rest > place + 4
+        does[place, [home, safety, short_cut, rest != landing, not backward, backward]] |= cards
+    return does
 
 
-# The cards that hit, by the victim's colour from the attacker's and both places; and by place, those that do a thing.
-_HITS, _DOES = _tables()
+# By place, the cards that do each thing for a pawn.
+_DOES = _deeds()
 
 
 def _any_among() -> Array:
@@ -102,15 +98,17 @@ def ways_in_play(colors: list[int], hands: bool) -> list[int]:
     return [first // PLACES for first in [_PILE, *firsts, *range(_CARD_FOR, _BIAS, PLACES)[: CARDS * hands]]]
 
 
+@implements(viewer, board.STATE)
 @jit
-def viewer(game: State, rules: Rules, seat: int) -> int:
+def _viewer(game: State, rules: Rules, seat: int) -> int:
     """Without hands all seats see the same, and the net has least to learn from the side of the one to move."""
     return seat if rules.hand_size else game.player
 
 
+@implements(write_tactics, board.STATE)
 @jit
-def write(game: State, rules: Rules, seat: int, out: Array) -> int:
-    view = board.encoding.viewpoint(game, rules, viewer(game, rules, seat))
+def _write(game: State, rules: Rules, seat: int, out: Array) -> int:
+    view = board.encoding.viewpoint(game, rules, _viewer(game, rules, seat))
     count = put(out, 0, _BIAS, 1.0)
     count = put(out, count, _TURN + pawns.steps_between(board.encoding.viewpoint(game, rules, seat), game.turn), 1.0)
     unseen = held = 0
@@ -123,7 +121,8 @@ def write(game: State, rules: Rules, seat: int, out: Array) -> int:
         if rules.seat_of_color[color] != NOBODY:
             unknown = min(max(rules.hand_size, 1), len(_ANY_AMONG) - 1) if clockwise else min(game.owed[color], 1)
             hand = _Hand(color, 0 if clockwise else held, unseen, unknown)
-            count = _write_pawns(game, color, clockwise, out, count)
+            own, way = pawns.places_of(game, color), PLACES * clockwise
+            count = write_pawns(own, _PLACE + way, _FRONT + way, _COUNTS + 25 * clockwise, out, count)
             count = _write_outlook(game, clockwise, hand, out, count)
             count = _write_shots(game, rules, clockwise, hand, out, count)
             count = put(out, count, _EASY + clockwise, rules.easy_start and not game.opened[color])
@@ -155,20 +154,6 @@ def _write_deck(unseen: int, out: Array, count: int) -> int:
         count = put(out, count, _SURPLUS + card, 0.4 * surplus)
         count = put(out, count, _GONE + card, copies == 0)
     return count
-
-
-@jit
-def _write_pawns(game: State, color: int, clockwise: int, out: Array, count: int) -> int:
-    in_start = safe = home = front = 0
-    for place in pawns.places_of(game, color):
-        in_start += place == START
-        safe += place > ENTRY
-        home += place == HOME
-        front = place if geometry.on_track(place) else front
-        count = put(out, count, _PLACE + PLACES * clockwise + place, (place > START) & (place < HOME))
-    count = put(out, count, _PLACE + PLACES * clockwise + HOME, home)
-    count = put(out, count, _FRONT + PLACES * clockwise + front, front != 0)
-    return put(out, count, _COUNTS + 25 * clockwise + 5 * in_start + safe, 1.0)
 
 
 @jit
@@ -204,8 +189,9 @@ def _write_shots(game: State, rules: Rules, clockwise: int, hand: _Hand, out: Ar
                 for origin in own:
                     gain = landing - origin + place - geometry.same_square(color, origin, other)
                     best_switch = max(best_switch, gain * geometry.on_track(origin))
-    for card in range(CARDS if aimed and hand.unknown > 1 and color == game.turn else 0):
-        count = put(out, count, _AIMED + card, _chance(hand, aimed & _KIND[card]))
+    if aimed and hand.unknown > 1 and color == game.turn:
+        for card in range(CARDS):
+            count = put(out, count, _AIMED + card, _chance(hand, aimed & _KIND[card]))
     first = _OUTLOOK + (_SWITCH + 1) * clockwise
     count = put(out, count, first + _SORRY, (own[0] == START) * best_sorry / 30 * _chance(hand, _KIND[state.SORRY]))
     return put(out, count, first + _SWITCH, best_switch / 20 * _chance(hand, _KIND[state.ELEVEN]))

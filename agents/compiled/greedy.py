@@ -1,4 +1,4 @@
-"""The `greedy` and `random` baselines. They are yardsticks: any change here changes every published figure."""
+"""The `greedy` and `random` baselines. Any change here changes every published figure."""
 
 import numpy as np
 

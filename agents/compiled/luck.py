@@ -6,7 +6,7 @@ Whatever the net, each term averages zero, so taking them out of a result leaves
 from typing import NamedTuple
 
 from sorry_env import Rules
-from sorry_env.internal import board, fill, revenge
+from sorry_env.internal import board, fill, jit_inline, revenge
 from sorry_env.lowlevel import (
     NOBODY,
     RUNNING,
@@ -45,6 +45,17 @@ def chance_buffers(rules: Rules) -> ChanceBuffers:
     return ChanceBuffers(odds_buffer(rules), new_states(rules, 2))
 
 
+@jit_inline
+def list_outcomes(game: BaseState, rules: BaseRules, odds: Array) -> int:
+    """Write the odds of the next chance, and count its outcomes. Returns 0 if it has one, or too many to visit."""
+    fill(odds, 0)
+    kernel.chance_odds(game, rules, odds)
+    possible = 0
+    for outcome in range(len(odds)):
+        possible += odds[outcome] > 0
+    return possible if 1 < possible <= _MAX_OUTCOMES else 0
+
+
 @per_game
 def _witness(game: BaseState, rules: BaseRules) -> int:
     """The seat that sees what chance does next."""
@@ -78,18 +89,16 @@ def _appraise(game: BaseState, rules: BaseRules, seat: int, net: Net, work: Work
 def draw(rules: BaseRules, net: Net, work: Workspace, buffers: ChanceBuffers, luck: Array) -> None:
     """Take one step of chance in `buffers.games[0]`, and add to each side's `luck`."""
     odds, game, other = buffers.odds, buffers.games[0], buffers.games[1]
-    fill(odds, 0)
-    kernel.chance_odds(game, rules, odds)
-    came, witness, possible = kernel.random_outcome(game, rules), _witness(game, rules), 0
-    for outcome in range(len(odds)):
-        possible += odds[outcome] > 0
-    for outcome in range(len(odds) if 1 < possible <= _MAX_OUTCOMES else 0):
-        if odds[outcome]:
-            buffers.games[1] = game
-            kernel.apply_outcome(other, rules, outcome)
-            _appraise(other, rules, witness, net, work)
-            for side in range(rules.sides):
-                luck[side] += ((outcome == came) - odds[outcome]) * work.chances[side]
+    possible = list_outcomes(game, rules, odds)
+    came, witness = kernel.random_outcome(game, rules), _witness(game, rules)
+    if possible:
+        for outcome in range(len(odds)):
+            if odds[outcome]:
+                buffers.games[1] = game
+                kernel.apply_outcome(other, rules, outcome)
+                _appraise(other, rules, witness, net, work)
+                for side in range(rules.sides):
+                    luck[side] += ((outcome == came) - odds[outcome]) * work.chances[side]
     kernel.apply_outcome(game, rules, came)
 
 

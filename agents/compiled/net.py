@@ -1,38 +1,31 @@
-"""Running the afterstate nets: sparse features, two hidden layers, and a few outputs.
+"""Running the nets: the afterstate nets, and a stock multilayer perceptron on observations.
 
-The tactical net has more features, squares its first layer so that it can multiply them, and judges a position only
-after the seat's forced actions.
+An afterstate net has sparse features, two hidden layers, and a few outputs. The tactical one has more features, squares
+its first layer so that it can multiply them, and judges a position only after the seat's forced actions.
 
 Every row is computed alone, so a choice never depends on the size of the batch.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from sorry_env import AgentError, Rules
 from sorry_env.internal import MAX_SEATS, NO_ROW, board, jit_math, questions_of, revenge, spec_of
-from sorry_env.lowlevel import (
-    RUNNING,
-    WON,
-    Array,
-    BaseRules,
-    BaseState,
-    action_buffer,
-    flow,
-    implements,
-    jit,
-    kernel,
-    new_states,
-    per_game,
-)
+from sorry_env.lowlevel import RUNNING, WON, Array, BaseRules, BaseState, action_buffer, flow, jit, kernel, new_states
 
-from . import board_features, board_tactics, revenge_features, revenge_tactics
+from . import board_features, board_tactics, revenge_features
 from .choices import Choices, restore
-from .sparse import FEATURE, MAX_ACTIVE, FeatureRows, aligned, embed
+from .sparse import FEATURE, MAX_ACTIVE, FeatureRows, aligned, embed, slot, viewer, write_features, write_tactics
 
-_FEATURES = {board.STATE: board_features, revenge.STATE: revenge_features}
-_TACTICS = {board.STATE: board_tactics, revenge.STATE: revenge_tactics}
+# By game, and by whether the net is tactical.
+_SHAPES = {
+    (board.STATE, False): (board_features.COUNT, board_features.WAYS_OF_PLACES),
+    (board.STATE, True): (board_tactics.COUNT, board_tactics.WAYS_OF_PLACES),
+    (revenge.STATE, False): (revenge_features.COUNT, 0),
+    (revenge.STATE, True): (revenge_features.TACTICAL_COUNT, 0),
+}
 
 
 class Net(NamedTuple):
@@ -79,39 +72,11 @@ def workspace_for(net: Net, rules: Rules) -> Workspace:
 
 def feature_shape(rules: Rules, tactical: bool = False) -> tuple[int, int]:
     """How many features the game has, and how many ways of places they begin with."""
-    if not (features := (_TACTICS if tactical else _FEATURES).get(spec_of(rules).kernel.STATE)):
+    if not (shape := _SHAPES.get((spec_of(rules).kernel.STATE, tactical))):
         raise AgentError(f"the afterstate net has no features for {rules.name}; train with net.policy=mlp")
     if tactical and questions_of(rules):
         raise AgentError(f"the tactical net has no features for {rules.name}; train with net.policy=afterstate")
-    return features.COUNT, features.WAYS_OF_PLACES
-
-
-@per_game
-def write_features(game: BaseState, rules: BaseRules, seat: int, out: Array) -> int:
-    """List and count the features of the game as `seat` sees it. Open questions get answered rightly in `game`."""
-
-
-@per_game
-def slot(game: BaseState, rules: BaseRules, seat: int, side: int) -> int:
-    """Which output of a value net, seen from `seat`, stands for `side`."""
-
-
-@per_game
-def _write_tactics(game: BaseState, rules: BaseRules, seat: int, out: Array) -> int:
-    """As `write_features`, for the tactical net. It may change `game` too."""
-
-
-@per_game
-def _viewer(game: BaseState, rules: BaseRules, seat: int) -> int:
-    """The seat from which the tactical net's colours and outputs count, when `seat` asks."""
-
-
-for _state, _features in _TACTICS.items():
-    implements(_write_tactics, _state)(_features.write)
-    implements(_viewer, _state)(_features.viewer)
-for _state, _features in _FEATURES.items():
-    implements(write_features, _state)(_features.write)
-    implements(slot, _state)(_features.slot)
+    return shape
 
 
 @jit_math
@@ -162,7 +127,7 @@ def value_features(
         return write_features(game, rules, seat, out), seat
     while game.status == RUNNING and game.player == seat and flow.list_legal(game, rules, legal) == 1:
         kernel.act(game, rules, legal[0])
-    return _write_tactics(game, rules, seat, out), _viewer(game, rules, seat)
+    return write_tactics(game, rules, seat, out), viewer(game, rules, seat)
 
 
 @jit
@@ -232,11 +197,49 @@ def list_afterstates(choices: Choices, tactical: bool, lists: Array, inputs: Fea
             choices.games[1] = game
             kernel.act(afterstate, rules, action)
             out = inputs.features[used : used + MAX_ACTIVE]
-            size, viewer = value_features(afterstate, rules, game.player, tactical, lists[1], out)
+            size, seat = value_features(afterstate, rules, game.player, tactical, lists[1], out)
             inputs.spans[count, 0], inputs.spans[count, 1] = used, used + size
             listed[count, 0], listed[count, 1] = row, action
             for steps in range(rules.sides):
                 side = (rules.side_of_seat[game.player] + steps) % rules.sides
-                listed[count, 2 + steps] = slot(afterstate, rules, viewer, side)
+                listed[count, 2 + steps] = slot(afterstate, rules, seat, side)
             used, count = used + size, count + 1
     return NO_ROW
+
+
+# The multilayer perceptron
+
+ACTIVATIONS = ("Tanh", "ReLU", "LeakyReLU", "ELU", "SiLU", "GELU")
+_TANH, _RELU, _LEAKY_RELU, _ELU, _SILU, _GELU = range(len(ACTIVATIONS))
+
+
+@jit
+def _activated(value: float, activation: int) -> float:
+    if activation == _TANH:
+        return 1 - 2 / (math.exp(2 * value) + 1)
+    if activation == _SILU:
+        return value / (1 + math.exp(-value))
+    if activation == _GELU:
+        return value * (1 + math.erf(value / math.sqrt(2))) / 2
+    if value > 0:
+        return value
+    if activation == _ELU:
+        return math.expm1(value)
+    return 0.01 * value if activation == _LEAKY_RELU else 0.0
+
+
+@jit
+def run_layer(weights: Array, bias: Array, activation: int, inputs: Array, out: Array) -> None:
+    for row in range(len(out)):
+        dense(weights, bias, inputs[row], out[row])
+        for unit in range(out.shape[1]):
+            out[row, unit] = _activated(out[row, unit], activation)
+
+
+@jit
+def score_actions(weights: Array, bias: Array, inputs: Array, masks: Array, scores: Array) -> None:
+    """The last layer, for the legal actions only."""
+    for row in range(len(masks)):
+        for action in range(masks.shape[1]):
+            if masks[row, action]:
+                dense(weights[action:], bias[action:], inputs[row], scores[row, action : action + 1])

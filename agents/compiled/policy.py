@@ -13,8 +13,8 @@ from sorry_env.internal import NO_ROW, board, hot, seated
 from sorry_env.lowlevel import Array, BaseRules, BaseState, jit, kernel, new_states, rules_record, streams
 
 from .choices import Choices, restore, select
-from .net import Net, Workspace, forward, score_by_value, workspace_for, write_features
-from .sparse import MAX_ACTIVE, FeatureRows
+from .net import Net, Workspace, forward, score_by_value, workspace_for
+from .sparse import MAX_ACTIVE, FeatureRows, write_features
 
 _DIE = 13  # the numbers that a die can show
 ROLLS = _DIE * _DIE
@@ -26,7 +26,7 @@ def _forward(game: BaseState, rules: BaseRules, seat: int, net: Net, work: Works
 
 
 @jit
-def roll_of(observation: Array) -> int:
+def _observed_roll(observation: Array) -> int:
     """The observed dice as one number below ROLLS."""
     first = hot(observation, board.encoding.DICE, _DIE)
     second = hot(observation, board.encoding.DICE + _DIE, _DIE)
@@ -42,7 +42,7 @@ def score_by_policy(choices: Choices, net: Net, work: Workspace, answers: Array,
         if count <= 0:
             return row
         answering = kernel.right_action(game, rules) >= 0
-        roll = roll_of(choices.observations[row]) if answering else 0
+        roll = _observed_roll(choices.observations[row]) if answering else 0
         for action in work.legal[:count]:
             if answering:
                 scores[row, action] = answers[roll, action - scores.shape[1]]
@@ -81,7 +81,7 @@ def list_choices(choices: Choices, legal: Array, inputs: FeatureRows, actions: A
             return row
         seat = kernel.guess_seat(game, rules, choices.observations[row])
         answering = kernel.right_action(game, rules) >= 0
-        roll = roll_of(choices.observations[row]) if answering else 0
+        roll = _observed_roll(choices.observations[row]) if answering else 0
         for index in range(count):
             actions[listed, 0], actions[listed, 1] = row, legal[index]
             actions[listed, 2] = -1 - roll if answering else states
@@ -103,7 +103,7 @@ def _note_features(game: BaseState, rules: BaseRules, seat: int, features: Array
     return end
 
 
-class Player(NamedTuple):
+class NetPlayer(NamedTuple):
     """A net, and buffers for one row."""
 
     net: Net
@@ -114,7 +114,7 @@ class Player(NamedTuple):
     action: Array
 
 
-def player_for(net: Net, temperature: float, rules: Rules) -> Player:
+def player_for(net: Net, temperature: float, rules: Rules) -> NetPlayer:
     layout = rules.layout
     choices = Choices(
         rules=rules_record(rules),
@@ -124,7 +124,7 @@ def player_for(net: Net, temperature: float, rules: Rules) -> Player:
         games=new_states(rules, 2),
     )
     scores = np.zeros(choices.masks.shape)
-    return Player(net, workspace_for(net, rules), temperature, choices, scores, np.empty(1, np.int64))
+    return NetPlayer(net, workspace_for(net, rules), temperature, choices, scores, np.empty(1, np.int64))
 
 
 @jit
@@ -137,14 +137,14 @@ def _show(table: seated.SeatedArrays, row: int, choices: Choices) -> None:
 
 
 @jit
-def _play_scored(table: seated.SeatedArrays, row: int, player: Player) -> None:
+def _play_scored(table: seated.SeatedArrays, row: int, player: NetPlayer) -> None:
     select(player.scores, player.choices.masks, player.choices.seeds, player.temperature, table.legal, player.action)
     kernel.act(table.games[row], table.rules[0], player.action[0])
     seated.run_on(table, row)
 
 
 @jit
-def by_value(table: seated.SeatedArrays, number: int, player: Player) -> None:
+def play_on_by_value(table: seated.SeatedArrays, number: int, player: NetPlayer) -> None:
     for row in range(len(table.games)):
         while table.due[row] == number:
             _show(table, row, player.choices)
@@ -153,7 +153,7 @@ def by_value(table: seated.SeatedArrays, number: int, player: Player) -> None:
 
 
 @jit
-def by_policy(table: seated.SeatedArrays, number: int, player: Player, answers: Array) -> None:
+def play_on_by_policy(table: seated.SeatedArrays, number: int, player: NetPlayer, answers: Array) -> None:
     for row in range(len(table.games)):
         while table.due[row] == number:
             _show(table, row, player.choices)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sorry_env import Rules
-from sorry_env.internal import NO_ROW, fill, record_dtype, seated
+from sorry_env.internal import NO_ROW, record_dtype, seated
 from sorry_env.lowlevel import (
     NOBODY,
     RUNNING,
@@ -21,12 +21,12 @@ from sorry_env.lowlevel import (
 )
 
 from .choices import Choices, restore
+from .luck import list_outcomes
 from .net import Net, Workspace, judge, rank, workspace_for
 
 _MAX_DEPTH = 6
 _STACK = 64 * _MAX_DEPTH
 _BRANCH = record_dtype(odds="f8", moves="i8", splits="i8")
-_MAX_OUTCOMES = 60  # Chance with more, such as a roll of two dice, is sampled.
 _MAX_CANDIDATES = 4
 _CLOSE = 0.03  # A move that the net puts further behind is not searched.
 _NET_WEIGHT = 30  # in sampled deals; it keeps a few lucky ones from overruling the net
@@ -95,13 +95,8 @@ def expect(root: BaseState, rules: BaseRules, action: int, depth: int, budget: i
 def _split(rules: BaseRules, top: int, tree: Tree) -> int:
     """Replace the top game by one for each outcome of its chance, or by one sample. Returns how many."""
     game, branch = tree.games[top], tree.branches[top]
-    possible = 0
-    if branch.splits:
-        fill(tree.odds, 0)
-        kernel.chance_odds(game, rules, tree.odds)
-        for outcome in range(len(tree.odds)):
-            possible += tree.odds[outcome] > 0
-    if not 1 < possible <= _MAX_OUTCOMES:
+    possible = list_outcomes(game, rules, tree.odds) if branch.splits else 0
+    if possible == 0:
         kernel.apply_outcome(game, rules, kernel.random_outcome(game, rules))
         return 1
     branch.splits -= 1

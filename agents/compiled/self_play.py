@@ -12,14 +12,14 @@ from sorry_env.internal import MAX_SEATS, fill
 from sorry_env.lowlevel import NOBODY, RUNNING, WON, Array, BaseRules, BaseState, dtype_of, flow, jit, kernel, streams
 
 from . import luck, search
-from .net import judge, rank, slot, value_features
+from .net import judge, rank, value_features
 from .search import Tree
-from .sparse import MAX_ACTIVE
+from .sparse import MAX_ACTIVE, slot
 
 PLAYED, ALTERNATIVE = range(2)
 
 
-class Step(Protocol):
+class NotedMove(Protocol):
     seat: Annotated[int, "i8"]
     # By side: the luck of the draws before the move, and the chances after the best move and after the one played.
     luck: Annotated[Array, "4f8"]
@@ -37,7 +37,7 @@ class Step(Protocol):
     margin: Annotated[float, "f4"]  # by how much the move beats that
 
 
-STEP = dtype_of(Step)
+NOTED_MOVE = dtype_of(NotedMove)
 
 
 @jit
@@ -83,11 +83,15 @@ def _closeness(score: float, played: float) -> float:
 @jit
 def pick_alternative(scores: Array, played: int, compare: float, random_word: np.uint64) -> int:
     """A move that is close to the played one, if any comes up."""
+    if compare <= 0:
+        return NO_ALTERNATIVE
     total = 0.0
-    for score in scores[: len(scores) * (compare > 0)]:
+    for score in scores:
         total += _closeness(score, scores[played])
-    left = streams.fraction(streams.derive(random_word, 0)) * (max(total, 1 / compare) if total else 1)
-    for index in range(len(scores) * (total > 0)):
+    if not total > 0:
+        return NO_ALTERNATIVE
+    left = streams.fraction(streams.derive(random_word, 0)) * max(total, 1 / compare)
+    for index in range(len(scores)):
         left -= _closeness(scores[index], scores[played])
         if left < 0:
             return index
@@ -137,7 +141,7 @@ def write_margins(game: BaseState, rules: BaseRules, hidden: bool, steps: Array)
         step.compared = not np.isnan(step.margin)
 
 
-class Settings(NamedTuple):
+class SelfPlaySettings(NamedTuple):
     seed: np.uint64  # of the game
     trace: float
     explore: float
@@ -151,7 +155,7 @@ class Script(NamedTuple):
     side: int  # the net's
 
 
-class Buffer(NamedTuple):
+class MoveBuffer(NamedTuple):
     """A row of `steps` for each move, whose spans lie in `features`. `returns` is working memory, by seat and side."""
 
     steps: Array
@@ -159,7 +163,7 @@ class Buffer(NamedTuple):
     returns: Array
 
 
-class _Notes(NamedTuple):
+class _MoveContext(NamedTuple):
     """What is needed to note a move."""
 
     games: Array  # the one that is played, and a spare
@@ -169,11 +173,13 @@ class _Notes(NamedTuple):
 
 
 @jit
-def play(rules: Array, tree: Tree, chance: luck.ChanceBuffers, settings: Settings, buffer: Buffer) -> tuple[int, int]:
+def play(
+    rules: Array, tree: Tree, chance: luck.ChanceBuffers, settings: SelfPlaySettings, buffer: MoveBuffer
+) -> tuple[int, int]:
     """Play one game, or as much of it as the buffer holds. Returns the moves and the features that were noted."""
     game, steps, net, work = chance.games[0], buffer.steps, tree.net, tree.work
-    notes = _Notes(chance.games, rules, tree, buffer.features)
-    count = used = 0
+    context = _MoveContext(chance.games, rules, tree, buffer.features)
+    hidden, count, used = not settings.shared, 0, 0
     kernel.set_up(game, rules[0], settings.seed, NOBODY)
     while count < len(steps):
         step = steps[count]
@@ -184,31 +190,27 @@ def play(rules: Array, tree: Tree, chance: luck.ChanceBuffers, settings: Setting
         random_word = streams.scramble(streams.move_seed(game))
         if streams.fraction(random_word) < settings.explore:
             played = streams.below(streams.scramble(random_word), choices)
-        action, alternative = (
-            work.legal[played],
-            pick_alternative(work.scores[:choices], played, settings.compare, random_word),
-        )
-        used = _note_move(notes, played, step, used)
+        action = work.legal[played]
+        alternative = pick_alternative(work.scores[:choices], played, settings.compare, random_word)
+        used = _note_move(context, played, step, used)
         if alternative != NO_ALTERNATIVE and step.own[PLAYED] != NOBODY:
-            used = _note(notes, work.legal[alternative], ALTERNATIVE, step, used)
+            used = _note(context, work.legal[alternative], ALTERNATIVE, step, used)
             step.compared = step.own[ALTERNATIVE] != NOBODY
-            step.alternative_chance = look_ahead(
-                chance.games, rules[0], work.legal[alternative], not settings.shared, tree
-            )
+            step.alternative_chance = look_ahead(chance.games, rules[0], work.legal[alternative], hidden, tree)
         kernel.act(game, rules[0], action)
         count += 1
     write_targets(game, rules[0], settings.trace, settings.shared, steps[:count], buffer.returns)
-    write_margins(game, rules[0], not settings.shared, steps[:count])
+    write_margins(game, rules[0], hidden, steps[:count])
     return count, used
 
 
 @jit
 def follow(
-    rules: Array, tree: Tree, chance: luck.ChanceBuffers, settings: Settings, script: Script, buffer: Buffer
+    rules: Array, tree: Tree, chance: luck.ChanceBuffers, settings: SelfPlaySettings, script: Script, buffer: MoveBuffer
 ) -> tuple[int, int]:
     """As `play`, for a game that the net has played against others. Only its own side's steps can be learned from."""
     game, steps, work = chance.games[0], buffer.steps, tree.work
-    notes = _Notes(chance.games, rules, tree, buffer.features)
+    context = _MoveContext(chance.games, rules, tree, buffer.features)
     count = used = position = 0
     kernel.set_up(game, rules[0], settings.seed, NOBODY)
     while count < len(steps):
@@ -223,7 +225,7 @@ def follow(
         step.viewers[PLAYED] = step.seat
         if rules[0].side_of_seat[step.seat] == script.side:
             rank(game, rules[0], choices, tree.net, work)
-            used = _note_move(notes, played, step, used)
+            used = _note_move(context, played, step, used)
         kernel.act(game, rules[0], action)
         count += 1
     write_targets(game, rules[0], settings.trace, False, steps[:count], buffer.returns)
@@ -231,7 +233,7 @@ def follow(
 
 
 @jit
-def _draw(rules: BaseRules, tree: Tree, chance: luck.ChanceBuffers, without_luck: bool, step: Step) -> int:
+def _draw(rules: BaseRules, tree: Tree, chance: luck.ChanceBuffers, without_luck: bool, step: NotedMove) -> int:
     """Go on to the next decision, and begin its step. Lists and counts its actions; 0 at the end."""
     game = chance.games[0]
     fill(step.luck, 0)
@@ -243,9 +245,9 @@ def _draw(rules: BaseRules, tree: Tree, chance: luck.ChanceBuffers, without_luck
 
 
 @jit
-def _note_move(notes: _Notes, played: int, step: Step, used: int) -> int:
+def _note_move(context: _MoveContext, played: int, step: NotedMove, used: int) -> int:
     """Fill in the step for one of the actions that have just been ranked in `games[0]`."""
-    games, rules, tree = notes.games, notes.rules[0], notes.tree
+    games, rules, tree = context.games, context.rules[0], context.tree
     work, action = tree.work, tree.work.legal[played]
     for side in range(MAX_SEATS):
         step.best[side] = step.chosen[side] = work.best_chances[side]
@@ -255,16 +257,16 @@ def _note_move(notes: _Notes, played: int, step: Step, used: int) -> int:
         judge(games[1], rules, step.seat, tree.net, work)
         for side in range(MAX_SEATS):
             step.chosen[side] = work.chances[side]
-    return _note(notes, action, PLAYED, step, used)
+    return _note(context, action, PLAYED, step, used)
 
 
 @jit
-def _note(notes: _Notes, action: int, role: int, step: Step, used: int) -> int:
+def _note(context: _MoveContext, action: int, role: int, step: NotedMove, used: int) -> int:
     """Append the features of the action's afterstate to the `used` ones. Returns how many are used now."""
-    games, rules, tree = notes.games, notes.rules[0], notes.tree
+    games, rules, tree = context.games, context.rules[0], context.tree
     games[1] = games[0]
     kernel.act(games[1], rules, action)
-    out = notes.features[used : used + MAX_ACTIVE]
+    out = context.features[used : used + MAX_ACTIVE]
     count, viewer = value_features(games[1], rules, step.seat, tree.net.tactical, tree.work.later_legal, out)
     step.spans[role, 0], step.spans[role, 1] = used, used + count
     step.viewers[role] = viewer

@@ -22,7 +22,7 @@ _MOVER_AGAIN, _LAST_FOR_CARD, _FLAG_BITS = 1, 2, 2
 WON_POSITION = 0  # Both colours have all pawns Home, which no game reaches. Its value stays 0, for a loser to move.
 
 
-class Listing(NamedTuple):
+class PositionMoves(NamedTuple):
     possible: Array  # by position: whether it can occur
     moves: Array  # of those positions, end to end
 
@@ -72,13 +72,15 @@ def _set_position(game: State, rules: Rules, places: Array, position: int) -> bo
 
 
 @jit
-def list_moves(scratch: Array, rules: Array, places: Array, positions: Array, legal: Array, out: Listing) -> int:
+def list_moves(scratch: Array, rules: Array, places: Array, positions: Array, legal: Array, out: PositionMoves) -> int:
     """For each possible position and each card, the distinct moves. Returns how many there are."""
     game, drawn, after, used = scratch[0], scratch[1], scratch[2], 0
     possible, moves = out
     for index in range(len(positions)):
         possible[index] = _set_position(game, rules[0], places, positions[index])
-        for card in range(CARDS * possible[index]):
+        if not possible[index]:
+            continue
+        for card in range(CARDS):
             scratch[1] = game
             board.cards.draw(drawn, rules[0], card)
             first = used

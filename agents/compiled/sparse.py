@@ -1,11 +1,14 @@
-"""Sparse inputs: a list of features, each with its number and its strength."""
+"""The nets' sparse inputs: a list of features, each with its number and its strength, and their embedding.
+
+Each game implements the `per_game` functions in a file of its own.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from sorry_env.internal import fill, jit_math, record_dtype, vectors
-from sorry_env.lowlevel import Array, jit
+from sorry_env.lowlevel import Array, BaseRules, BaseState, implements, jit, per_game
 
 FEATURE = record_dtype(number="i4", strength="f4")
 MAX_ACTIVE = 256  # features of one position
@@ -19,6 +22,32 @@ class FeatureRows(NamedTuple):
 
     features: Array
     spans: Array
+
+
+@per_game
+def write_features(game: BaseState, rules: BaseRules, seat: int, out: Array) -> int:
+    """List and count the features of the game as `seat` sees it. Open questions get answered rightly in `game`."""
+
+
+@per_game
+def slot(game: BaseState, rules: BaseRules, seat: int, side: int) -> int:
+    """Which output of a value net, seen from `seat`, stands for `side`."""
+
+
+@per_game
+def write_tactics(game: BaseState, rules: BaseRules, seat: int, out: Array) -> int:
+    """As `write_features`, for the tactical net. It may change `game` too."""
+
+
+@per_game
+def viewer(game: BaseState, rules: BaseRules, seat: int) -> int:
+    """The seat from which the tactical net's colours and outputs count, when `seat` asks."""
+
+
+@implements(viewer)
+@jit
+def _own_seat(game: BaseState, rules: BaseRules, seat: int) -> int:
+    return seat
 
 
 def aligned(array: Array) -> Array:

@@ -48,20 +48,20 @@ class MoveFeatures:
         return MoveFeatures(len(chosen), self.features, spans, rows, self.actions[entries], sources)
 
 
-def joined(listings: Sequence[MoveFeatures]) -> MoveFeatures:
-    if len(listings) == 1:
-        return listings[0]
+def joined(parts: Sequence[MoveFeatures]) -> MoveFeatures:
+    if len(parts) == 1:
+        return parts[0]
     own_spans, after_spans, rows, sources = [], [], [], []
-    used, row, afterstate = 0, 0, sum(each.size for each in listings)
-    for each in listings:
+    used, row, afterstate = 0, 0, sum(each.size for each in parts)
+    for each in parts:
         own_spans.append(each.spans[: each.size] + used)
         after_spans.append(each.spans[each.size :] + used)
         rows.append(each.rows + row)
         sources.append(np.where(each.sources < 0, each.sources, each.sources - each.size + afterstate))
         used, row, afterstate = used + len(each.features), row + each.size, afterstate + len(after_spans[-1])
     # NumPy copies records field by field, and bytes all at once.
-    features = np.concatenate([each.features.view(np.uint8) for each in listings]).view(FEATURE)
-    spans, actions = np.concatenate(own_spans + after_spans), np.concatenate([each.actions for each in listings])
+    features = np.concatenate([each.features.view(np.uint8) for each in parts]).view(FEATURE)
+    spans, actions = np.concatenate(own_spans + after_spans), np.concatenate([each.actions for each in parts])
     return MoveFeatures(row, features, spans, np.concatenate(rows), actions, np.concatenate(sources))
 
 

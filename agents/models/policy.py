@@ -8,22 +8,19 @@ from gymnasium import spaces
 from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
-from torch import Tensor, nn
+from torch import Tensor
 
 from sorry_env import Rules, SorryError
-from sorry_env.internal import answer_count
 from sorry_env.lowlevel import Array
 
-from ..compiled.policy import ROLLS
 from ..store.checkpoints import Tensors
 from .features import MoveFeatures, features_of
-from .nets import AfterstateNet
-from .scorer import ILLEGAL, Scores, checkpoint_tensors, score_moves
+from .scorer import ILLEGAL, Scorer, Scores, checkpoint_tensors, on_host, score_moves
 
 _Masks = Array | Tensor | None
 
 
-class AfterstatePolicy(MaskableActorCriticPolicy):
+class AfterstatePolicy(MaskableActorCriticPolicy, Scorer):
     """A policy that scores the position after each legal move, and so learns far sooner than a plain MLP.
 
     Use it as `MaskablePPO(AfterstatePolicy, env, policy_kwargs={"rules": rules})`, which passes the first three
@@ -46,8 +43,7 @@ class AfterstatePolicy(MaskableActorCriticPolicy):
         super().__init__(observation_space, action_space, lr_schedule, **options)
 
     def _build(self, lr_schedule: Schedule) -> None:
-        self.net = AfterstateNet(self.rules, self.hidden, outputs=2)
-        self.answers = nn.Parameter(torch.zeros(ROLLS, answer_count(self.rules)))
+        self._add_weights(self.hidden)
         self.optimizer = self.optimizer_class(self.parameters(), lr=lr_schedule(1), **self.optimizer_kwargs)  # type: ignore[call-arg]
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
@@ -55,17 +51,15 @@ class AfterstatePolicy(MaskableActorCriticPolicy):
 
     def tensors(self) -> Tensors:
         """The weights as a checkpoint holds them."""
-        return checkpoint_tensors(self.net, self.answers)
-
-    def _listing(self, obs: Tensor, action_masks: _Masks) -> MoveFeatures:
-        if action_masks is None:
-            raise SorryError("the afterstate policy needs action masks")
-        masks = action_masks.cpu() if isinstance(action_masks, Tensor) else action_masks
-        return features_of(self.rules, obs.cpu(), np.asarray(masks).reshape(len(obs), -1), self.net.threads)
+        return checkpoint_tensors(self)
 
     def _score(self, obs: Any, action_masks: _Masks) -> Scores:
-        listing = obs if isinstance(obs, MoveFeatures) else self._listing(obs, action_masks)
-        return score_moves(self.rules, self.net, self.answers, listing)
+        if isinstance(obs, MoveFeatures):
+            return score_moves(self, obs)
+        if action_masks is None:
+            raise SorryError("the afterstate policy needs action masks")
+        masks = on_host(action_masks).reshape(len(obs), -1)
+        return score_moves(self, features_of(self.rules, obs.cpu(), masks, self.net.threads))
 
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: _Masks = None

@@ -14,7 +14,7 @@ from sorry_env.lowlevel import Array
 from ..compiled.policy import ROLLS
 from ..store.checkpoints import Tensors
 from .features import MoveFeatures, features_of
-from .nets import AfterstateNet, as_numpy
+from .nets import AfterstateNet, as_numpy, load_net
 
 ILLEGAL = -1e8  # a logit; with minus infinity, entropies would be NaN
 _SCORE, _VALUE = range(2)
@@ -31,26 +31,47 @@ class Scores(NamedTuple):
     logits: Tensor
 
 
-def score_moves(rules: Rules, net: AfterstateNet, answers: Tensor, listing: MoveFeatures) -> Scores:
-    outputs = net(listing.features, listing.spans)
+class Scorer(nn.Module):
+    """The weights of a `MoveScorer` and of an `AfterstatePolicy`: the net, and a logit for each roll and answer."""
+
+    rules: Rules
+
+    def _add_weights(self, hidden: tuple[int, ...]) -> None:
+        self.net = AfterstateNet(self.rules, hidden, outputs=2)
+        self.answers = nn.Parameter(torch.zeros(ROLLS, answer_count(self.rules)))
+
+
+def score_moves(scorer: Scorer, moves: MoveFeatures) -> Scores:
+    outputs, answers = scorer.net(moves.features, moves.spans), scorer.answers
     rows, actions, sources = (
-        torch.from_numpy(each).to(outputs.device) for each in (listing.rows, listing.actions, listing.sources)
+        torch.from_numpy(each).to(outputs.device) for each in (moves.rows, moves.actions, moves.sources)
     )
     logits = outputs[:, _SCORE].index_select(0, sources.clamp(min=0)) * _SCORE_SCALE
     if answers.numel():
-        cells = ((-sources * answers.shape[1]) + actions - rules.layout.action_count).clamp(min=0)
+        cells = ((-sources * answers.shape[1]) + actions - scorer.rules.layout.action_count).clamp(min=0)
         logits = torch.where(sources < 0, answers.flatten().index_select(0, cells) * _ANSWER_SCALE, logits)
-    return Scores(outputs[: listing.size, _VALUE], rows, actions, logits)
+    return Scores(outputs[: moves.size, _VALUE], rows, actions, logits)
 
 
-def checkpoint_tensors(net: AfterstateNet, answers: Tensor) -> Tensors:
-    tensors = net.tensors()
+def checkpoint_tensors(scorer: Scorer) -> Tensors:
+    """A checkpoint holds the weights with their scales worked in."""
+    tensors = scorer.net.tensors()
     tensors["output.weight"][_SCORE] *= _SCORE_SCALE
     tensors["output.bias"][_SCORE] *= _SCORE_SCALE
-    return tensors | ({"answers": as_numpy(answers * _ANSWER_SCALE)} if answers.numel() else {})
+    return tensors | ({"answers": as_numpy(scorer.answers * _ANSWER_SCALE)} if scorer.answers.numel() else {})
 
 
-class MoveScorer(nn.Module):
+def load_scorer(scorer: Scorer, tensors: Tensors) -> None:
+    """The inverse of `checkpoint_tensors`. If the checkpoint has no answers, the scorer's stay as they are."""
+    tensors = {name: tensor.astype(np.float32) for name, tensor in tensors.items()}
+    tensors["output.weight"][_SCORE] /= _SCORE_SCALE
+    tensors["output.bias"][_SCORE] /= _SCORE_SCALE
+    load_net(scorer.net, tensors)
+    if scorer.answers.numel() and "answers" in tensors:
+        scorer.answers.detach().copy_(torch.from_numpy(tensors["answers"] / _ANSWER_SCALE))
+
+
+class MoveScorer(Scorer):
     """A policy and critic for any library. It scores the position after each legal move, and so learns fast.
 
     It needs the observations as the envs give them, and `save` makes a compiled checkpoint of it.
@@ -65,8 +86,7 @@ class MoveScorer(nn.Module):
         if not isinstance(hidden, Sequence) or len(hidden) != 2:
             raise SorryError(f"hidden must give two sizes, not {shown(hidden)}")
         self.rules = as_rules(rules)
-        self.net = AfterstateNet(rules, tuple(as_int(size, "a layer's size", 1, 4096) for size in hidden), outputs=2)
-        self.answers = nn.Parameter(torch.zeros(ROLLS, answer_count(rules)))
+        self._add_weights(tuple(as_int(size, "a layer's size", 1, 4096) for size in hidden))
 
     def forward(self, observations: Tensor | Array, masks: Tensor | Array | None = None) -> tuple[Tensor, Tensor]:
         """The logits, of the masks' shape and -1e8 where an action is illegal, and the values, of shape (...).
@@ -77,21 +97,17 @@ class MoveScorer(nn.Module):
         """
         observations = observations if isinstance(observations, Tensor) else torch.tensor(observations)
         shape = *observations.shape[:-1], self.rules.layout.action_count
-        allowed = np.zeros(shape, np.bool_) if masks is None else np.asarray(_on_host(masks)) != 0
+        allowed = np.zeros(shape, np.bool_) if masks is None else on_host(masks) != 0
         if allowed.shape != shape:
             raise SorryError(f"masks must have shape {shape}, not {allowed.shape}")
         allowed = allowed.reshape(-1, shape[-1])
         # A lone action needs no score. It may also stand for an ended game or a waiting seat, with no move to make.
         lone = allowed.sum(axis=1, keepdims=True) == 1
         flat = observations.reshape(-1, observations.shape[-1])
-        scores = score_moves(
-            self.rules, self.net, self.answers, features_of(self.rules, flat.detach().cpu(), allowed & ~lone)
-        )
-        logits = torch.from_numpy(np.where(allowed, np.float32(0), np.float32(ILLEGAL))).to(scores.logits.device)
-        return logits.index_put((scores.rows, scores.actions), scores.logits).reshape(shape), scores.values.reshape(
-            shape[:-1]
-        )
+        values, rows, actions, scores = score_moves(self, features_of(self.rules, flat.detach().cpu(), allowed & ~lone))
+        logits = torch.from_numpy(np.where(allowed, np.float32(0), np.float32(ILLEGAL))).to(scores.device)
+        return logits.index_put((rows, actions), scores).reshape(shape), values.reshape(shape[:-1])
 
 
-def _on_host(values: Tensor | Array) -> Tensor | Array:
-    return values.cpu() if isinstance(values, Tensor) else values
+def on_host(masks: Tensor | Array) -> Array:
+    return np.asarray(masks.cpu() if isinstance(masks, Tensor) else masks)

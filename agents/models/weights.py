@@ -1,9 +1,9 @@
-"""From a checkpoint to torch and back, for the nets that have a compiled architecture."""
+"""The weights of the nets that have a compiled architecture: to torch and back, and to a board with more players."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
-import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.torch_layers import FlattenExtractor, MlpExtractor
@@ -11,17 +11,15 @@ from stable_baselines3.dqn.policies import DQNPolicy
 from torch import nn
 
 from sorry_env import AgentError, Rules
-from sorry_env.internal import spec_of
-from sorry_env.lowlevel import Array
+from sorry_env.internal import COLORS, board, spec_of
 
-from ..compiled.mlp import ACTIVATIONS
-from ..nets import MlpAgent, PolicyAgent, agent_from
+from ..compiled import board_features
+from ..compiled.net import ACTIVATIONS
+from ..nets import MlpAgent, PolicyAgent, ValueAgent, agent_from
+from ..nets.mlp import CRITIC
 from ..store.checkpoints import Checkpoint, Tensors
-from .nets import AfterstateNet, as_numpy
-from .policy import AfterstatePolicy
-from .scorer import MoveScorer, checkpoint_tensors
-
-CRITIC = "value."
+from .nets import as_numpy, load_arrays, opponent_colors
+from .scorer import Scorer, checkpoint_tensors, load_scorer
 
 
 def reads(checkpoint: Checkpoint, rules: Rules) -> bool:
@@ -47,56 +45,32 @@ def has_critic(checkpoint: Checkpoint) -> bool:
     return checkpoint.architecture["name"] != MlpAgent.architecture or f"{CRITIC}0.bias" in checkpoint.tensors
 
 
-def load_net(net: AfterstateNet, tensors: Tensors) -> None:
-    _fill(net, net.weights_from(tensors))
-
-
 def load_policy(policy: MaskableActorCriticPolicy, checkpoint: Checkpoint) -> None:
     """What the checkpoint lacks stays as it is: the answers to the dice, or an MLP's critic."""
-    if isinstance(policy, AfterstatePolicy):
-        _load_afterstate(policy, checkpoint.tensors)
+    if isinstance(policy, Scorer):
+        load_scorer(policy, checkpoint.tensors)
         return
-    _load_layers([*list(policy.mlp_extractor.policy_net)[::2], policy.action_net], checkpoint.tensors, "")
-    critic = [*list(policy.mlp_extractor.value_net)[::2], policy.value_net]
+    actor, critic = (layers[::2] for layers in _stock_layers(policy))
+    _load_layers(actor, checkpoint.tensors, "")
     if has_critic(checkpoint) and hidden_sizes(checkpoint, CRITIC) == [layer.out_features for layer in critic[:-1]]:
         _load_layers(critic, checkpoint.tensors, CRITIC)
 
 
-def _load_afterstate(policy: AfterstatePolicy, tensors: Tensors) -> None:
-    # The policy scales some weights on their way into a checkpoint. Ones come out as those factors.
-    with torch.no_grad():
-        for weights in (*policy.net.output.parameters(), policy.answers):
-            weights.fill_(1)
-    scales = {name: scale for name, scale in policy.tensors().items() if name.startswith(("output.", "answers"))}
-    own = tensors | {name: tensors.get(name, np.float32(0)) / scale for name, scale in scales.items()}
-    load_net(policy.net, own)
-    if "answers" in scales:
-        with torch.no_grad():
-            policy.answers.copy_(torch.from_numpy(own["answers"]))
-
-
 def _load_layers(layers: list[nn.Module], tensors: Tensors, prefix: str) -> None:
     for index, layer in enumerate(layers):
-        _fill(layer, {name: tensors[f"{prefix}{index}.{name}"] for name in ("weight", "bias")})
-
-
-def _fill(module: nn.Module, arrays: dict[str, Array]) -> None:
-    try:
-        module.load_state_dict({name: torch.tensor(array, dtype=torch.float32) for name, array in arrays.items()})
-    except RuntimeError as error:
-        raise AgentError(f"the checkpoint does not fit its architecture: {error}") from None
+        load_arrays(layer, {name: tensors[f"{prefix}{index}.{name}"] for name in ("weight", "bias")})
 
 
 def checkpoint_of(policy: Any, rules: Rules) -> Checkpoint:
     """It goes by the layers alone. `save` also checks that the result plays as the model does."""
-    if isinstance(policy, AfterstatePolicy | MoveScorer):
-        return Checkpoint(rules, {"name": PolicyAgent.architecture}, checkpoint_tensors(policy.net, policy.answers))
+    if isinstance(policy, Scorer):
+        return Checkpoint(rules, {"name": PolicyAgent.architecture}, checkpoint_tensors(policy))
     actor, critic = _stock_layers(policy)
     activations = {repr(layer) for layer in (*actor[1::2], *critic[1::2])} or {repr(nn.Tanh())}
     names = [name for name in ACTIVATIONS if {repr(getattr(nn, name)())} == activations]
     if not (actor and names and all(type(layer) is nn.Linear for layer in (*actor[::2], *critic[::2]))):
         raise AgentError(f"a {type(policy).__name__} with these layers has no compiled architecture")
-    tensors = _tensors(actor[::2], "") | _tensors(critic[::2], "value.")
+    tensors = _tensors(actor[::2], "") | _tensors(critic[::2], CRITIC)
     return Checkpoint(rules, {"name": MlpAgent.architecture, "activation": names[0]}, tensors)
 
 
@@ -119,3 +93,36 @@ def _tensors(layers: list[nn.Module], prefix: str) -> Tensors:
         for index, layer in enumerate(layers)
         for name, value in layer.state_dict().items()
     }
+
+
+_SUMMED = ("place", "front", "counts", "easy", "accuracy", "waiting")  # over the colours; "turn" is one colour's
+
+
+def reseated(checkpoint: Checkpoint, rules: Rules) -> Checkpoint:
+    """The same checkpoint, unless `rules` seat an opponent where its own had none.
+
+    An afterstate net's features go by colour, so those of a colour that was not in play are untrained. Such a colour
+    inherits what the net knows of the opponents that it met, and all opponents then share the weight that those had.
+    """
+    old, kind = checkpoint.rules, checkpoint.architecture["name"]
+    if kind not in (PolicyAgent.architecture, ValueAgent.architecture) or spec_of(rules).kernel is not board:
+        return checkpoint
+    if old.sides < old.players or rules.sides < rules.players:  # teams
+        return checkpoint
+    met = sorted(opponent_colors(old))
+    if not (unmet := sorted(opponent_colors(rules) - set(met))):
+        return checkpoint
+    tensors = {name: tensor.astype(np.float32) for name, tensor in checkpoint.tensors.items()}
+    embedding, share = tensors["embedding"], (old.players - 1) / (rules.players - 1)
+    fields = {each.name: embedding[each.start : each.start + each.size] for each in board_features.FIELDS.fields}
+    threat = fields["threat"].reshape(len(COLORS), len(COLORS), -1)  # by attacker and victim
+    summed = [fields[name].reshape(len(COLORS), -1) for name in _SUMMED] + [threat[0]]
+    whole = [fields["turn"], threat[:, 0]]
+    if kind == ValueAgent.architecture:
+        whole += [tensors["output.weight"], tensors["output.bias"]]
+    for by_color in summed + whole:
+        by_color[unmet] = by_color[met].mean(axis=0)
+    for by_color in summed:
+        by_color[1:] *= share
+    threat[unmet, 1:] = threat[1:, unmet] = 0  # between opponents
+    return dataclasses.replace(checkpoint, tensors=tensors)

@@ -16,7 +16,7 @@ from .base import NetAgent, register_architecture
 
 
 class _AfterstateAgent(NetAgent):
-    def _player(self, own: net.Net) -> policy.Player:
+    def _player(self, own: net.Net) -> policy.NetPlayer:
         return policy.player_for(own, self._temperature, self.rules)
 
     def _read_net(self, checkpoint: Checkpoint, outputs: int, tactical: bool = False) -> net.Net:
@@ -51,7 +51,7 @@ class PolicyAgent(_AfterstateAgent):
         )
 
     def _play_on(self, table: SeatedGames, number: int) -> None:
-        table.in_parts(lambda part: policy.by_policy(part, number, self._player(self._net), self._answers))
+        table.in_parts(lambda part: policy.play_on_by_policy(part, number, self._player(self._net), self._answers))
 
     def values(self, observations: ArrayLike, masks: ArrayLike) -> Array:
         choices, work = choices_from(self.rules, observations, masks), net.workspace_for(self._net, self.rules)
@@ -76,7 +76,7 @@ class ValueAgent(_AfterstateAgent):
         return net.score_by_value(choices, self.net, net.workspace_for(self.net, self.rules), scores)
 
     def _play_on(self, table: SeatedGames, number: int) -> None:
-        table.in_parts(lambda part: policy.by_value(part, number, self._player(self.net)))
+        table.in_parts(lambda part: policy.play_on_by_value(part, number, self._player(self.net)))
 
     def values(self, observations: ArrayLike, masks: ArrayLike) -> Array:
         return self.legal_scores(choices_from(self.rules, observations, masks)).max(axis=1)

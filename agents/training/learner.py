@@ -47,7 +47,7 @@ class Learner:
         raise NotImplementedError
 
     def take_weights(self, checkpoint: Checkpoint) -> None:
-        """Start from a checkpoint in which `weights.misfit` finds no fault."""
+        """Start from a checkpoint in which `inputs.misfit` finds no fault."""
         raise NotImplementedError
 
     def imitate(self, teacher: Agent) -> None:

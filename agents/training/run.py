@@ -19,7 +19,7 @@ from sorry_env.internal import as_path, shown
 
 from .. import arena
 from ..errors import RecipeError
-from ..models.reseating import reseated
+from ..models.weights import reseated
 from ..runtime.signals import deferred_signals
 from ..store.checkpoints import Checkpoint
 from ..store.run_folder import Row, RunFolder, write_report

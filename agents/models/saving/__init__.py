@@ -22,12 +22,12 @@ from sorry_env import AgentError, Rules
 from sorry_env.internal import as_path, as_rules, explained
 
 from ...nets import OnnxAgent, agent_from
+from ...nets.mlp import CRITIC
 from ...store.checkpoints import SUFFIX, Checkpoint
 from .. import weights
 from .checking import Sample, check_agent, check_predictions, sample_choices
 from .pipeline import Critic, Pipeline, by_capture, by_tracing
-from .preprocessing import Normalizer, Transform, preprocessing_of
-from .trained import Trained, trained_from
+from .preprocessing import Normalizer, Trained, Transform, preprocessing_of, trained_from
 
 
 def save(
@@ -98,7 +98,7 @@ def _checked_checkpoint(
             pipeline = Pipeline(trained.net, preprocessing, rules).eval()
             samples = sample_choices(pipeline, rules)
             if trained.model:
-                check_predictions(trained.model, pipeline, preprocessing, rules, samples)
+                check_predictions(trained.model, pipeline, rules, samples)
             makers = [
                 functools.partial(_as_graphs, exporter, pipeline, rules, samples)
                 for exporter in (by_tracing, by_capture)
@@ -115,7 +115,7 @@ def _first_that_agrees(makers: list[Callable[[], Checkpoint]], samples: list[Sam
     for make in makers:
         try:
             checkpoint = _through_a_file(make())
-            has_values = "value_graph" in checkpoint.tensors or "value.0.bias" in checkpoint.tensors
+            has_values = "value_graph" in checkpoint.tensors or f"{CRITIC}0.bias" in checkpoint.tensors
             check_agent(agent_from(checkpoint, "the checkpoint", checkpoint.rules), samples, has_values)
             return checkpoint
         except Exception as error:  # The exporters fail in any way.

@@ -20,7 +20,7 @@ from ...players.base import episodes_keyword
 from ...players.baselines import Greedy
 from ..nets import as_numpy
 from .pipeline import Pipeline
-from .preprocessing import Normalizer, Preprocessing
+from .preprocessing import Normalizer
 
 MIN_CHOICES = 1000
 _GAMES, _MAX_TURNS = 12, 600
@@ -63,13 +63,14 @@ class _Sampler:
         pipeline, episodes = self._pipeline, keywords["episodes"]
         inputs = [torch.tensor(each, device=pipeline.device) for each in (observations, masks != 0)]
         sides = _sides(episodes, self._rules)
-        memory = [torch.stack([self._memories[side] for side in sides]).to(pipeline.device)]
-        scores, *memories = pipeline(*inputs, *memory[: pipeline.memory_size])
+        memory = torch.stack([self._memories[side] for side in sides]).to(pipeline.device)
+        scores, *memories = pipeline(*inputs, memory if pipeline.memory_size else None)
         if scores.shape != masks.shape:
             raise AgentError(f"it gives scores of shape {tuple(scores.shape)}, where {self._rules} needs {masks.shape}")
         if not np.isfinite(as_numpy(scores)[masks != 0]).all():
             raise AgentError("it gives a legal action a score that is not finite")
-        self._memories.update(zip(sides, memories[0].cpu(), strict=True) if memories else ())
+        if memories:
+            self._memories.update(zip(sides, memories[0].cpu(), strict=True))
         values = pipeline.values(*inputs)
         known = Episodes(episodes.ids, episodes.seats, episodes.new)
         self.samples.append(
@@ -98,10 +99,8 @@ def check_agent(agent: NetAgent, samples: list[Sample], with_values: bool) -> No
     """The checkpoint must choose, sample and value as the net does."""
     wrong = 0
     for sample in samples:
-        seen, memory = (
-            (sample.observations, sample.masks),
-            episodes_keyword(sample.episodes if agent.has_memory else None),
-        )
+        seen = sample.observations, sample.masks
+        memory = episodes_keyword(sample.episodes if agent.has_memory else None)
         expected = softmax(np.where(sample.masks, sample.scores, -np.inf), axis=1)
         differs = ~(np.abs(agent.probabilities(*seen, **memory) - expected).max(axis=1) <= sample.tolerance)
         differs |= sample.falls_short(agent.act(*seen, **memory), sample.masks)
@@ -111,29 +110,27 @@ def check_agent(agent: NetAgent, samples: list[Sample], with_values: bool) -> No
     _refuse_if(wrong, samples, "the checkpoint differs from the model")
 
 
-def check_predictions(
-    model: Any, pipeline: Pipeline, preprocessing: Preprocessing, rules: Rules, samples: list[Sample]
-) -> None:
+def check_predictions(model: Any, pipeline: Pipeline, rules: Rules, samples: list[Sample]) -> None:
     """The scores must explain the model's own `predict`, which is fed here as its wrappers would feed it."""
     frames, states = defaultdict[_Side, list[Array]](list), dict[_Side, Array]()
     masked, wrong = isinstance(pipeline.net, MaskableActorCriticPolicy), 0
     for sample in samples:
         sides = _sides(sample.episodes, rules)
         inputs = (torch.tensor(each, device=pipeline.device) for each in (sample.observations, sample.masks))
-        seen: Any = preprocessing.transformed(*inputs)
+        seen: Any = pipeline.preprocessing.transformed(*inputs)
         seen = {key: as_numpy(part) for key, part in seen.items()} if isinstance(seen, dict) else as_numpy(seen)
-        for step in preprocessing.steps:
-            seen = (
-                _stacked(seen, [frames[side] for side in sides], step)
-                if isinstance(step, int)
-                else _normalized(seen, step)
-            )
+        for step in pipeline.preprocessing.steps:
+            if isinstance(step, int):
+                seen = _stacked(seen, [frames[side] for side in sides], step)
+            else:
+                seen = _normalized(seen, step)
         options = {"action_masks": sample.masks} if masked else {}
         if shape := getattr(pipeline.net, "lstm_hidden_state_shape", None):
             state = np.concatenate([states.get(side, np.zeros((2, *shape))) for side in sides], axis=2)
             options["state"] = tuple(state)  # type: ignore[assignment]
         actions, state = model.predict(seen, deterministic=True, **options)
-        states.update(zip(sides, np.split(np.stack(state), len(sides), axis=2), strict=True) if shape else ())
+        if shape:
+            states.update(zip(sides, np.split(np.stack(state), len(sides), axis=2), strict=True))
         wrong += int(sample.falls_short(actions, sample.masks if masked else True).sum())
     _refuse_if(wrong, samples, "the model's predict() does not take the action that its net scores best")
 

@@ -31,7 +31,7 @@ class Pipeline(nn.Module):
     def __init__(self, net: nn.Module, preprocessing: Preprocessing, rules: Rules) -> None:
         super().__init__()
         self.net: Any = net
-        self.transform, self._preprocessing = preprocessing.transform, preprocessing  # A module's weights go along.
+        self.transform, self.preprocessing = preprocessing.transform, preprocessing  # A module's weights go along.
         weights = next(net.parameters(), torch.zeros(0))
         self.device, self._dtype = weights.device, weights.dtype
         blank = torch.zeros(1, rules.layout.observation_size, device=self.device)
@@ -68,12 +68,13 @@ class Pipeline(nn.Module):
         else:
             outputs = call_with_masks(self.net, seen, masks)
             values = outputs[1] if isinstance(outputs, tuple | list) and len(outputs) > 1 else None
-        has_one_a_row = isinstance(values, Tensor) and values.ndim and values.shape[1:] in ((), (1,))
-        return values.reshape(-1).float() if isinstance(values, Tensor) and has_one_a_row else None
+        if isinstance(values, Tensor) and values.ndim and values.shape[1:] in ((), (1,)):  # one for each row
+            return values.reshape(-1).float()
+        return None
 
     def _seen(self, observations: Tensor, masks: Tensor, frames: Any) -> tuple[Any, Any]:
-        seen = self._preprocessing.transformed(observations, masks)
-        for step in self._preprocessing.steps:
+        seen = self.preprocessing.transformed(observations, masks)
+        for step in self.preprocessing.steps:
             if isinstance(step, int):
                 width = self._frame_memory // (step - 1)
                 seen = torch.cat([frames, seen.float()], dim=1)

@@ -1,15 +1,23 @@
-"""What was done to our observations before a net saw them. Where that cannot be known, saving is refused."""
+"""What is known of a trained net, and what was done to our observations before it saw them.
 
+Where that cannot be known, saving is refused.
+"""
+
+import gc
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import gymnasium
 import numpy as np
 import torch
 from gymnasium.wrappers import NormalizeObservation
+from sb3_contrib.ars.policies import ARSPolicy
+from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.policies import BasePolicy
+from stable_baselines3.common.save_util import load_from_zip_file
 from stable_baselines3.common.vec_env import (
     DummyVecEnv,
     VecCheckNan,
@@ -20,15 +28,13 @@ from stable_baselines3.common.vec_env import (
     VecNormalize,
     VecVideoRecorder,
 )
-from torch import Tensor
+from torch import Tensor, nn
 
 from sorry_env import AgentError, Game, Rules, SorryError
-from sorry_env.internal import Setting, as_int, with_fields
+from sorry_env.internal import Setting, as_int, explained, with_fields
 from sorry_env.lowlevel import Array
 
-from ..policy import AfterstatePolicy
-from ..scorer import MoveScorer
-from .trained import Trained
+from ..scorer import Scorer
 
 Seen: TypeAlias = Tensor | dict[str, Tensor]
 Transform: TypeAlias = Callable[[Tensor], Seen] | Callable[[Tensor, Tensor], Seen]
@@ -42,6 +48,59 @@ MAX_FRAMES = 256
 _HARMLESS = (VecCheckNan, VecMonitor, VecVideoRecorder)
 _PASS_TRANSFORM = "pass {transform}, a torch function that does the same to a batch of our observations"
 _PASS_NORMALIZE = "pass {normalize}, the VecNormalize or NormalizeObservation that holds the statistics"
+
+
+@dataclass(frozen=True)
+class Trained:
+    net: Any  # a torch module, which may be a Stable-Baselines3 policy
+    model: Any = None  # whose `predict` is the truth
+    env: VecEnv | None = None
+    last_seen: Any = None  # the last observations that reached the net
+    last_unnormalized: Any = None  # some that went into its VecNormalize, if it ever had one
+    orphaned: bool = False  # It is a policy whose model is gone, so nothing tells what it saw.
+
+    @property
+    def rules(self) -> Rules | None:
+        """Those that it was trained on, where it or its env tells."""
+        if isinstance(self.net, Scorer):
+            return self.net.rules
+        rules = self.env.get_attr("rules", [0])[0] if self.env and self.env.has_attr("rules") else None
+        return rules if isinstance(rules, Rules) else None
+
+
+def trained_from(thing: object) -> Trained:
+    if isinstance(thing, BasePolicy):
+        owner = _owner_of(thing)
+        return trained_from(owner) if owner else Trained(thing, thing, orphaned=True)
+    if isinstance(thing, BaseAlgorithm):
+        return Trained(thing.policy, thing, thing.get_env(), thing._last_obs, thing._last_original_obs)
+    if isinstance(thing, nn.Module):
+        return Trained(thing)
+    raise AgentError(f"cannot save a {type(thing).__name__}: expected a Stable-Baselines3 model or a torch module")
+
+
+def _owner_of(policy: BasePolicy) -> BaseAlgorithm | None:
+    """The model whose policy this is, so that `save(model.policy, ...)` finds the model's wrappers.
+
+    Only the model knows what was done to the observations: a VecNormalize leaves no trace in the policy. The policy has
+    no link back, and Stable-Baselines3 keeps no list of its models, so only the garbage collector can find it.
+    """
+    models = (each for each in gc.get_objects() if BaseAlgorithm in type(each).__mro__)
+    return next((model for model in models if vars(model).get("policy") is policy), None)
+
+
+def trained_in_zip(path: Path) -> Trained:
+    """This unpickles, and so runs whatever code the file holds."""
+    try:
+        data, weights, _ = load_from_zip_file(path, device="cpu")
+        assert data is not None
+        kind = data["policy_class"]
+        schedule = [] if issubclass(kind, ARSPolicy) else [lambda _: 0.0]
+        policy = kind(data["observation_space"], data["action_space"], *schedule, **data["policy_kwargs"])
+        policy.load_state_dict(weights["policy"])
+    except Exception as error:  # A pickle can fail in any way.
+        raise AgentError(f"{path} is not a Stable-Baselines3 model that loads here: {explained(error)}") from None
+    return Trained(policy, policy, None, data.get("_last_obs"), data.get("_last_original_obs"))
 
 
 @dataclass(frozen=True)
@@ -86,7 +145,7 @@ def preprocessing_of(
         raise AgentError(f"transform must be a function or a torch module, not a {type(transform).__name__}")
     if not isinstance(normalize, VecNormalize | NormalizeObservation | None):
         raise AgentError(f"normalize must be a VecNormalize or NormalizeObservation, not a {type(normalize).__name__}")
-    if isinstance(trained.net, AfterstatePolicy | MoveScorer):
+    if isinstance(trained.net, Scorer):
         if transform is not None or frames not in (None, 1) or (normalize and getattr(normalize, "norm_obs", True)):
             raise _advice(
                 "{net} rebuilds the game from our observations as they are, so it takes no "
@@ -95,13 +154,13 @@ def preprocessing_of(
             )
         return Preprocessing()
     wrappers = _vec_wrappers(trained.env)
-    stackers = [each for each in wrappers if isinstance(each, VecFrameStack)]
-    normalizer = normalize or _only([each for each in wrappers if isinstance(each, VecNormalize)], "VecNormalize")
+    normalizer = normalize or _only(wrappers, VecNormalize)
     normalizer = normalizer or (_lone_gym_normalizer(trained.env) if transform is None else None)
-    stacker = _only(stackers, "VecFrameStack")
-    frames = (
-        as_int(frames, "frames", 1, MAX_FRAMES) if frames is not None else stacker.stacked_obs.n_stack if stacker else 1
-    )
+    stacker = _only(wrappers, VecFrameStack)
+    if frames is None:
+        frames = stacker.stacked_obs.n_stack if stacker else 1
+    else:
+        frames = as_int(frames, "frames", 1, MAX_FRAMES)
     result = Preprocessing(transform, _in_order(trained, normalizer, frames))
     if isinstance(trained.net, BasePolicy):
         _check_nothing_is_missing(trained, rules, result, normalizer)
@@ -119,10 +178,11 @@ def _vec_wrappers(env: VecEnv | None) -> list[VecEnvWrapper]:
     return [env, *_vec_wrappers(env.venv)] if isinstance(env, VecEnvWrapper) else []
 
 
-def _only(wrappers: list[Any], what: str) -> Any:
-    if len(wrappers) > 1:
-        raise AgentError(f"the model stands behind {what} twice, which a checkpoint cannot hold")
-    return wrappers[0] if wrappers else None
+def _only(wrappers: list[VecEnvWrapper], kind: type) -> Any:
+    found = [each for each in wrappers if isinstance(each, kind)]
+    if len(found) > 1:
+        raise AgentError(f"the model stands behind {kind.__name__} twice, which a checkpoint cannot hold")
+    return found[0] if found else None
 
 
 def _gym_envs(env: VecEnv | None) -> list[gymnasium.Env[Any, Any]]:

@@ -108,7 +108,7 @@ def test_a_net_plays_on_as_it_acts(file, deterministic):
 @pytest.mark.parametrize("without_luck", [False, True])
 def test_self_play_keeps_the_same_moves_on_three_threads(without_luck):
     agent = golden_net("value-classic")
-    settings = self_play.Settings(np.uint64(1), 0.7, 0.1, without_luck)
+    settings = self_play.SelfPlaySettings(np.uint64(1), 0.7, 0.1, without_luck)
     one, three = (SelfPlay(agent.rules, 3000, threads).play(agent.net, settings) for threads in (1, 3))
     assert one.games == three.games > 3
     assert_same(*((moves.steps["target"], moves.steps["absent"]) for moves in (one, three)))
@@ -121,18 +121,18 @@ def test_the_blocked_passes_give_the_gradient_of_the_plain_net(width):
     batch = Batch(Classic(), 1500)
     for _ in range(40):
         batch.step(last_legal(batch.masks))
-    listing, net = features_of(batch.rules, batch.observations, batch.masks), AfterstateNet(batch.rules, (width, 8), 2)
-    dense = np.zeros((len(listing.spans), len(net.rows)), np.float32)
-    for row, span in zip(dense, listing.spans, strict=True):
-        features = listing.features[slice(*span)]
+    moves, net = features_of(batch.rules, batch.observations, batch.masks), AfterstateNet(batch.rules, (width, 8), 2)
+    dense = np.zeros((len(moves.spans), len(net.rows)), np.float32)
+    for row, span in zip(dense, moves.spans, strict=True):
+        features = moves.features[slice(*span)]
         np.add.at(row, features["number"], features["strength"])
 
     def gradients(outputs):
         return torch.autograd.grad(outputs.sin().sum(), list(net.parameters()))
 
     plain = gradients(net.output(net.hidden((torch.from_numpy(dense) @ net.embedding_by_torch()).relu()).relu()))
-    found = [gradients(net.by_layers(FeatureRows(listing.features, listing.spans), net.embedding()))]
+    found = [gradients(net.by_layers(FeatureRows(moves.features, moves.spans), net.embedding()))]
     for net.threads in (1, 2):
-        found.append(gradients(net(listing.features, listing.spans)))
+        found.append(gradients(net(moves.features, moves.spans)))
     for each in found:
         torch.testing.assert_close(each, plain, rtol=1e-3, atol=1e-2)

@@ -11,12 +11,11 @@ import pytest
 import torch
 
 from sorry_agents import arena, load, solver, train
-from sorry_agents.compiled import board_tactics, net, revenge_tactics
-from sorry_agents.compiled.self_play import ALTERNATIVE, PLAYED, Settings
+from sorry_agents.compiled import board_tactics, net, revenge_features
+from sorry_agents.compiled.self_play import ALTERNATIVE, PLAYED, SelfPlaySettings
 from sorry_agents.compiled.sparse import FEATURE, MAX_ACTIVE
 from sorry_agents.models.features import afterstates_of
-from sorry_agents.models.nets import TacticalNet
-from sorry_agents.models.weights import load_net
+from sorry_agents.models.nets import TacticalNet, load_net
 from sorry_agents.nets import agent_from
 from sorry_agents.runtime.pool import usable_cores
 from sorry_agents.store import shipped
@@ -44,7 +43,9 @@ def features_of(game, seat):
 def strengths(game, seat, module, name):
     """Of one field's features, by their place in it."""
     field, features = next(each for each in module._FIELDS.fields if each.name == name), features_of(game, seat)
-    return np.bincount(features["number"], features["strength"], module.COUNT)[field.start : field.start + field.size]
+    return np.bincount(features["number"], features["strength"], module._FIELDS.size)[
+        field.start : field.start + field.size
+    ]
 
 
 def after(game, action):
@@ -103,7 +104,7 @@ def test_a_hidden_hand_holds_the_card_that_hits_by_the_odds_of_a_deal():
 )
 def test_a_hand_needs_one_play_for_each_run_slide_and_wild_card(hand, plays):
     game = Game.from_position(CardRevenge(players=2), {}, "yellow", {"red": hand}, top="green 9")
-    assert strengths(game, 0, revenge_tactics, "plays").nonzero()[0].tolist() == [plays]
+    assert strengths(game, 0, revenge_features, "plays").nonzero()[0].tolist() == [plays]
 
 
 @pytest.mark.parametrize("rules", [Classic(hand_size=5), Classic(teams=True, hand_size=3), CardRevenge()], ids=str)
@@ -166,18 +167,18 @@ def chance_ahead(agent, game, action):
 
 
 @pytest.mark.parametrize("rules", [TWO, HANDS, CardRevenge()], ids=str)
-def test_a_margin_is_what_looking_ahead_finds_between_the_move_and_its_rival(rules):
+def test_a_margin_is_what_looking_ahead_finds_between_the_move_and_its_alternative(rules):
     agent, hidden = load("master", rules), has_hidden_cards(rules)
-    settings = Settings(np.uint64(3), 0.7, 0.0, not hidden, 1.0, not hidden)
+    settings = SelfPlaySettings(np.uint64(3), 0.7, 0.0, not hidden, 1.0, not hidden)
     moves, game = SelfPlay(rules, 2, 1).play(agent.net, settings), Game(rules, int(spread_seed(3, 1)[0]))
     for step in moves.steps:
         listed = {action: features_of(after(game, action), game.player).tolist() for action in game.legal_actions()}
-        played, rival = (
+        played, alternative = (
             next((action for action in listed if listed[action] == moves.features[slice(*span)].tolist()), None)
             for span in step["spans"][[PLAYED, ALTERNATIVE]]
         )
         if step["compared"]:
-            margin = chance_ahead(agent, game, played) - chance_ahead(agent, game, rival)
+            margin = chance_ahead(agent, game, played) - chance_ahead(agent, game, alternative)
             assert step["margin"] == pytest.approx(margin, abs=1e-5)
         game.step(played)
     assert game.over

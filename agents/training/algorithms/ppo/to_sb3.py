@@ -13,10 +13,11 @@ from torch import nn
 from sorry_env import AgentError, Rules
 from sorry_env.internal import as_path, shown, tidy
 
-from ....compiled.mlp import ACTIVATIONS
+from ....compiled.net import ACTIVATIONS
 from ....models.policy import AfterstatePolicy
-from ....models.weights import CRITIC, check_whole, has_critic, hidden_sizes, load_policy, reads
+from ....models.weights import check_whole, has_critic, hidden_sizes, load_policy, reads
 from ....nets import MlpAgent, PolicyAgent
+from ....nets.mlp import CRITIC
 from ....spec import find_checkpoint, parse
 from ....store.checkpoints import Checkpoint
 from ....store.run_folder import RunFolder

@@ -10,10 +10,9 @@ from sorry_env.lowlevel import NOBODY, Array
 
 from ....arena.plan import Seating
 from ....arena.play import ArenaGames
-from ....compiled.self_play import ALTERNATIVE, PLAYED, Script, Settings
+from ....compiled.self_play import ALTERNATIVE, PLAYED, Script, SelfPlaySettings
 from ....models.features import afterstates_of
-from ....models.nets import AfterstateNet, TacticalNet
-from ....models.weights import load_net
+from ....models.nets import AfterstateNet, TacticalNet, load_net
 from ....nets import TacticalAgent, ValueAgent
 from ....players.base import Wrapper
 from ....store.checkpoints import Checkpoint, Tensors
@@ -71,10 +70,10 @@ class TDLearner(Learner):
         """An update's moves, and how often to learn from each."""
         td = self.recipe.section(TDSettings)
         without_luck = self._remaining() < td.without_luck
-        moves = self._moves(player, Settings(np.uint64(seed), td.trace, td.explore, without_luck))
+        moves = self._moves(player, SelfPlaySettings(np.uint64(seed), td.trace, td.explore, without_luck))
         return moves, _EPOCHS_WITHOUT_LUCK if without_luck else 1
 
-    def _moves(self, player: ValueAgent, settings: Settings) -> Moves:
+    def _moves(self, player: ValueAgent, settings: SelfPlaySettings) -> Moves:
         return self._self_play.play(player.net, settings)
 
     def _loss(self, steps: Array, features: Array) -> torch.Tensor:
@@ -131,7 +130,9 @@ class LookaheadLearner(TDLearner):
     def _play(self, player: ValueAgent, seed: int) -> tuple[Moves, int]:
         own, shared = self._settings, not has_hidden_cards(self.recipe.rules)
         looks = 1 - self._remaining() >= own.warm_up  # A net that knows nothing yet gains little by looking ahead.
-        settings = Settings(np.uint64(seed), own.trace, own.explore, looks and shared, own.compare * looks, shared)
+        settings = SelfPlaySettings(
+            np.uint64(seed), own.trace, own.explore, looks and shared, own.compare * looks, shared
+        )
         return self._moves(player, settings), own.epochs if looks else 1
 
     def _loss(self, steps: Array, features: Array) -> torch.Tensor:
@@ -158,7 +159,7 @@ class ReplyLearner(TDLearner):
         super().__init__(recipe, opponents)
         self._opponents = opponents
 
-    def _moves(self, player: ValueAgent, settings: Settings) -> Moves:
+    def _moves(self, player: ValueAgent, settings: SelfPlaySettings) -> Moves:
         """The games are played first, since opponents may be any code, and then followed in compiled code."""
         rules, wanted = self.recipe.rules, self.recipe.section(TDSettings).moves
         # Wrapped, for a short cut in compiled code would leave no record of the actions.

@@ -13,7 +13,7 @@ from sorry_env.lowlevel import Array, rules_record
 from ....compiled import luck, self_play
 from ....compiled.net import Net
 from ....compiled.search import tree_for
-from ....compiled.self_play import STEP
+from ....compiled.self_play import NOTED_MOVE
 from ....compiled.sparse import FEATURE, MAX_ACTIVE
 
 MAX_GAME_MOVES = 20_000  # The rest of a longer game is left out.
@@ -33,10 +33,10 @@ class SelfPlay:
         self._rules, self._moves, self._threads = rules, moves, threads
         self._share = moves if threads == 1 else -(-5 * moves // (4 * threads))  # A quicker thread may do more.
         size = threads * (self._share + MAX_GAME_MOVES)
-        self._steps = np.zeros(size, STEP)
+        self._steps = np.zeros(size, NOTED_MOVE)
         self._features = np.empty(size * _FEATURES_OF_MOVE, FEATURE)
 
-    def play(self, net: Net, settings: self_play.Settings, scripts: Sequence[self_play.Script] = ()) -> Moves:
+    def play(self, net: Net, settings: self_play.SelfPlaySettings, scripts: Sequence[self_play.Script] = ()) -> Moves:
         """Whole games, until they hold enough moves. Their seeds follow from the settings'.
 
         With `scripts`, those games are followed instead, as far as they are needed.
@@ -54,7 +54,7 @@ class SelfPlay:
                 if scripts and number >= len(scripts):
                     break
                 own = settings._replace(seed=spread_seed(int(settings.seed), 1, number)[0])
-                buffer = self_play.Buffer(self._steps[row : row + MAX_GAME_MOVES], self._features[used:], returns)
+                buffer = self_play.MoveBuffer(self._steps[row : row + MAX_GAME_MOVES], self._features[used:], returns)
                 if scripts:
                     moves, features = self_play.follow(record, tree, chance, own, scripts[number], buffer)
                     kept = buffer.steps[:moves][sides[buffer.steps["seat"][:moves]] == scripts[number].side]
