@@ -39,6 +39,7 @@ test-integrations: test-libraries test-jax test-rllib
 
 test-libraries: $(VENV)-libraries/.installed
 	$(VENV)-libraries/bin/python -m pytest tests/integrations $(foreach name,jax lowest rllib,--ignore tests/integrations/test_$(name).py)
+	$(VENV)-libraries/bin/python -m pytest tests/released/test_pickles.py -k librar
 
 test-jax: $(VENV)-libraries/.installed
 	$(VENV)-libraries/bin/python -m pytest tests/integrations/test_jax.py

@@ -10,15 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from sorry_env import AgentError, Rules
-from sorry_env.internal import (
-    AgentLike,
-    as_agent,
-    as_rules,
-    can_act,
-    explained,
-    shown,
-    tidy,
-)
+from sorry_env.internal import AgentLike, as_agent, as_rules, can_act, explained, shown, tidy
 
 from .errors import OtherRulesWarning
 from .nets import NetAgent, ValueAgent, agent_from

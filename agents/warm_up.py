@@ -16,14 +16,7 @@ import numpy as np
 
 import sorry_env
 from sorry_env import Batch, CardRevenge, Classic, Game, Replay, Rules, TimesTable, make_rules
-from sorry_env.internal import (
-    MAX_SEATS,
-    SeatedGames,
-    compiled_folder,
-    spec_of,
-    spread_seed,
-    story,
-)
+from sorry_env.internal import MAX_SEATS, SeatedGames, compiled_folder, spec_of, spread_seed, story
 from sorry_env.lowlevel import NOBODY
 
 from . import compiled

@@ -1,6 +1,7 @@
 """Imports run one way: a module may import its own layer and those before it."""
 
 import ast
+import graphlib
 import importlib.util
 from pathlib import Path
 
@@ -73,6 +74,16 @@ def test_no_module_imports_a_later_layer(layer):
     assert modules
     upwards = {(module, name) for module in modules for name in imports_of(module) if layer_of(name) > layer}
     assert upwards == set()
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    def module_of(name):
+        return name if name in graph else name.rpartition(".")[0]
+
+    graph = {module.removesuffix(".__init__"): set(imports_of(module)) for module in MODULES}
+    graph = {module: set(map(module_of, names)) & graph.keys() - {module} for module, names in graph.items()}
+    assert "sorry_env.game" in graph["sorry_env.batch"]
+    graphlib.TopologicalSorter(graph).prepare()
 
 
 def test_every_module_is_given_a_layer():

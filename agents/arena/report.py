@@ -1,4 +1,4 @@
-"""A result as a page with plots. The coach's plot shares their look. matplotlib is slow, so it loads on demand."""
+"""A result as a page with plots. Reviews and runs share their look. matplotlib is slow, so it loads on demand."""
 
 import io
 import os

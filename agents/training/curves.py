@@ -1,15 +1,14 @@
 """Learning curves: of one run, and of several seeds."""
 
-import io
 import math
 from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 from scipy.special import expit, logit, stdtrit
 
+from ..arena.report import label_of, new_axes, png_of
 from ..store.run_folder import Row
 from .recipe import Recipe
 
@@ -44,41 +43,29 @@ def training_rates(log: list[Row]) -> list[tuple[float, float]]:
 
 
 def learning_curve(log: list[Row], recipe: Recipe) -> bytes:
-    axes = _axes()
+    axes = new_axes()
     if rates := training_rates(log):
         axes.plot(*zip(*rates, strict=True), ".-", color=_FAINT, markersize=3, label="training games")
     if points := _evaluated(log):
-        _band(axes, points, f"checkpoints against {_opponent(recipe)} (95%)")
+        _band(axes, points, f"checkpoints against {label_of(recipe.evaluation.opponent)} (95%)")
     return _png(axes, recipe)
 
 
 def seeds_curve(logs: list[list[Row]], recipe: Recipe) -> bytes:
     """Seeds may have their checkpoints at other steps, so each is read off at those of the first."""
-    axes, curves = _axes(), [np.array(points) for log in logs if (points := _evaluated(log))]
+    axes, curves = new_axes(), [np.array(points) for log in logs if (points := _evaluated(log))]
     for index, curve in enumerate(curves):
         axes.plot(curve[:, 0], curve[:, 1], color=_FAINT, linewidth=1, label=None if index else "each seed")
     if len(curves) > 1:
         steps = np.unique(curves[0][:, 0].clip(max(curve[0, 0] for curve in curves)))
         rates = np.array([np.interp(steps, curve[:, 0], curve[:, 1]) for curve in curves]).T
         points = [(at, *over_seeds(own, recipe.evaluation.games)) for at, own in zip(steps, rates, strict=True)]
-        _band(axes, points, f"mean of {len(curves)} seeds against {_opponent(recipe)} (95%)")
+        _band(axes, points, f"mean of {len(curves)} seeds against {label_of(recipe.evaluation.opponent)} (95%)")
     return _png(axes, recipe)
 
 
 def _evaluated(log: list[Row]) -> list[tuple[float, ...]]:
     return [(row["steps"], row["win_rate"], row["low"], row["high"]) for row in log if row["win_rate"] >= 0]
-
-
-def _opponent(recipe: Recipe) -> str:
-    """Short, and never read as a formula."""
-    name = recipe.evaluation.opponent
-    return (name if len(name) <= 32 else f"...{name.removesuffix('.safetensors')[-29:]}").replace("$", r"\$")
-
-
-def _axes() -> Axes:
-    axes = Figure((7, 4), layout="constrained").subplots()
-    axes.spines[["top", "right"]].set_visible(False)
-    return axes
 
 
 def _band(axes: Axes, points: Sequence[Sequence[float]], label: str) -> None:
@@ -93,7 +80,4 @@ def _png(axes: Axes, recipe: Recipe) -> bytes:
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.set(xlabel="training steps", ylabel="win rate", xlim=(0, None), title=str(recipe.rules)[:70])
     axes.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 0.08))
-    picture, figure = io.BytesIO(), axes.get_figure(root=True)
-    assert figure
-    figure.savefig(picture, format="png", dpi=120)
-    return picture.getvalue()
+    return png_of(axes)

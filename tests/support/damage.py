@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from sorry_env import CardRevenge, Classic, Game, Replay, TimesTable
 
-from .games import random_action, random_outcome
+from support.games import random_action, random_outcome
 
 _ODD = [
     None, True, False, 0.5, 1.0, -0.0, 1e-320, 1e308, float("nan"), float("inf"), 2**15, 2**31 - 1, 2**31, 2**63, 2**64,

@@ -168,3 +168,18 @@ class Seeded:
     def act(self, observations, masks, seeds=None):
         picks = (seeds % masks.sum(axis=1).astype(np.uint64)).astype(np.int64)
         return (masks.cumsum(axis=1) > picks[:, None]).argmax(axis=1)
+
+
+def last_legal(masks):
+    return masks.shape[1] - 1 - masks[:, ::-1].argmax(axis=1)
+
+
+def seen_in_steps(env, steps):
+    seen = [env.reset()]
+    for _ in range(steps):
+        seen += env.step(last_legal(env.action_masks()))[:3]
+    return seen
+
+
+def assert_same(first, second):
+    assert all(np.array_equal(*pair) for pair in zip(first, second, strict=True))

@@ -10,8 +10,8 @@ from ..spec import GameSpec, Question, Questions
 from . import kernel, notation
 from .kernel.actions import FIRST_ANSWER, KEEP, TOO_LATE
 from .kernel.geometry import CIRCLE, ENTRY, START, START_STICKER, slides_of
-from .kernel.play import right_answer, solve
 from .kernel.state import ANSWER, CARD_NAMES, FACES, NO_CARD, ROLL, SUBTRACT, TRADE, Rules, State
+from .kernel.steps import right_answer, solve
 from .words import STICKERS, PawnMove, board_lines, card_move, place_name, played, waiting_places
 
 _DEEDS = {"pass": "draws {} and passes", "discard": "discards {}", "trade": "trades {}", "keep": "keeps the hand"}

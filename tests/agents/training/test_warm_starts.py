@@ -13,7 +13,7 @@ from sorry_agents import Bot, arena, load, save, to_sb3, train
 from sorry_agents.nets import agent_from
 from sorry_agents.store.checkpoints import Checkpoint
 from sorry_agents.store.shipped import expert_path
-from sorry_agents.training.demonstrations import record
+from sorry_agents.training.learner import record
 from sorry_agents.training.run import Run
 from sorry_env import AgentError, CardRevenge, Classic, Game
 from sorry_env.sb3 import SorryVecEnv

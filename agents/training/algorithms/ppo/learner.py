@@ -20,8 +20,7 @@ from ....models.policy import AfterstatePolicy
 from ....models.weights import checkpoint_of, load_policy
 from ....nets import agent_from
 from ....store.checkpoints import Checkpoint, Tensors
-from ...demonstrations import Demonstrations
-from ...learner import Learner, UpdateAbandoned
+from ...learner import Demonstrations, Learner, UpdateAbandoned
 from ...recipe import Recipe
 from . import SB3_COLUMNS, LeagueSettings, PPOSettings, can_foresee
 from .callbacks import CallbackRelay

@@ -16,8 +16,7 @@ from ....models.nets import AfterstateNet, TacticalNet, load_net
 from ....nets import TacticalAgent, ValueAgent
 from ....players.base import Wrapper
 from ....store.checkpoints import Checkpoint, Tensors
-from ...demonstrations import Demonstrations
-from ...learner import Learner
+from ...learner import Demonstrations, Learner
 from ...recipe import Recipe
 from . import LookaheadSettings, TDSettings
 from .self_play import Moves, SelfPlay

@@ -25,30 +25,3 @@ from .steps import (
     right_action,
 )
 from .turns import lead, score, set_up
-
-__all__ = [
-    "FAULTS",
-    "RULES",
-    "STATE",
-    "act",
-    "actions",
-    "apply_outcome",
-    "assume_right",
-    "awaits_chance",
-    "cards",
-    "chance_odds",
-    "encoding",
-    "fault",
-    "geometry",
-    "guess_seat",
-    "lead",
-    "list_actions",
-    "observe",
-    "pawns",
-    "random_outcome",
-    "rebuild",
-    "right_action",
-    "score",
-    "set_up",
-    "state",
-]

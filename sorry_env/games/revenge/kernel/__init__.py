@@ -15,27 +15,3 @@ from .encoding import guess_seat, observe, rebuild
 from .state import RULES, STATE
 from .steps import act, apply_outcome, awaits_chance, chance_odds, lead, list_actions, random_outcome, score
 from .turns import set_up
-
-__all__ = [
-    "FAULTS",
-    "RULES",
-    "STATE",
-    "act",
-    "apply_outcome",
-    "awaits_chance",
-    "cards",
-    "chance_odds",
-    "encoding",
-    "fault",
-    "guess_seat",
-    "lead",
-    "list_actions",
-    "observe",
-    "plays",
-    "random_outcome",
-    "rebuild",
-    "score",
-    "set_up",
-    "state",
-    "turns",
-]
