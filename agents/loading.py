@@ -90,6 +90,7 @@ def _built_in(name: str, rules: Rules, seed: int | None, deterministic: bool) ->
             return Greedy(rules, "greedy", seed)
         case "perfect":
             return Perfect(rules, seed)
+    assert name in shipped.NETS, f"{name} is listed as built in, but nothing here makes it"
     return load_shipped(name, rules, seed, deterministic)
 
 

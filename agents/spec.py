@@ -52,8 +52,8 @@ class AgentSpec:
 
     @property
     def runs_code(self) -> bool:
-        """Whether loading it would run a user's code or program."""
-        return self.kind in (Kind.CODE, Kind.PROGRAM)
+        """Whether loading it would run a user's code or program. A new kind does, until it is listed here."""
+        return self.kind not in (Kind.BUILT_IN, Kind.PATH, Kind.OBJECT, Kind.UNKNOWN)
 
     @property
     def built_in(self) -> str | None:

@@ -59,7 +59,7 @@ def simulated(plan, strengths, generator):
     luck = np.where(generator.random((games, 1)) < SHARED, of_deal, generator.gumbel(size=(games, sides)))
     winners = (strengths[seating.owners] + luck).argmax(axis=1)
     result = arena.Result(plan, [Entrant(str(agent), None) for agent in range(plan.agents)])
-    result._add(blocks, seating, dataclasses.replace(Outcomes.blank(games, sides, plan.agents), winners=winners))
+    result._add(blocks, seating, dataclasses.replace(Outcomes.blank(plan.rules, games, plan.agents), winners=winners))
     return result
 
 

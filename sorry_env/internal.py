@@ -39,7 +39,18 @@ from ._util.inputs import (
     suggest,
     tidy,
 )
-from ._util.settings import as_fraction, build, check_fields, field_types, plain, read_typed, read_value, tidy_keys
+from ._util.settings import (
+    as_fraction,
+    as_json,
+    build,
+    check_fields,
+    field_types,
+    plain,
+    read_typed,
+    read_value,
+    takes_list,
+    tidy_keys,
+)
 from ._util.threads import in_parts
 from .accuracy import UnnamedOperationWarning
 from .adapters.learner import LearnerGames

@@ -92,7 +92,7 @@ class ClimbingLearner(Learner):
     """Learns to like high action numbers."""
 
     def __init__(self, recipe, opponents):
-        super().__init__(recipe)
+        super().__init__(recipe, opponents)
         self.module = torch.nn.Linear(1, recipe.rules.layout.action_count)
         self.optimizer = torch.optim.Adam(self.module.parameters())
 

@@ -1,7 +1,6 @@
 """A match's entrants: from what a user names to agents, in this process or in processes that are kept for them."""
 
 import os
-import re
 import threading
 import warnings
 from collections import OrderedDict
@@ -18,7 +17,7 @@ from sorry_env.internal import AgentLike, as_agent, as_path, can_act, explained,
 from ..errors import Fault
 from ..loading import is_model, load, load_spec
 from ..nets import NetAgent
-from ..players.base import is_built_in
+from ..players.base import has_our_class
 from ..players.baselines import Greedy, Random
 from ..players.isolated import Isolated, details_of
 from ..players.program import Connection, Program, digest_of, words_of
@@ -84,11 +83,10 @@ def admit(
 
 def expanded(entrant: AgentLike) -> list[AgentLike]:
     """A run's `checkpoints` folder stands for all that it holds, and a folder of seeds for their runs."""
-    if not isinstance(entrant, str | os.PathLike) or not re.fullmatch(r"\s*[^\s\0][^\0]*", str(entrant)):
-        return [entrant]
-    if isinstance(entrant, str) and parse(entrant).built_in:
-        return [entrant]
-    return [*RunFolder.agents_at(as_path(entrant))] or [entrant]
+    spec = parse(entrant) if isinstance(entrant, str) else None
+    is_path = isinstance(entrant, os.PathLike) or (spec and spec.kind is Kind.PATH and not spec.search)
+    inside = RunFolder.agents_at(as_path(entrant)) if is_path else []
+    return [*inside] or [entrant]
 
 
 def _is_program(thing: object) -> bool:
@@ -98,10 +96,10 @@ def _is_program(thing: object) -> bool:
 def _runs_users_code(thing: object) -> bool:
     if isinstance(thing, AgentSpec):
         return thing.runs_code
-    if is_built_in(thing) and isinstance(thing, Rollouts):
+    if has_our_class(thing) and isinstance(thing, Rollouts):
         return _runs_users_code(thing._player)
     if can_act(thing):
-        return not (is_built_in(thing) and isinstance(thing, Random | Greedy | Perfect | NetAgent | Expectimax))
+        return not (has_our_class(thing) and isinstance(thing, Random | Greedy | Perfect | NetAgent | Expectimax))
     return not (isinstance(thing, os.PathLike) or is_model(thing))
 
 

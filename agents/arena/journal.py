@@ -12,13 +12,12 @@ from sorry_env import AgentError, SorryError
 from sorry_env.internal import check_writable, parse_json, printable, read_text, shown, write_atomically
 
 from ..store.checkpoints import SUFFIX, read_tensors, write_tensors
-from .outcomes import FORFEITS, TIMEOUT, WITHDRAWN, Incident, Outcomes
+from .outcomes import TIMEOUT, WITHDRAWN, Incident, Outcomes, array_kinds
 from .plan import Plan
 
 _PLAN, _CHUNK = "sorry-arena-journal", "sorry-arena-chunk"
 _CHECKED_GAMES = 32  # of each agent's
-_ARRAYS = ("winners", "turns", "scores", "luck", "decisions", "seconds")
-_FORFEIT_ARRAYS = ("forfeits", "moves")
+_FORFEIT_ARRAYS = {"forfeits", "moves"}  # A chunk without a forfeit leaves these out.
 
 
 class _Header(msgspec.Struct):
@@ -56,13 +55,13 @@ class Journal:
     def read(self, first: int) -> Outcomes | None:
         """None if the chunk was never finished, or is damaged: then it is played again."""
         plan = self._plan
-        blank = Outcomes.blank(len(plan.chunk_at(first)) * plan.block_games, plan.rules.sides, plan.agents)
+        blank = Outcomes.blank(plan.rules, len(plan.chunk_at(first)) * plan.block_games, plan.agents)
         try:
             content, tensors = read_tensors(self._path(first), _CHUNK)
             header = msgspec.convert(content, _Header)
         except (AgentError, msgspec.ValidationError):
             return None
-        if header.first != first or tensors.keys() not in ({*_ARRAYS}, {*_ARRAYS, *_FORFEIT_ARRAYS}):
+        if header.first != first or tensors.keys() ^ blank.arrays() not in (set(), _FORFEIT_ARRAYS):
             return None
         lists = {"withdrawn": header.withdrawn, "incidents": header.incidents, "actions": header.actions}
         outcomes = dataclasses.replace(blank, **tensors, **lists)  # type: ignore[arg-type]
@@ -70,8 +69,9 @@ class Journal:
 
     def write(self, first: int, outcomes: Outcomes) -> None:
         header = msgspec.to_builtins(_Header(first, outcomes.withdrawn, outcomes.incidents, outcomes.actions))
-        names = _ARRAYS + _FORFEIT_ARRAYS * bool(outcomes.forfeits.any())
-        write_tensors(self._path(first), _CHUNK, header, {name: getattr(outcomes, name) for name in names})
+        left_out = set() if outcomes.forfeits.any() else _FORFEIT_ARRAYS
+        arrays = {name: values for name, values in outcomes.arrays().items() if name not in left_out}
+        write_tensors(self._path(first), _CHUNK, header, arrays)
 
     def samples(self) -> list[tuple[int, Outcomes]]:
         """Enough of the stored chunks to have some games of every agent that has any."""
@@ -112,22 +112,13 @@ class Journal:
             raise SorryError(printable(f"{self._folder} holds another tournament: {reason}"))
 
     def _fits(self, outcomes: Outcomes, games: int) -> bool:
-        agents, rules, most = self._plan.agents, self._plan.rules, 2**53
-        allowed = [  # kind of number, shape, lowest and highest
-            (outcomes.winners, "i", (games,), -1, rules.sides - 1),
-            (outcomes.turns, "i", (games,), 0, rules.max_turns),
-            (outcomes.scores, "i", (games, rules.sides), 0, most),
-            (outcomes.luck, "f", (games, rules.sides), -most, most),
-            (outcomes.forfeits, "i", (games, rules.sides), 0, len(FORFEITS) - 1),
-            (outcomes.moves, "i", (games,), 0, most),
-            (outcomes.decisions, "i", (agents,), 0, most),
-            (outcomes.seconds, "f", (agents,), 0, most),
-        ]
-        if not all(
-            (values.dtype.kind, values.shape) == (kind, shape) and low <= values.min() and values.max() <= high
-            for values, kind, shape, low, high in allowed
-        ):
-            return False
+        agents, rules = self._plan.agents, self._plan.rules
+        for name, kind in array_kinds(rules, games, agents).items():
+            values = getattr(outcomes, name)
+            if (values.dtype.kind, values.shape) != (np.dtype(kind.dtype).kind, kind.shape):
+                return False
+            if not kind.lowest <= values.min() <= values.max() <= kind.highest:
+                return False
         forfeited = outcomes.forfeits.any(axis=1)
         return (
             bool(np.all(outcomes.turns[(outcomes.winners < 0) & ~forfeited] == rules.max_turns))

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from .plan import Seating
 # Why a side forfeited. All but the last are failures of its own in that game.
 FORFEITS = ("", "crash", "exit", "timeout", "illegal", "start", "withdrawn")
 TIMEOUT, WITHDRAWN = FORFEITS.index("timeout"), FORFEITS.index("withdrawn")
+_BY_AGENT = ("decisions", "seconds")
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,27 @@ class Incident:
     traceback: str
     actions: list[int]
     summary: str | None = None  # as in a Failure
+
+
+class ArrayKind(NamedTuple):
+    dtype: type
+    shape: tuple[int, ...]
+    lowest: int = 0
+    highest: int = 2**53
+
+
+def array_kinds(rules: Rules, games: int, agents: int) -> dict[str, ArrayKind]:
+    """What each array of `Outcomes` may hold."""
+    return {
+        "winners": ArrayKind(np.int64, (games,), -1, rules.sides - 1),
+        "turns": ArrayKind(np.int64, (games,), 0, rules.max_turns),
+        "scores": ArrayKind(np.int64, (games, rules.sides)),
+        "luck": ArrayKind(np.float64, (games, rules.sides), -(2**53)),
+        "forfeits": ArrayKind(np.int8, (games, rules.sides), 0, len(FORFEITS) - 1),
+        "moves": ArrayKind(np.int64, (games,)),
+        "decisions": ArrayKind(np.int64, (agents,)),
+        "seconds": ArrayKind(np.float64, (agents,)),
+    }
 
 
 @dataclass(frozen=True)
@@ -48,19 +71,23 @@ class Outcomes:
     output: dict[int, str] = field(default_factory=dict)  # by agent
 
     @classmethod
-    def blank(cls, games: int, sides: int, agents: int) -> "Outcomes":
-        return cls(
-            winners=np.full(games, -1), turns=np.zeros(games, np.int64), scores=np.zeros((games, sides), np.int64),
-            luck=np.zeros((games, sides)), forfeits=np.zeros((games, sides), np.int8), moves=np.zeros(games, np.int64),
-            decisions=np.zeros(agents, np.int64), seconds=np.zeros(agents),
-        )  # fmt: skip
+    def blank(cls, rules: Rules, games: int, agents: int) -> "Outcomes":
+        arrays: dict[str, Any] = {
+            name: np.zeros(kind.shape, kind.dtype) for name, kind in array_kinds(rules, games, agents).items()
+        }
+        arrays["winners"] -= 1
+        return cls(**arrays)
+
+    def arrays(self) -> dict[str, Array]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
 
     def part(self, rows: slice) -> "Outcomes":
         """For games without failures. The part that begins at row 0 has the time of all."""
-        by_game = ("winners", "turns", "scores", "luck", "forfeits", "moves", "actions")
-        parts = {name: getattr(self, name)[rows] for name in by_game}
         first = not rows.start
-        return dataclasses.replace(self, **parts, decisions=self.decisions * first, seconds=self.seconds * first)
+        parts: dict[str, Any] = {
+            name: values * first if name in _BY_AGENT else values[rows] for name, values in self.arrays().items()
+        }
+        return dataclasses.replace(self, **parts, actions=self.actions[rows])
 
     def shares(self) -> Array:
         """Each side's part of the win. After a forfeit, the sides that did not forfeit share it equally."""

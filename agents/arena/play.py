@@ -169,7 +169,7 @@ class _Play:
     def __init__(self, task: Task) -> None:
         self._task, self._seating = task, task.chunk.seating()
         self._games = len(self._seating.seeds)
-        self._outcomes = Outcomes.blank(self._games, task.rules.sides, task.agents)
+        self._outcomes = Outcomes.blank(task.rules, self._games, task.agents)
         playing = [number for number in task.entrants if number not in task.withdrawn]
         self._agents: Any = {number: _agent_of(task, number) for number in playing}
         self._isolated = [agent for agent in self._agents.values() if isinstance(agent, _IsolatedAgent)]

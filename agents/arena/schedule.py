@@ -10,7 +10,7 @@ import numpy as np
 from sorry_env import SorryError
 
 from ..nets import PolicyAgent, ValueAgent
-from ..players.base import is_built_in
+from ..players.base import has_our_class
 from ..players.baselines import Greedy, Random
 from ..runtime.pool import explaining_losses
 from ..solver import Perfect
@@ -26,7 +26,7 @@ _TABLE_GAMES = 1024
 
 def _chooses_row_by_row(agent: object) -> bool:
     """Whether its choice in a row depends neither on the other rows nor on earlier calls. A user's subclass's may."""
-    return is_built_in(agent) and isinstance(agent, Random | Greedy | Perfect | PolicyAgent | ValueAgent)
+    return has_our_class(agent) and isinstance(agent, Random | Greedy | Perfect | PolicyAgent | ValueAgent)
 
 
 @dataclass

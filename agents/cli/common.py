@@ -16,13 +16,22 @@ from rich.table import Table
 from rich.text import Text
 
 from sorry_env import Rules, RulesError, SorryError, accuracy
-from sorry_env.internal import GAMES, as_count, as_fraction, as_path, read_text, read_typed_rules, read_value, shown
+from sorry_env.internal import (
+    GAMES,
+    as_count,
+    as_fraction,
+    as_path,
+    read_text,
+    read_typed_rules,
+    read_value,
+    shown,
+    takes_list,
+)
 
 from ..arena.result import Result, notes, tables, title
 from ..spec import parse
 
 _Value = TypeVar("_Value")
-_LISTS = ("colors", "accuracy", "number_cards", "slides", "orders")
 
 
 def _rule_fields() -> dict[str, tuple[dataclasses.Field[Any], list[str]]]:
@@ -92,7 +101,8 @@ def rules_for_agents(args: argparse.Namespace) -> Rules:
 
 def with_files_read(name: str, text: str) -> Any:
     """What was typed for a rule. Only on the command line may it name files."""
-    if name in _LISTS and text.strip() and os.path.isfile(as_path(text)):
+    is_list = name in _rule_fields() and takes_list(_rule_fields()[name][0].type)
+    if is_list and text.strip() and os.path.isfile(as_path(text)):
         try:
             value = json.loads(read_text(as_path(text), RulesError))
         except (ValueError, RecursionError) as error:

@@ -24,7 +24,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sorry_env import SorryError
-from sorry_env.internal import read_value, tidy
+from sorry_env.internal import as_json, tidy
 
 from ..errors import RecipeError
 from ..runtime.pool import executor_for
@@ -115,7 +115,7 @@ def _settings(args: argparse.Namespace, words: list[str]) -> dict[str, Any]:
         if name.startswith("rules."):
             settings[name] = common.with_files_read(name.removeprefix("rules."), text)
         else:
-            settings[name] = read_value(text, Any, name) if text.startswith(("{", '"', "[")) else text  # JSON
+            settings[name] = as_json(text) if text.startswith(("{", '"', "[")) else text
     flags = {name: value for name in _SETTINGS if (value := getattr(args, name)) is not None}
     return settings | flags | {f"rules.{name}": value for name, value in common.rule_flags(args).items()}
 

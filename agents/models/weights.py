@@ -61,7 +61,7 @@ def _load_layers(layers: list[nn.Module], tensors: Tensors, prefix: str) -> None
         load_arrays(layer, {name: tensors[f"{prefix}{index}.{name}"] for name in ("weight", "bias")})
 
 
-def checkpoint_of(policy: Any, rules: Rules) -> Checkpoint:
+def compiled_checkpoint(policy: Any, rules: Rules) -> Checkpoint:
     """It goes by the layers alone. `save` also checks that the result plays as the model does."""
     if isinstance(policy, Scorer):
         return Checkpoint(rules, {"name": PolicyAgent.architecture}, checkpoint_tensors(policy))

@@ -43,7 +43,7 @@ def episodes_keyword(episodes: Episodes | None) -> dict[str, Any]:
     return {} if episodes is None else {"episodes": episodes}
 
 
-def is_built_in(agent: object) -> bool:
+def has_our_class(agent: object) -> bool:
     """Whether its very class is one of this package's. A user's subclass is not, since it may do anything."""
     return type(agent).__module__.startswith("sorry_agents.")
 

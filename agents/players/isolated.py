@@ -18,7 +18,7 @@ from sorry_env.lowlevel import Array
 
 from ..runtime import child
 from ..runtime.child import Process
-from .base import Wrapper, is_built_in
+from .base import Wrapper, has_our_class
 from .bots import BotAgent
 from .program import Connection, ProgramConnection
 from .search import Expectimax, Rollouts
@@ -51,7 +51,7 @@ def _fingerprint(agent: object) -> str | None:
     elif not parts and agent is not None:
         chooser = agent._new_bot() if isinstance(agent, BotAgent) else agent
         with contextlib.suppress(OSError, TypeError, SyntaxError):  # Code that was typed in has no source.
-            parts = [type(chooser).__name__ if is_built_in(chooser) else inspect.getsource(type(chooser))]
+            parts = [type(chooser).__name__ if has_our_class(chooser) else inspect.getsource(type(chooser))]
         return hashlib.sha256(parts[0].encode()).hexdigest() if parts else None
     return hashlib.sha256(" ".join(parts).encode()).hexdigest() if len(parts) > 1 else next(iter(parts), None)
 

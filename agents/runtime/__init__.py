@@ -1,1 +1,1 @@
-"""Other processes: workers, child programs, signals and warming up."""
+"""Other processes: workers, child programs and signals."""

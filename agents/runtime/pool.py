@@ -33,7 +33,7 @@ _Value = TypeVar("_Value")
 
 
 class Pool(ProcessPoolExecutor):
-    """Workers on this machine. Work and results travel by cloudpickle, so a notebook's classes do too."""
+    """Workers on this machine. What plain pickles cannot carry, such as a notebook's classes, goes by cloudpickle."""
 
     def __init__(self, workers: int) -> None:
         self._started: list[SpawnProcess] = []
@@ -43,7 +43,7 @@ class Pool(ProcessPoolExecutor):
 
     def submit(self, function: Callable[..., _Value], /, *arguments: Any, **options: Any) -> Future[_Value]:
         # The worker unpacks it within the call, where a failure is that call's and does not break the pool.
-        future = super().submit(_call_packed, _Packed(functools.partial(function, *arguments, **options), bytes))
+        future = super().submit(_call_packed, _Packed(functools.partial(function, *arguments, **options), list))
         future.__class__ = _CancellableFuture
         return future
 
@@ -58,27 +58,42 @@ class Pool(ProcessPoolExecutor):
         return self._started[-1]
 
 
-def pack(thing: object) -> bytes:
-    """A script's class that uses a global which cannot travel goes by its name, for workers import the script."""
+def pack(thing: object) -> list[bytes]:
+    """The pickles that `_unpack` tries in turn.
+
+    What a script defines goes by its name first, for a worker imports the script and then has globals of its own, such
+    as a random generator or a loaded model. By value, which a notebook's classes need, each task gets a copy of ours.
+    """
     try:
-        return cloudpickle.dumps(thing)
-    except (pickle.PicklingError, TypeError, RuntimeError):
-        return pickle.dumps(thing)
+        by_name = pickle.dumps(thing)
+    except (pickle.PicklingError, AttributeError):
+        return [cloudpickle.dumps(thing)]
+    if b"__main__" in by_name:
+        with contextlib.suppress(Exception):  # A global may be unable to travel, and the name may well serve.
+            return [by_name, cloudpickle.dumps(thing)]
+    return [by_name]
+
+
+def _unpack(pickles: list[bytes]) -> Any:
+    for each in pickles[:-1]:
+        with contextlib.suppress(AttributeError):  # This process has no such name.
+            return pickle.loads(each)
+    return pickle.loads(pickles[-1])
 
 
 @dataclass
 class _Packed:
-    """It is packed only when the pool sends it, and arrives as what `unpack` makes of the bytes."""
+    """It is packed only when the pool sends it, and arrives as what `receive` makes of the pickles."""
 
     thing: object
-    unpack: Callable[[bytes], object]
+    receive: Callable[[list[bytes]], object]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self.unpack, (pack(self.thing),)
+        return self.receive, (pack(self.thing),)
 
 
 def _call_packed(call: Any) -> Any:
-    return _Packed(pickle.loads(call)(), pickle.loads)
+    return _Packed(_unpack(call)(), _unpack)
 
 
 def _set_up_worker() -> None:
@@ -106,7 +121,7 @@ def executor_for(workers: int = 1, scheduler: str | None = None) -> Iterator[Exe
     """A context manager that gives workers for `executor=`, and stops its own at the end.
 
     Local workers are spawned, so a script must use them under `if __name__ == "__main__":`. Classes and functions
-    that a notebook defines can be sent to them.
+    that a notebook defines can be sent to them; each task then gets a copy of the globals that they use.
 
     Args:
         workers: How many processes on this machine, from 1 to 1,024. Windows allows 61, so more are cut to that.

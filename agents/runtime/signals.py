@@ -1,7 +1,9 @@
 """Ctrl-C, and SIGTERM as Slurm and Docker send it, so that neither loses work."""
 
 import contextlib
+import multiprocessing
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
@@ -26,8 +28,8 @@ def stopping_on_sigterm() -> Iterator[None]:
     """Inside, SIGTERM acts as Ctrl-C does, and leaves as `Terminated`. A handler that is there already stays."""
 
     def stop(*_: object) -> None:
-        signal.signal(signal.SIGTERM, lambda *_: None)  # Another must not cut the saving short.
-        raise _Unwinding
+        if not isinstance(sys.exception(), _Unwinding):  # A second one must not cut the saving short.
+            raise _Unwinding
 
     if signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
         yield
@@ -43,7 +45,8 @@ def stopping_on_sigterm() -> Iterator[None]:
 def deferred_signals(always_stop: bool = False) -> Iterator[list[int]]:
     """Signals are only noted, in the list that is given, and act when the block ends. A second Ctrl-C acts at once.
 
-    A program's own handler is called then. With `always_stop` the signal is raised even if that handler returns.
+    A program's own handler may let the work go on. With `always_stop`, only its handler of SIGTERM is called, and the
+    signal is raised all the same.
     """
     came: list[int] = []
 
@@ -54,11 +57,27 @@ def deferred_signals(always_stop: bool = False) -> Iterator[list[int]]:
 
     with _handled(signal.SIGINT, note), _handled(signal.SIGTERM, note):
         yield came
-    for number in sorted(set(came), reverse=True):  # SIGTERM first, for its handler may requeue the job.
-        if callable(handler := signal.getsignal(number)):
-            handler(number, None)
-        if always_stop or not callable(handler):
-            raise KeyboardInterrupt if number == signal.SIGINT else Terminated
+    if signal.SIGTERM in came:
+        if has_handler := callable(signal.getsignal(signal.SIGTERM)):
+            signal.raise_signal(signal.SIGTERM)  # The handler may requeue the job.
+        if always_stop or not has_handler:
+            raise Terminated
+    if signal.SIGINT in came:
+        if always_stop:
+            raise KeyboardInterrupt
+        signal.raise_signal(signal.SIGINT)
+
+
+@contextlib.contextmanager
+def ending_worker_if_terminated() -> Iterator[None]:
+    """A pool would take `Terminated` for one task's error, and hand the worker the next."""
+    try:
+        yield
+    except Terminated:
+        if multiprocessing.parent_process():
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            signal.raise_signal(signal.SIGTERM)
+        raise
 
 
 @contextlib.contextmanager

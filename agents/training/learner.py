@@ -109,8 +109,8 @@ class Learner:
     module: torch.nn.Module
     optimizer: torch.optim.Optimizer
 
-    def __init__(self, recipe: Recipe) -> None:
-        self.recipe = recipe
+    def __init__(self, recipe: Recipe, opponents: list[Agent]) -> None:
+        self.recipe, self.opponents = recipe, opponents
         self.steps = 0
         torch.manual_seed(recipe.seed)
 

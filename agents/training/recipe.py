@@ -180,7 +180,7 @@ class Recipe(_Main):
         return ALGORITHMS[self.algorithm]
 
     def section(self, kind: type[_Section]) -> _Section:
-        return next((section for section in self.sections if isinstance(section, kind)), None) or kind()
+        return next((section for section in self.sections if type(section) is kind), None) or kind()
 
     @property
     def net(self) -> NetSettings:

@@ -1,10 +1,8 @@
 """One recipe over several seeds, on any executor. Workers on other machines need no disk in common with this one."""
 
 import json
-import multiprocessing
 import os
 import pickle
-import signal
 import statistics
 import tempfile
 import threading
@@ -18,7 +16,7 @@ from sorry_env import SorryError
 
 from ..errors import RecipeError
 from ..runtime.pool import Pool, pack
-from ..runtime.signals import Terminated
+from ..runtime.signals import ending_worker_if_terminated
 from ..store.run_folder import Row, RunFolder, only_warning, write_report
 from .curves import over_seeds, seeds_curve
 from .inputs import RunInputs, load_inputs
@@ -183,13 +181,8 @@ def _in_place(task: _Task) -> TrainedRun:
 
 
 def _here(task: _Task) -> tuple[TrainedRun, _Files]:
-    try:
+    with ending_worker_if_terminated():
         return _in_place(task), {}
-    except Terminated:
-        if multiprocessing.parent_process():  # The pool would hand this worker the next seed.
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)
-            signal.raise_signal(signal.SIGTERM)
-        raise
 
 
 def _elsewhere(task: _Task, files: _Files) -> tuple[TrainedRun | None, _Files]:

@@ -94,7 +94,7 @@ class Players:
             return None  # Only running it would tell, and that waits for the game.
         if spec.built_in == "master" and best_name(rules) != "master":
             return f"{name} has no net of its own for these rules"
-        if name == "perfect" and name not in self.named and getattr(rules, "pawns", None) != 1:
+        if spec.built_in == "perfect" and name not in self.named and getattr(rules, "pawns", None) != 1:
             return "it must first solve the game, which is quick only with one pawn"
         try:
             _solve_elsewhere(spec, rules)

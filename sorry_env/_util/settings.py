@@ -1,6 +1,5 @@
 """Frozen dataclasses of settings, such as rules and recipes: reading values that were typed, and checking them."""
 
-import contextlib
 import dataclasses
 import decimal
 import functools
@@ -43,7 +42,7 @@ def read_value(value: Any, hint: Any, name: str) -> Any:
     if isinstance(value, Mapping):
         return {key: read_value(each, items, name) for key, each in value.items()} if items else value
     if not isinstance(value, str):
-        return value
+        return int(value) if kinds == {int} and isinstance(value, float) and value.is_integer() else value
     text = value.strip()
     if items and "," in text and not text.startswith(("[", "{")):
         return read_value(_between_commas(text, items, name), hint, name)
@@ -53,11 +52,8 @@ def read_value(value: Any, hint: Any, name: str) -> Any:
         return fraction
     if int in kinds and _NUMBER.fullmatch(text):
         return as_count(text, name)
-    if str not in kinds and not (items and _NUMBER.fullmatch(text)):
-        with contextlib.suppress(ValueError, RecursionError):
-            value = json.loads(text)
-    if not isinstance(value, str):
-        return read_value(value, hint, name)
+    if str not in kinds and not (items and _NUMBER.fullmatch(text)) and (decoded := as_json(text)) != text:
+        return read_value(decoded, hint, name)
     if items and not kinds & {bool, int, float, str} and not text.startswith("{"):
         return read_value(_between_commas(text.removeprefix("[").removesuffix("]"), items, name), hint, name)
     return value
@@ -72,6 +68,18 @@ def as_fraction(text: str, name: str) -> float | None:
         return float(decimal.Decimal(text[:-1]) / 100) if text.endswith("%") else float(text)
     except (ArithmeticError, ValueError):
         return None
+
+
+def takes_list(hint: Any) -> bool:
+    return bool(_kinds_in(hint)[1])
+
+
+def as_json(text: str) -> Any:
+    """The text itself if it is no JSON."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
 
 
 def _kinds_in(hint: Any) -> tuple[set[Any], list[Any]]:

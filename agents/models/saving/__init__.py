@@ -103,7 +103,9 @@ def _checked_checkpoint(
                 functools.partial(_as_graphs, exporter, pipeline, rules, samples)
                 for exporter in (by_tracing, by_capture)
             ]
-            compiled = [] if preprocessing.is_needed else [functools.partial(weights.checkpoint_of, trained.net, rules)]
+            compiled = (
+                [] if preprocessing.is_needed else [functools.partial(weights.compiled_checkpoint, trained.net, rules)]
+            )
             return _first_that_agrees([*compiled, *makers], samples)
     except AgentError:
         raise

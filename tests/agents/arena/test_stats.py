@@ -96,7 +96,7 @@ def by_strength(strengths, games, players=2, seed=0, lineups=None):
     plan = Plan(Classic(players=players), len(strengths), games, seed, lineups)
     seating = plan.seating(blocks := range(plan.blocks))
     luck = np.random.default_rng(seed).gumbel(size=seating.owners.shape)
-    blank = Outcomes.blank(len(luck), players, plan.agents)
+    blank = Outcomes.blank(plan.rules, len(luck), plan.agents)
     result = arena.Result(plan, [Entrant(str(agent), None) for agent in range(plan.agents)])
     result._add(
         blocks, seating, dataclasses.replace(blank, winners=(np.array(strengths)[seating.owners] + luck).argmax(1))

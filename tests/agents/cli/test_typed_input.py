@@ -38,6 +38,8 @@ def typed(monkeypatch):
         ("net.hidden=128,32", "net.hidden", [128, 32]),
         ("net.hidden=[128,256]", "net.hidden", [128, 256]),
         ("net.policy=MLP net.hidden=128", "net.hidden", [128]),
+        ("net.hidden=[64.0,32]", "net.hidden", [64, 32]),
+        ('--players "2"', "rules.players", 2),
         ("device=CPU", "device", "cpu"),
         ("league.self_play=50%", "league.self_play", 0.5),
         ("league.deterministic=False", "league.deterministic", False),

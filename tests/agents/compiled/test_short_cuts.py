@@ -15,7 +15,7 @@ from sorry_env import Batch, Classic
 from sorry_env.sb3 import SorryVecEnv
 
 from support import GOLDEN
-from support.games import assert_same, seen_in_steps
+from support.games import assert_same, last_legal, seen_in_steps
 
 
 def golden_net(name, **options):

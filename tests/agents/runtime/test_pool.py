@@ -52,6 +52,30 @@ def test_a_scripts_bot_plays_on_workers_although_its_globals_cannot_travel(tmp_p
     run_python(tmp_path / "script.py")
 
 
+GLOBALS = """
+import random
+from sorry_agents.arena import executor_for
+
+GENERATOR = random.Random()
+
+def draw(_):
+    return GENERATOR.random()
+
+if __name__ == "__main__":
+    def doubled(number):
+        return 2 * number
+
+    with executor_for(2) as executor:
+        assert len(set(executor.map(draw, range(6)))) == 6
+        assert list(executor.map(doubled, range(3))) == [0, 2, 4]
+"""
+
+
+def test_a_scripts_globals_are_each_workers_own_and_what_it_defines_under_its_guard_travels(tmp_path):
+    (tmp_path / "script.py").write_text(GLOBALS)
+    run_python(tmp_path / "script.py")
+
+
 @pytest.mark.slow
 def test_a_game_that_a_script_registers_is_played_on_workers(tmp_path):
     game = (ROOT / "examples" / "own_game.py").read_text().partition('if __name__ == "__main__":')[0]

@@ -1,5 +1,6 @@
 """SIGTERM leaves a match and a run in the same way."""
 
+import contextlib
 import os
 import signal
 import subprocess
@@ -9,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from sorry_agents import arena
-from sorry_agents.runtime.signals import Terminated, deferred_signals
+from sorry_agents.runtime.signals import Terminated, deferred_signals, stopping_on_sigterm
 from sorry_env import Classic
 
 from support.agents import write_tiny_recipe
@@ -31,10 +32,24 @@ def test_a_match_leaves_as_terminated():
     assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
 
 
+def test_a_second_sigterm_acts_if_the_first_was_swallowed_but_not_while_the_first_is_leaving():
+    happened = []
+    with pytest.raises(Terminated), stopping_on_sigterm():
+        with contextlib.suppress(BaseException):
+            signal.raise_signal(signal.SIGTERM)
+        try:
+            signal.raise_signal(signal.SIGTERM)
+            happened.append("played on")
+        finally:
+            signal.raise_signal(signal.SIGTERM)
+            happened.append("saved")
+    assert happened == ["saved"]
+
+
 @pytest.mark.parametrize("always_stop", [False, True])
 def test_a_programs_own_handler_is_called_when_the_block_ends(always_stop):
     happened = []
-    before = signal.signal(signal.SIGTERM, lambda *_: happened.append("handler"))
+    before = signal.signal(signal.SIGTERM, lambda _, frame: happened.append(frame.f_code and "handler"))
     try:
         with deferred_signals(always_stop):
             signal.raise_signal(signal.SIGTERM)
@@ -46,7 +61,8 @@ def test_a_programs_own_handler_is_called_when_the_block_ends(always_stop):
     assert happened == ["saved", "handler", *["terminated"] * always_stop]
 
 
-@pytest.mark.parametrize("workers", ["1", pytest.param("2", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("workers", ["1", "2"])
 def test_sigterm_in_a_seeds_final_match_starts_no_other_seed(workers, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("bots.py").write_text(STOPPER)

@@ -17,7 +17,7 @@ from sorry_env.sb3 import SorryVecEnv
 
 from ....errors import RecipeError
 from ....models.policy import AfterstatePolicy
-from ....models.weights import checkpoint_of, load_policy
+from ....models.weights import compiled_checkpoint, load_policy
 from ....nets import agent_from
 from ....store.checkpoints import Checkpoint, Tensors
 from ...learner import Demonstrations, Learner, UpdateAbandoned
@@ -74,13 +74,13 @@ class League:
 
 
 class PPOLearner(Learner):
-    def __init__(self, recipe: Recipe, named: list[Agent]) -> None:
-        super().__init__(recipe)
+    def __init__(self, recipe: Recipe, opponents: list[Agent]) -> None:
+        super().__init__(recipe, opponents)
         rules, ppo = recipe.rules, recipe.section(PPOSettings)
         self._settings = ppo
-        self.league = League(named, recipe.section(LeagueSettings), rules.sides)
+        self.league = League(opponents, recipe.section(LeagueSettings), rules.sides)
         self.env = SorryVecEnv(
-            rules, ppo.games, named, on_illegal="raise", shaping=ppo.shaping, gamma=ppo.gamma,
+            rules, ppo.games, opponents, on_illegal="raise", shaping=ppo.shaping, gamma=ppo.gamma,
             miss_penalty=ppo.miss_penalty, threads=recipe.threads,
         )  # fmt: skip
         stock = recipe.net.policy == "mlp"
@@ -159,7 +159,7 @@ class PPOLearner(Learner):
         return _CRITIC_WEIGHT * errors.square().mean() - log_probs.mean()
 
     def checkpoint(self) -> Checkpoint:
-        return checkpoint_of(self.model.policy, self.recipe.rules)
+        return compiled_checkpoint(self.model.policy, self.recipe.rules)
 
     def admit(self, snapshot: Checkpoint) -> None:
         self._admit(snapshot, self.steps)

@@ -33,7 +33,7 @@ class TDLearner(Learner):
     _deterministic = True
 
     def __init__(self, recipe: Recipe, opponents: list[Agent]) -> None:
-        super().__init__(recipe)
+        super().__init__(recipe, opponents)
         tactical = recipe.net.policy == "tactical"
         self._kind, module = (TacticalAgent, TacticalNet) if tactical else (ValueAgent, AfterstateNet)
         self.module = module(recipe.rules, recipe.net.hidden, MAX_SEATS).to(recipe.device)
@@ -154,15 +154,11 @@ class ReplyLearner(TDLearner):
 
     _deterministic = False  # It explores by sampling among its best moves.
 
-    def __init__(self, recipe: Recipe, opponents: list[Agent]) -> None:
-        super().__init__(recipe, opponents)
-        self._opponents = opponents
-
     def _moves(self, player: ValueAgent, settings: SelfPlaySettings) -> Moves:
         """The games are played first, since opponents may be any code, and then followed in compiled code."""
         rules, wanted = self.recipe.rules, self.recipe.section(TDSettings).moves
         # Wrapped, for a short cut in compiled code would leave no record of the actions.
-        agents = [Wrapper(agent, rules) for agent in (player, *self._opponents)]
+        agents = [Wrapper(agent, rules) for agent in (player, *self.opponents)]
         random = np.random.default_rng(int(settings.seed))
         scripts: list[Script] = []
         own_moves = 0.0
