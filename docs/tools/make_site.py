@@ -35,11 +35,11 @@ HANDED_OUT = {
         "adapters.pettingzoo.SorryParallelEnv",
         "adapters.gym.SorryGymEnv",
         "adapters.gym.SorryVectorEnv",
-        "core.layout.Layout",
+        "engine.layout.Layout",
     ],
-    "sorry_agents": ["training.results.TrainedRun", "training.results.TrainedSeeds"],
+    "sorry_agents": ["training.run.TrainedRun", "training.seeds.TrainedSeeds"],
 }
-SUBMODULES = {"sorry_env.lowlevel": ["engine.kernel", "engine.flow", "core.streams"]}
+SUBMODULES = {"sorry_env.lowlevel": ["engine.kernel", "engine.flow", "engine.streams"]}
 
 
 def toctree(pages, *options):

@@ -88,7 +88,7 @@ class SeatedGames:
         index = seated.find_illegal(self.masks, rows, actions, illegal)
         if index != NO_ROW and on_illegal == seated.RAISE:
             game = self.game(rows[index])
-            fields = {"reason": game._refusal(actions[index]), "where": where_in(game), "row": int(rows[index])}
+            fields = {"reason": str(game._refusal(actions[index])), "where": where_in(game), "row": int(rows[index])}
             raise with_fields(IllegalActionError, "{reason}\n{where}", **fields)
 
         def play(part: slice) -> None:

@@ -143,6 +143,13 @@ def test_stopping_is_the_default_and_names_the_entrant():
     assert "about to \\x1b[2Jcrash" in Path("logs/001-mine.log").read_text()
 
 
+def test_an_illegal_action_is_told_without_the_board_and_kept_in_the_journal(tmp_path):
+    options = {"on_failure": "forfeit", "max_failures": 1, "journal": tmp_path / "journal"}
+    failure = arena.run([f"{FILE}:Cheats", "greedy"], SMALL, 8, **options).agents[0].first_failure
+    assert failure.kind == "illegal"
+    assert "may play" in failure.message and "\n" not in failure.message
+
+
 def test_a_failure_leaves_its_place_to_the_traceback_as_stored_ones_do():
     result = arena.run([f"{FILE}:Crashes", "greedy"], SMALL, 8, on_failure="forfeit", max_failures=1)
     failure = result.agents[0].first_failure
