@@ -115,13 +115,16 @@ class ForesightPPO(MaskablePPO):
         buffer, order = self.rollout_buffer, np.random.permutation(self.n_steps * self.n_envs)
         unshaped = buffer.returns + self._potentials
         columns = buffer.actions[..., 0], buffer.values, buffer.log_probs, buffer.advantages, buffer.returns, unshaped
+        games, steps = np.divmod(order, self.n_steps)
+        shuffled = buffer.to_torch(np.stack(columns, dtype=np.float32)[:, steps, games].copy(order="C"), copy=False)
         for first in range(0, len(order), self.batch_size):
-            game, step = np.divmod(order[first : first + self.batch_size], self.n_steps)
+            rows = slice(first, first + self.batch_size)
+            game, step = games[rows], steps[rows]
             if isinstance(buffer, _FeatureBuffer):
                 seen: Any = buffer.features.take(step * self.n_envs + game), None
             else:
                 seen = (buffer.to_torch(each[step, game]) for each in (buffer.observations, buffer.action_masks))
-            yield _Minibatch(*seen, *(buffer.to_torch(column[step, game]) for column in columns))
+            yield _Minibatch(*seen, *shuffled[:, rows])
 
     def keep_features(self, wanted: bool = True) -> None:
         """Whether to make an afterstate policy's features once, not in each epoch. The weights come out the same."""
