@@ -77,10 +77,9 @@ print(jit(lambda: zeros().size)(), "sorry_env._jit.compiler" in sys.modules, has
 
 
 # Plain numba does not widen arguments to int64, so only this would show a kernel that needs it to.
-@pytest.mark.parametrize(
-    "layouts", [[*LAYOUTS][:1], pytest.param([*LAYOUTS], marks=pytest.mark.slow)], ids=["one", "all"]
-)
-def test_on_another_version_plain_numba_plays_golden_games_with_one_warning(layouts, tmp_path):
+@pytest.mark.slow
+def test_on_another_version_plain_numba_plays_golden_games_with_one_warning(tmp_path):
+    layouts = [*LAYOUTS]
     environment = {"LAYOUTS": " ".join(layouts), "SORRY_CACHE_DIR": str(tmp_path), "NUMBA_OPT": "0"}
     printed, warned = run_with_numba("0.99.0", WITHOUT_INTERNALS, **environment)
     assert printed == "3 False False"
