@@ -20,6 +20,7 @@ from concurrent.futures import (
 )
 from dataclasses import dataclass
 from multiprocessing.context import SpawnContext, SpawnProcess
+from multiprocessing.reduction import ForkingPickler
 from typing import Any, TypeVar
 
 import cloudpickle
@@ -65,7 +66,7 @@ def pack(thing: object) -> list[bytes]:
     as a random generator or a loaded model. By value, which a notebook's classes need, each task gets a copy of ours.
     """
     try:
-        by_name = pickle.dumps(thing)
+        by_name = bytes(ForkingPickler.dumps(thing))  # It also hands over pipes and shared memory.
     except (pickle.PicklingError, AttributeError):
         return [cloudpickle.dumps(thing)]
     if b"__main__" in by_name:

@@ -98,6 +98,13 @@ def test_results_come_back_as_the_callers_own_classes_and_a_failed_call_breaks_n
     assert (type(answer), answer) == (Answer, 42)
 
 
+def test_a_pipe_reaches_a_worker_as_in_any_process_pool():
+    ours, theirs = multiprocessing.Pipe()
+    with executor_for(2) as executor:
+        executor.submit(theirs.send, "hello").result()
+    assert ours.poll(5) and ours.recv() == "hello"
+
+
 def test_an_error_ends_the_workers_but_no_child_of_the_users():
     own = multiprocessing.get_context("spawn").Process(target=time.sleep, args=[600])
     try:
