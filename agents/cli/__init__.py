@@ -53,13 +53,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _run(name: str, arguments: list[str]) -> int:
     from sorry_env import SorryError
 
-    from .common import without_typed_switches
-
     command = importlib.import_module(f".{name}", __name__)
     parser = _parser(f"sorry {name}", command.__doc__)
     command.configure(parser)
+    if respell := parser.get_default("respell_arguments"):
+        arguments = respell(arguments)
     try:
-        command.run(parser.parse_intermixed_args(without_typed_switches(arguments)))
+        command.run(parser.parse_intermixed_args(arguments))
         return 0
     except BrokenPipeError:
         raise

@@ -45,6 +45,7 @@ def _rule_fields() -> dict[str, tuple[dataclasses.Field[Any], list[str]]]:
 
 
 def add_rule_flags(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(respell_arguments=without_typed_switches)
     group = parser.add_argument_group("rules", "Lists take commas, JSON, or the path of a JSON file.")
     group.add_argument("--game", help=f"{', '.join(GAMES)} (default classic)")
     for name, (field, games) in _rule_fields().items():
