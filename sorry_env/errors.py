@@ -30,6 +30,10 @@ class UnknownNameError(SorryError, KeyError):
     __str__ = SorryError.__str__  # KeyError would put the message in quotes.
 
 
+class UnknownArgumentError(RulesError, TypeError):
+    """Libraries find out what an env takes by trying it, and expect Python's own error and words."""
+
+
 class Setting(NamedTuple):
     """An argument or a rule that a message names, with or without a value. A form or a flag spells it otherwise."""
 

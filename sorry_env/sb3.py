@@ -11,7 +11,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 
 from ._play.agents import AgentLike
 from ._play.starts import one_each
-from ._util.inputs import as_int, as_seed
+from ._util.inputs import as_int, as_seed, check_keywords
 from .adapters.common import (
     RENDER_FPS,
     RESET_OPTIONS,
@@ -22,7 +22,7 @@ from .adapters.common import (
     observation_box,
 )
 from .adapters.learner import LearnerGames
-from .adapters.learner_env import DEFAULT_SEED, ManyGamesEnv, SeededAtReset, documents_settings
+from .adapters.learner_env import DEFAULT_SEED, SETTINGS, ManyGamesEnv, SeededAtReset, documents_settings
 from .engine.records import Array
 from .games.rules import Rules, as_rules
 
@@ -62,6 +62,7 @@ class SorryVecEnv(ManyGamesEnv, SeededAtReset, VecEnv):
         self, rules: Rules, num_envs: int = 512, opponents: AgentLike | Sequence[AgentLike] = "greedy",
         seed: int | None = DEFAULT_SEED, *, render_mode: str | None = None, **options: Any,
     ) -> None:  # fmt: skip
+        check_keywords(SorryVecEnv, options, SETTINGS)
         self.rules = as_rules(rules)
         self._games = LearnerGames(rules, num_envs, opponents, **options)
         self.render_mode, self._renderer = checked_render_mode(render_mode), Renderer()

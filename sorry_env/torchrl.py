@@ -7,10 +7,10 @@ import numpy as np
 import torch
 
 from ._play.agents import AgentLike
-from ._util.inputs import needs_extra
+from ._util.inputs import check_keywords, needs_extra
 from .adapters.common import checked_options
 from .adapters.learner import LearnerGames
-from .adapters.learner_env import DEFAULT_SEED, SeededAtReset, documents_settings
+from .adapters.learner_env import DEFAULT_SEED, SETTINGS, SeededAtReset, documents_settings
 from .engine.records import Array
 from .errors import SorryError
 from .games.rules import Rules, as_rules
@@ -83,6 +83,7 @@ class SorryTorchEnv(SeededAtReset, EnvBase):  # type: ignore[misc]
         self, rules: Rules, num_envs: int = 512, opponents: AgentLike | Sequence[AgentLike] = "greedy",
         seed: int | None = DEFAULT_SEED, **options: Any,
     ) -> None:  # fmt: skip
+        check_keywords(SorryTorchEnv, options, SETTINGS)
         games = LearnerGames(as_rules(rules), num_envs, opponents, **options)
         super().__init__(device="cpu", batch_size=[games.size])
         self.rules, self._games = rules, games

@@ -3,18 +3,20 @@
 import contextlib
 import decimal
 import difflib
+import functools
+import inspect
 import operator
 import os
 import re
 import secrets
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import IllegalActionError, SorryError, UnknownNameError
+from ..errors import IllegalActionError, SorryError, UnknownArgumentError, UnknownNameError
 
 Array = NDArray[Any]
 
@@ -46,6 +48,20 @@ def suggest(word: object, choices: Iterable[str]) -> str:
     spelt = {choice.lower(): choice for choice in choices}
     close = difflib.get_close_matches(str(word)[:100].lower(), spelt, n=1)
     return f"did you mean {spelt[close[0]]!r}?" if close else f"choose from {', '.join(choices)}"
+
+
+def check_keywords(function: Callable[..., object], given: Iterable[str], more: Iterable[str] = ()) -> None:
+    """Refuse a keyword that is neither a parameter of the function or class, nor among `more`."""
+    known = [*_keywords_of(function), *more]
+    for name in given:
+        if name not in known:
+            raise UnknownArgumentError(f"got an unexpected keyword argument {shown(name)}; {suggest(name, known)}")
+
+
+@functools.cache
+def _keywords_of(function: Callable[..., object]) -> list[str]:
+    parameters = inspect.signature(function).parameters.values()
+    return [each.name for each in parameters if each.kind is not each.VAR_KEYWORD and each.name != "self"]
 
 
 def tidy(word: object) -> str:

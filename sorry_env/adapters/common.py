@@ -3,15 +3,19 @@
 import dataclasses
 import math
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from .._util.inputs import as_choice, as_int, shown, suggest
+from .._util.inputs import as_choice, as_int, check_keywords, shown, suggest
 from .._util.settings import tidy_keys
-from ..errors import RulesError, SorryError
+from ..errors import (
+    RulesError,
+    SorryError,
+    UnknownArgumentError,  # noqa: F401 (where its pickles look for it)
+)
 from ..game import Game
 from ..games.registry import make_rules, read_rules
 from ..games.rules import Rules, as_rules
@@ -22,25 +26,22 @@ METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": RENDER_F
 RESET_OPTIONS = ("first", "game", "seat")
 
 
-class UnknownArgumentError(RulesError, TypeError):
-    """Libraries find out what an env takes by trying it, and expect Python's own error and words."""
+def rules_from(
+    rules: Rules | Mapping[str, Any] | None, game: str | None, fields: dict[str, Any],
+    env: Callable[..., object], settings: Collection[str] = (),
+) -> Rules:  # fmt: skip
+    """Registered envs take their rules whole, as `Rules.to_dict` gives them, or as fields beside the id's game.
 
-
-def rules_from(rules: Rules | Mapping[str, Any] | None, game: str | None, fields: dict[str, Any]) -> Rules:
-    """Registered envs take their rules whole, as `Rules.to_dict` gives them, or as fields beside the id's game."""
+    `fields` are the keywords that are left when the `env` has taken its parameters and its `settings`.
+    """
     if rules is not None:
         rules = read_rules({"game": game or "classic", **rules}) if isinstance(rules, Mapping) else as_rules(rules)
-    try:
-        if rules is None:
-            return make_rules(game or "classic", **fields)
-        if fields:
-            raise RulesError(f"give either rules or fields such as {next(iter(fields))}, not both")
-    except RulesError as error:
-        known = [field.name for field in dataclasses.fields(rules or make_rules(game or "classic"))]
-        for name in tidy_keys(fields, "the arguments", RulesError):
-            if name not in known:
-                raise UnknownArgumentError(f"{error} (unexpected keyword argument {shown(name)})") from None
-        raise
+    known = [field.name for field in dataclasses.fields(rules or make_rules(game or "classic"))]
+    check_keywords(env, tidy_keys(fields, "the arguments", RulesError), [*known, *settings])
+    if rules is None:
+        return make_rules(game or "classic", **fields)
+    if fields:
+        raise RulesError(f"give either rules or fields such as {next(iter(fields))}, not both")
     if rules.name != (game or rules.name):
         raise RulesError(f"this env plays {game}, but the rules are {rules}")
     return rules
@@ -80,6 +81,29 @@ def refuse_both(first: object, game: object) -> None:
 
 def checked_render_mode(mode: str | None) -> str | None:
     return None if mode is None else RENDER_MODES[as_choice(mode, "render_mode", RENDER_MODES)]
+
+
+class IllegalShare:
+    """Tells when a learner does not see the masks. The env adds each action to `taken`."""
+
+    _ENOUGH = 200
+
+    def __init__(self) -> None:
+        self.taken = self._illegal = 0
+        self._warned = False
+
+    def note(self, illegal: int, on_illegal: str) -> None:
+        self._illegal += illegal
+        share = self._illegal / self.taken
+        if self.taken >= self._ENOUGH and share > 0.5 and not self._warned:
+            self._warned = True
+            fate = "lost their games" if on_illegal == "forfeit" else "were replaced by random legal ones"
+            warnings.warn(
+                f"{share:.0%} of the first {self.taken:,} actions were illegal and {fate}, so an agent learns little "
+                "here. Plain PPO, A2C and DQN do not read the action mask. Use sb3_contrib.MaskablePPO or "
+                "sorry_agents.train, or choose only among the actions that the mask allows",
+                stacklevel=1,
+            )
 
 
 class Renderer:

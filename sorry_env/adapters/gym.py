@@ -61,7 +61,7 @@ class _GymnasiumEnv(LearnerEnv):
         self, rules: Rules | None, size: int, render_mode: str | None, game: str | None, fields: dict[str, Any]
     ) -> None:
         settings = {name: fields.pop(name) for name in SETTINGS if name in fields}
-        self.rules = rules_from(rules, game, fields)
+        self.rules = rules_from(rules, game, fields, type(self), SETTINGS)
         self._games = LearnerGames(self.rules, size, **settings)
         self.render_mode, self._renderer = checked_render_mode(render_mode), Renderer()
         self._seeded = False

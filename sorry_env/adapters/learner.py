@@ -1,5 +1,6 @@
 """Games as one learner meets them. The envs for Gymnasium, Stable-Baselines3 and TorchRL are thin covers on this."""
 
+import functools
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -18,7 +19,7 @@ from ..engine.streams import NEXT_GAME, SEATING
 from ..errors import AgentError, SorryError
 from ..game import Game
 from ..games.rules import Rules, as_first_seat, as_seat
-from .common import RESET_OPTIONS, as_number, as_step_limit, refuse_both
+from .common import RESET_OPTIONS, IllegalShare, as_number, as_step_limit, refuse_both
 
 LEARNER = -2  # among the owners of seats; opponents count from 0
 
@@ -68,6 +69,10 @@ class LearnerGames:
         self.lengths = np.zeros(self.size, np.int64)
         self.illegal_actions = np.zeros(self.size, np.int64)
         self._all = np.arange(self.size)
+
+    @functools.cached_property
+    def _illegal_share(self) -> IllegalShare:
+        return IllegalShare()
 
     @property
     def opponents(self) -> list[Agent]:
@@ -170,6 +175,7 @@ class LearnerGames:
         actions = as_actions(actions, self.size)[rows]
         potentials, penalties = self.potentials(), self._penalties()
         illegal = self.table.play(rows, actions, self._on_illegal)
+        self._illegal_share.taken += len(rows)
         if illegal.any():
             self._note_illegal(rows[illegal])
         self.lengths[rows] += 1
@@ -292,3 +298,4 @@ class LearnerGames:
                 'or pass on_illegal="raise"',
                 stacklevel=5,
             )
+        self._illegal_share.note(len(rows), self.on_illegal)

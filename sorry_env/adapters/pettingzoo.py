@@ -1,5 +1,6 @@
 """The PettingZoo envs, AEC and Parallel, in which the user plays every seat."""
 
+import functools
 import operator
 from collections.abc import Mapping
 from typing import Any, SupportsIndex
@@ -22,6 +23,7 @@ from ..moves import Move
 from .common import (
     METADATA,
     Actions,
+    IllegalShare,
     Renderer,
     as_step_limit,
     checked_options,
@@ -135,7 +137,7 @@ class SorryEnv(_PettingZooEnv, AECEnv):  # type: ignore[misc]
         on_illegal: str = "raise", *, game: str | None = None, max_cycles: int | None = None, **fields: Any,
     ) -> None:  # fmt: skip
         super().__init__()
-        self.rules = rules = rules_from(rules, game, fields)
+        self.rules = rules = rules_from(rules, game, fields, SorryEnv)
         self.metadata = {**self.metadata, "name": f"sorry_{rules.name}_v{rules.version}"}
         self.render_mode, self._renderer = checked_render_mode(render_mode), Renderer()
         self.skip_forced, self.max_cycles = skip_forced, max_cycles
@@ -248,6 +250,7 @@ class SorryEnv(_PettingZooEnv, AECEnv):  # type: ignore[misc]
         if self.terminations[self.agent_selection] or self.truncations[self.agent_selection]:
             self._was_dead_step(action)
             return
+        self._illegal_share.taken += 1
         if not game._try_step(action):
             self._handle_illegal(action)
         if self.skip_forced:
@@ -268,11 +271,16 @@ class SorryEnv(_PettingZooEnv, AECEnv):  # type: ignore[misc]
     def _steps_per_cycle(self) -> int:
         return self.rules.players
 
+    @functools.cached_property
+    def _illegal_share(self) -> IllegalShare:
+        return IllegalShare()
+
     def _handle_illegal(self, action: Any) -> None:
         game, agent = self.game, self.agent_selection
         if self._on_illegal == RAISE:
             raise game._refusal(action)
         self.infos[agent] = {"illegal_actions": self.infos[agent]["illegal_actions"] + 1}
+        self._illegal_share.note(1, self.on_illegal)
         if self._on_illegal == FORFEIT:
             single.forfeit(game._state, self.rules._record)
         else:

@@ -1,6 +1,7 @@
 """The games that there are, and their rules by name."""
 
 import dataclasses
+import functools
 import inspect
 import textwrap
 from collections.abc import Callable
@@ -9,7 +10,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 import gymnasium
 import pettingzoo
 
-from .._util.inputs import as_choice, tidy
+from .._util.inputs import as_choice, check_keywords, tidy
 from .._util.settings import build, read_typed, tidy_keys
 from ..engine import kernel
 from ..errors import RulesError, SorryError
@@ -41,10 +42,20 @@ def register_game(spec: GameSpec) -> Callable[[_RulesClass], _RulesClass]:
         kernel.register(spec.kernel)
         rules_class._spec, GAMES[name] = spec, rules_class
         rules_class.__doc__ = _with_fields(rules_class)
+        rules_class.__init__ = _checking_keywords(rules_class.__init__)  # type: ignore[method-assign]
         _register_envs(name)
         return rules_class
 
     return register
+
+
+def _checking_keywords(init: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(init)
+    def checked(rules: Rules, *arguments: object, **fields: object) -> None:
+        check_keywords(init, fields)
+        init(rules, *arguments, **fields)
+
+    return checked
 
 
 def _with_fields(rules_class: type[Rules]) -> str:

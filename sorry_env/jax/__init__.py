@@ -223,7 +223,7 @@ def make(rules: Rules | str = "classic", *, skip_forced: bool = False, auto_rese
     Raises:
         RulesError: The name or a field is unknown, or a value is not valid.
     """
-    rules = rules_from(None, rules, fields) if isinstance(rules, str) else rules_from(rules, None, fields)
+    rules = rules_from(None, rules, fields, make) if isinstance(rules, str) else rules_from(rules, None, fields, make)
     return Env(Host(rules, bool(skip_forced), bool(auto_reset)))
 
 

@@ -295,6 +295,55 @@ def test_an_unknown_argument_is_a_type_error_too(options):
 
 
 @pytest.mark.parametrize(
+    ("call", "meant"),
+    [
+        (lambda: SorryVecEnv(QUICK, n_envs=3), "num_envs"),
+        (lambda: SorryVecEnv(QUICK, shapping=1), "shaping"),
+        (lambda: Classic(player=2), "players"),
+        (lambda: Classic.adult(team=True), "teams"),
+        (lambda: sorry_env.CardRevenge(player=2), "players"),
+        (lambda: gymnasium.make(ID, opponent="random"), "opponents"),
+        (lambda: gymnasium.make_vec(ID, rules=QUICK, n_envs=3), "num_envs"),
+        (lambda: sorry_env.parallel_env(QUICK, skip_force=True), "skip_forced"),
+    ],
+)
+def test_a_misspelt_keyword_gets_the_right_one(call, meant):
+    with pytest.raises(
+        TypeError, match=rf"^got an unexpected keyword argument '\w+'; did you mean '{meant}'"
+    ) as caught:
+        call()
+    assert isinstance(caught.value, SorryError)
+
+
+def shares_warned_of(play):
+    with warnings.catch_warnings(record=True, action="always") as warned:
+        play()
+    return [str(each.message) for each in warned if "MaskablePPO" in str(each.message)]
+
+
+@pytest.mark.parametrize("on_illegal", ["random", "forfeit"])
+@pytest.mark.parametrize(("illegal_rows", "shares"), [(4, []), (8, ["80% of the first 200 actions"])])
+def test_a_learner_that_mostly_acts_illegally_is_told_the_share_once(illegal_rows, shares, on_illegal):
+    def play():
+        env = SorryVecEnv(QUICK, 10, seed=1, on_illegal=on_illegal)
+        env.reset()
+        for _ in range(50):
+            env.step(np.where(np.arange(10) < illegal_rows, -1, env.action_masks().argmax(axis=1)))
+
+    assert [message.partition(" were illegal")[0] for message in shares_warned_of(play)] == shares
+
+
+def test_so_are_pettingzoos_agents():
+    def play():
+        env = sorry_env.env(Classic(), on_illegal="random")
+        env.reset(seed=0)
+        for _ in range(200):
+            env.step(-1)
+
+    assert [message[:4] for message in shares_warned_of(play)] == ["100%"]
+
+
+@pytest.mark.parametrize(
     "build",
     [
         lambda: sorry_env.env(LONG),
