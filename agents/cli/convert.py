@@ -17,7 +17,7 @@ from typing import Any
 from sorry_env import AgentError, SorryError
 from sorry_env.internal import as_path, explained, reworded
 
-from ..store.checkpoints import SUFFIX
+from ..store.checkpoints import SUFFIX, check_name
 from ..user_code import code_name, import_named, search_last
 from . import common
 
@@ -39,8 +39,9 @@ def run(args: argparse.Namespace) -> None:
     if not args.trust:
         raise SorryError(f"opening {archive} can run any code; if you made it or trust who did, add --trust")
     path = as_path(args.checkpoint) if args.checkpoint else archive.with_suffix(SUFFIX)
+    check_name(path)
     if path.exists():
-        raise SorryError(f"{path} exists; remove it or name another file")
+        raise SorryError(f"{path} exists and is never overwritten; give the checkpoint another name")
     from ..models.saving import save_trained  # It loads torch.
     from ..models.saving.preprocessing import trained_in_zip
 

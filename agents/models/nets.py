@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.autograd.function import once_differentiable
 
 from sorry_env import AgentError, Rules
 from sorry_env.internal import COLORS, board, has_hidden_cards, in_parts, rules_fields
@@ -149,6 +150,13 @@ def _embedded(table: Array, features: Array, spans: Array) -> Tensor:
     return first
 
 
+@contextlib.contextmanager
+def _without_autocast() -> Iterator[None]:
+    """numba's part of a pass has only float32, so torch's must too."""
+    with torch.autocast("cpu", enabled=False) if torch.is_autocast_enabled("cpu") else contextlib.nullcontext():
+        yield
+
+
 class _BlockedLayers(torch.autograd.Function):
     """From features to outputs. The weights are the embedding, and each later layer's matrix and bias.
 
@@ -156,6 +164,7 @@ class _BlockedLayers(torch.autograd.Function):
     """
 
     @staticmethod
+    @_without_autocast()
     def forward(context: Any, inputs: FeatureRows, threads: int, squared: bool, *weights: Tensor) -> Tensor:
         table, hidden, hidden_bias, output, output_bias = [each.detach() for each in weights]
         outputs = table.new_empty(len(inputs.spans), len(output))
@@ -175,6 +184,8 @@ class _BlockedLayers(torch.autograd.Function):
         return outputs
 
     @staticmethod
+    @once_differentiable
+    @_without_autocast()
     def backward(context: Any, slopes: Tensor) -> tuple[Tensor | None, ...]:
         weights, (features, spans) = [each.detach() for each in context.saved_tensors], context.inputs
         _, hidden, _, output, _ = weights
@@ -206,6 +217,7 @@ class _StridedEmbedding(torch.autograd.Function):
         return table
 
     @staticmethod
+    @once_differentiable
     def backward(context: Any, slopes: Tensor) -> tuple[Tensor, Tensor]:
         gradient, sums = slopes.new_empty(context.shape), np.empty(slopes.shape[1], np.float32)
         sparse.write_stride_gradient(slopes.detach().contiguous().numpy(), _STRIDE_SCALE, sums, gradient.numpy())
@@ -222,6 +234,7 @@ class _FirstLayer(torch.autograd.Function):
         return first.to(table.device)
 
     @staticmethod
+    @once_differentiable
     def backward(context: Any, slopes: Tensor) -> tuple[None, Tensor]:
         gradient = np.zeros(context.shape, np.float32)
         features, spans = context.inputs

@@ -15,7 +15,7 @@ from sorry_env.lowlevel import Array
 
 from ..store.checkpoints import Tensors
 from .features import MoveFeatures, features_of
-from .scorer import ILLEGAL, Scorer, Scores, checkpoint_tensors, on_host, score_moves
+from .scorer import ILLEGAL, Scorer, Scores, checkpoint_tensors, not_for_torch_compile, on_host, score_moves
 
 _Masks = Array | Tensor | None
 
@@ -53,6 +53,7 @@ class AfterstatePolicy(MaskableActorCriticPolicy, Scorer):
         """The weights as a checkpoint holds them."""
         return checkpoint_tensors(self)
 
+    @not_for_torch_compile
     def _score(self, obs: Any, action_masks: _Masks) -> Scores:
         if isinstance(obs, MoveFeatures):
             return score_moves(self, obs)

@@ -1,7 +1,7 @@
 """The afterstate net as a policy: it scores the position after each legal move."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -20,6 +20,12 @@ ILLEGAL = -1e8  # a logit; with minus infinity, entropies would be NaN
 _SCORE, _VALUE = range(2)
 # Moves differ little in their afterstates, and each answer has a weight of its own that is seldom touched.
 _SCORE_SCALE, _ANSWER_SCALE = 5.0, 30.0
+_Function = TypeVar("_Function", bound=Callable[..., object])
+
+
+def not_for_torch_compile(function: _Function) -> _Function:
+    """A decorator for what runs numba's code, which `torch.compile` cannot follow and so must call as it is."""
+    return torch.compiler.disable(function)
 
 
 class Scores(NamedTuple):
@@ -42,6 +48,11 @@ class Scorer(nn.Module):
 
 
 def score_moves(scorer: Scorer, moves: MoveFeatures) -> Scores:
+    # A trace would give these very scores for any input.
+    if torch.jit.is_tracing():  # type: ignore[attr-defined, no-untyped-call]
+        raise SorryError(f"{type(scorer).__name__} runs numba's code, which torch cannot trace; use sorry_agents.save")
+    if scorer.answers.dtype is not torch.float32:
+        raise SorryError(f"{type(scorer).__name__} needs float32 weights, not {scorer.answers.dtype}")
     outputs, answers = scorer.net(moves.features, moves.spans), scorer.answers
     rows, actions, sources = (
         torch.from_numpy(each).to(outputs.device) for each in (moves.rows, moves.actions, moves.sources)
@@ -88,6 +99,7 @@ class MoveScorer(Scorer):
         self.rules = as_rules(rules)
         self._add_weights(tuple(as_int(size, "a layer's size", 1, 4096) for size in hidden))
 
+    @not_for_torch_compile
     def forward(self, observations: Tensor | Array, masks: Tensor | Array | None = None) -> tuple[Tensor, Tensor]:
         """The logits, of the masks' shape and -1e8 where an action is illegal, and the values, of shape (...).
 

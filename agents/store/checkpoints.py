@@ -25,10 +25,16 @@ _KEY = "sorry"  # All metadata is one JSON text, because safetensors writes seve
 Tensors = dict[str, Array]
 
 
-def write_tensors(path: Path, kind: str, header: dict[str, Any], tensors: Tensors) -> None:
+def check_name(path: Path) -> None:
+    """A checkpoint with such a name could not be loaded, and might replace the model's own file."""
+    if path.suffix.lower() in (".zip", ".py"):
+        raise AgentError(f"a checkpoint is no {path.suffix} file; call it {path.with_suffix(SUFFIX)}")
+
+
+def write_tensors(path: Path, kind: str, header: dict[str, Any], tensors: Tensors, follow_links: bool = False) -> None:
     tensors = {name: np.ascontiguousarray(tensor) for name, tensor in tensors.items()}
     text = json.dumps({"format": kind, "version": 1, **header, "sha256": digest(tensors)})
-    write_atomically(path, safetensors.numpy.save(tensors, {_KEY: text}))
+    write_atomically(path, safetensors.numpy.save(tensors, {_KEY: text}), follow_links=follow_links)
 
 
 def read_tensors(path: Path, kind: str) -> tuple[dict[str, Any], Tensors]:
@@ -86,12 +92,12 @@ class Checkpoint:
     notes: dict[str, Any] = field(default_factory=dict)
     made_with: dict[str, str] = field(default_factory=_versions)
 
-    def write(self, path: Path) -> None:
+    def write(self, path: Path, follow_links: bool = False) -> None:
         rules = self.rules
         header = _Header(
             rules.to_dict(), rules.layout.name, rules.version, self.architecture, self.notes, self.made_with
         )
-        write_tensors(path, "sorry-checkpoint", msgspec.structs.asdict(header), self.tensors)
+        write_tensors(path, "sorry-checkpoint", msgspec.structs.asdict(header), self.tensors, follow_links)
 
     @classmethod
     def read(cls, path: Path) -> "Checkpoint":

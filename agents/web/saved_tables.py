@@ -130,7 +130,7 @@ class Tables:
         """If that fails the game goes on, and its page says so."""
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            write_atomically(self._path(key), SavedTable.of(table).to_json())
+            write_atomically(self._path(key), SavedTable.of(table).to_json(), follow_links=False)
         except (OSError, SorryError) as error:
             reason = getattr(error, "strerror", None) or error
             table.warning = f"This game cannot be saved in {self.folder} ({reason}). It is lost if the server stops."

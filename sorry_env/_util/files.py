@@ -74,22 +74,26 @@ def cache_folder() -> Path:
 
 
 @contextlib.contextmanager
-def open_atomically(path: Path, mode: str = "w", *, durable: bool = True) -> Iterator[IO[Any]]:
+def open_atomically(
+    path: Path, mode: str = "w", *, durable: bool = True, follow_links: bool = True
+) -> Iterator[IO[Any]]:
     """`path` is replaced in one step at the end. `durable` waits for the disk, to survive a power cut too.
 
-    A link is followed, and stays. A pipe, a device and our own standard output are written to as they are.
+    For a file that the user named, a link is followed and stays, and a pipe, a device and our own standard output are
+    written to as they are. Where we chose the name, turn `follow_links` off: a link may lead to another run's file.
     """
-    if is_stream(path):
+    if follow_links and is_stream(path):
         with _opened(path, mode.replace("w", "a")) as file:
             yield file
         return
-    target = Path(os.path.realpath(path))
+    target = Path(os.path.realpath(path)) if follow_links else path
     draft = _draft_of(target)
     try:
         with _naming(path, draft):
             with _opened(draft, mode) as file:
                 with contextlib.suppress(OSError):  # There may be no older file, or no modes on this disk.
-                    shutil.copymode(target, draft)
+                    if not target.is_symlink():
+                        shutil.copymode(target, draft)
                 yield file
                 if durable:
                     file.flush()
@@ -100,9 +104,10 @@ def open_atomically(path: Path, mode: str = "w", *, durable: bool = True) -> Ite
             draft.unlink()
 
 
-def write_atomically(path: Path, content: bytes | str, *, durable: bool = True) -> None:
+def write_atomically(path: Path, content: bytes | str, *, durable: bool = True, follow_links: bool = True) -> None:
+    mode = "wb" if isinstance(content, bytes) else "w"
     try:
-        with open_atomically(path, "wb" if isinstance(content, bytes) else "w", durable=durable) as file:
+        with open_atomically(path, mode, durable=durable, follow_links=follow_links) as file:
             file.write(content)
     except OSError as error:
         error.filename = error.filename or str(path)  # A full disk names no file.

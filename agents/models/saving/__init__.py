@@ -23,8 +23,9 @@ from sorry_env.internal import as_path, as_rules, explained
 
 from ...nets import OnnxAgent, agent_from
 from ...nets.mlp import CRITIC
-from ...store.checkpoints import SUFFIX, Checkpoint
+from ...store.checkpoints import Checkpoint, check_name
 from .. import weights
+from ..torch_state import unchecked_distributions
 from .checking import Sample, check_agent, check_predictions, sample_choices
 from .pipeline import Critic, Pipeline, by_capture, by_tracing
 from .preprocessing import Normalizer, Trained, Transform, preprocessing_of, trained_from
@@ -63,15 +64,14 @@ def save_trained(
     trained: Trained, path: Path, rules: Rules, transform: Transform | None, normalize: Normalizer | None,
     frames: int | None,
 ) -> None:  # fmt: skip
-    if path.suffix.lower() in (".zip", ".py"):  # It could not be loaded, and might replace the model's own file.
-        raise AgentError(f"a checkpoint is no {path.suffix} file; call it {path.with_suffix(SUFFIX)}")
+    check_name(path)
     own = trained.rules
     if own and dataclasses.replace(own, max_turns=rules.max_turns) != rules:
         raise AgentError(f"the model was made for {own}, not for {rules}; save it with those, and load it with any")
     checkpoint = _checked_checkpoint(trained, rules, transform, normalize, frames)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        checkpoint.write(path)
+        checkpoint.write(path, follow_links=True)
     except OSError as error:
         raise AgentError(f"cannot write {path}: {error.strerror}") from None
 
@@ -101,7 +101,7 @@ def _checked_checkpoint(
                 check_predictions(trained.model, pipeline, rules, samples)
             makers = [
                 functools.partial(_as_graphs, exporter, pipeline, rules, samples)
-                for exporter in (by_tracing, by_capture)
+                for exporter in (by_tracing, by_capture, functools.partial(by_capture, strict=True))
             ]
             compiled = (
                 [] if preprocessing.is_needed else [functools.partial(weights.compiled_checkpoint, trained.net, rules)]
@@ -157,17 +157,20 @@ def _left_as_it_was(nets: list[nn.Module]) -> Iterator[None]:
     """Puts back each layer's mode, a policy's last distribution, and torch's generator."""
     modes = {layer: layer.training for net in nets for layer in net.modules()}
     distributions = {net: vars(net)["action_dist"] for net in nets if "action_dist" in vars(net)}
-    validates = torch.distributions.Distribution._validate_args
     try:
-        torch.distributions.Distribution.set_default_validate_args(False)  # Those checks branch on the data.
         for net, distribution in distributions.items():
             vars(net)["action_dist"] = copy.copy(distribution)
         for net in nets:
             net.eval()
-        with torch.random.fork_rng(devices=[]), torch.no_grad():
+        with (
+            unchecked_distributions(),
+            torch.compiler.set_stance("force_eager"),
+            torch.autocast("cpu", enabled=False),
+            torch.random.fork_rng(devices=[]),
+            torch.no_grad(),
+        ):
             yield
     finally:
-        torch.distributions.Distribution.set_default_validate_args(validates)
         for net, distribution in distributions.items():
             vars(net)["action_dist"] = distribution
         for layer, training in modes.items():

@@ -156,13 +156,16 @@ def by_tracing(module: nn.Module, inputs: dict[str, Tensor], outputs: list[str])
     return file.getvalue()
 
 
-def by_capture(module: nn.Module, inputs: dict[str, Tensor], outputs: list[str]) -> bytes:
+def by_capture(module: nn.Module, inputs: dict[str, Tensor], outputs: list[str], strict: bool = False) -> bytes:
+    """Only a `strict` capture, which reads the Python code, sees that `len(x)` varies. It follows less of Python."""
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # in case that the exporter loads onnxruntime
     rows = torch.export.Dim("rows")
     with _quietly():
+        arguments, shapes = tuple(inputs.values()), [{0: rows}] * len(inputs)
+        captured = torch.export.export(module, arguments, dynamic_shapes=shapes, strict=True) if strict else module
         program = torch.onnx.export(
-            module, tuple(inputs.values()), input_names=list(inputs), output_names=outputs, opset_version=_OPSET,
-            dynamic_shapes=[{0: rows}] * len(inputs), dynamo=True, external_data=False, verbose=False,
+            captured, arguments, input_names=list(inputs), output_names=outputs, opset_version=_OPSET,
+            dynamic_shapes=shapes, dynamo=True, external_data=False, verbose=False,
         )  # fmt: skip
     assert program
     model = program.model_proto

@@ -45,6 +45,7 @@ else:  # How many parameters it takes depends on Gymnasium's version.
 Normalizer: TypeAlias = VecNormalize | GymNormalizer
 
 MAX_FRAMES = 256
+_COMPILED = "_orig_mod"  # what a compiled module calls the original, as the keys of its state_dict show
 _HARMLESS = (VecCheckNan, VecMonitor, VecVideoRecorder)
 _PASS_TRANSFORM = "pass {transform}, a torch function that does the same to a batch of our observations"
 _PASS_NORMALIZE = "pass {normalize}, the VecNormalize or NormalizeObservation that holds the statistics"
@@ -68,12 +69,18 @@ class Trained:
         return rules if isinstance(rules, Rules) else None
 
 
+def _uncompiled(thing: Any) -> Any:
+    """The module that `torch.compile` has wrapped, or else the thing itself."""
+    return dict(thing.named_children()).get(_COMPILED, thing) if isinstance(thing, nn.Module) else thing
+
+
 def trained_from(thing: object) -> Trained:
+    thing = _uncompiled(thing)
     if isinstance(thing, BasePolicy):
         owner = _owner_of(thing)
         return trained_from(owner) if owner else Trained(thing, thing, orphaned=True)
     if isinstance(thing, BaseAlgorithm):
-        return Trained(thing.policy, thing, thing.get_env(), thing._last_obs, thing._last_original_obs)
+        return Trained(_uncompiled(thing.policy), thing, thing.get_env(), thing._last_obs, thing._last_original_obs)
     if isinstance(thing, nn.Module):
         return Trained(thing)
     raise AgentError(f"cannot save a {type(thing).__name__}: expected a Stable-Baselines3 model or a torch module")
@@ -86,7 +93,7 @@ def _owner_of(policy: BasePolicy) -> BaseAlgorithm | None:
     no link back, and Stable-Baselines3 keeps no list of its models, so only the garbage collector can find it.
     """
     models = (each for each in gc.get_objects() if BaseAlgorithm in type(each).__mro__)
-    return next((model for model in models if vars(model).get("policy") is policy), None)
+    return next((model for model in models if _uncompiled(vars(model).get("policy")) is policy), None)
 
 
 def trained_in_zip(path: Path) -> Trained:
@@ -97,7 +104,8 @@ def trained_in_zip(path: Path) -> Trained:
         kind = data["policy_class"]
         schedule = [] if issubclass(kind, ARSPolicy) else [lambda _: 0.0]
         policy = kind(data["observation_space"], data["action_space"], *schedule, **data["policy_kwargs"])
-        policy.load_state_dict(weights["policy"])
+        state: Any = weights["policy"]
+        policy.load_state_dict({name.replace(f"{_COMPILED}.", ""): each for name, each in state.items()})
     except Exception as error:  # A pickle can fail in any way.
         raise AgentError(f"{path} is not a Stable-Baselines3 model that loads here: {explained(error)}") from None
     return Trained(policy, policy, None, data.get("_last_obs"), data.get("_last_original_obs"))
@@ -128,6 +136,7 @@ class Preprocessing:
 
 def call_with_masks(function: Callable[..., Any], observations: object, masks: Tensor) -> Any:
     """The masks are given to a function that needs a second argument, or has one that is named for them."""
+    function = _uncompiled(function)
     try:
         parameters = list(inspect.signature(getattr(function, "forward", function)).parameters.values())[1:2]
     except ValueError:  # one of torch's own

@@ -409,8 +409,10 @@ def test_a_net_that_takes_our_observations_as_they_are_refuses_others(given, tmp
         save(MoveScorer(RULES, (8, 8)), tmp_path / "net.safetensors", RULES, **given)
 
 
-def test_a_checkpoint_does_not_replace_the_models_zip(tmp_path):
+def test_a_checkpoint_does_not_replace_the_models_zip(tmp_path, capsys):
     (tmp_path / "model.zip").write_text("the model")
     with pytest.raises(AgentError, match=r"model\.safetensors"):
         save(MoveScorer(RULES, (8, 8)), tmp_path / "model.zip", RULES)
+    assert main(["convert", *[str(tmp_path / "model.zip")] * 2, "--trust"]) == 1
+    assert capsys.readouterr().err.endswith(f"no .zip file; call it {tmp_path / 'model.safetensors'}\n")
     assert (tmp_path / "model.zip").read_text() == "the model"
