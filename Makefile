@@ -38,8 +38,9 @@ test-slow: $(VENV)/.installed-dev
 test-integrations: test-libraries test-jax test-rllib
 
 test-libraries: $(VENV)-libraries/.installed
-	$(VENV)-libraries/bin/python -m pytest tests/integrations $(foreach name,jax lowest rllib,--ignore tests/integrations/test_$(name).py)
+	$(VENV)-libraries/bin/python -m pytest tests/integrations $(foreach name,jax lowest rllib wandb,--ignore tests/integrations/test_$(name).py)
 	$(VENV)-libraries/bin/python -m pytest tests/released/test_pickles.py -k librar
+	tests/integrations/loopback_only.sh $(VENV)-libraries/bin/python -m pytest -rs tests/integrations/test_wandb.py
 
 test-jax: $(VENV)-libraries/.installed
 	$(VENV)-libraries/bin/python -m pytest tests/integrations/test_jax.py
@@ -113,7 +114,7 @@ $(VENV)/.installed-bench: pyproject.toml constraints.txt | $(BIN)/pip
 # RLlib pins an older gymnasium, so it has an environment to itself, as the lowest versions do.
 # These, and that of the docs, borrow torch and the rest from $(VENV).
 NEEDS_docs = furo ipykernel jax jupytext myst-nb nbclient sphinx sphinx-copybutton --editable .
-NEEDS_libraries = build pgx supersuit --editable ".[jax,minari,openspiel,optuna,tianshou,torchrl]"
+NEEDS_libraries = build pgx supersuit wandb --editable ".[jax,minari,openspiel,optuna,tianshou,torchrl]"
 NEEDS_rllib = --editable ".[rllib]"
 # Where pip can find a CPU build of the lowest torch, as in the GitHub workflow, set NOT_LOWEST to nothing.
 NOT_LOWEST ?= torch

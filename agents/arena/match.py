@@ -26,7 +26,7 @@ from sorry_env.internal import (
 from ..loading import load
 from ..nets import ValueAgent
 from ..players.search import Expectimax, Rollouts
-from ..runtime.signals import deferred_signals, stopping_on_sigterm
+from ..runtime.signals import deferred_signals, stopping_on_signals
 from .entrants import IDLE_PROCESSES, MAX_IDLE_PROCESSES, Entrant, Entrants, admit, start_isolated
 from .games_csv import GamesWriter, games_file
 from .journal import Journal, seed_in
@@ -133,7 +133,7 @@ def run(
     if test and len(entrants) != 2:
         raise SorryError(f"the sequential test compares two agents, not {len(entrants)}")
     schedule = Schedule(plan, entrants, referee, None, replay_count if replays else 0, allowed, secrets.token_hex())
-    with stopping_on_sigterm(), contextlib.ExitStack() as stack:
+    with stopping_on_signals(), contextlib.ExitStack() as stack:
         stack.callback(IDLE_PROCESSES.close, schedule.match)
         if any(entrant.isolated for entrant in entrants):
             start_isolated(entrants, schedule.match, forfeit)

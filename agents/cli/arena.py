@@ -25,7 +25,7 @@ from sorry_env.internal import check_writable, is_stream, printable, tidy
 from .. import arena
 from ..arena.entrants import expanded
 from ..arena.match import ON_FAILURE
-from ..runtime.signals import stopping_on_sigterm
+from ..runtime.signals import stopping_on_signals
 from ..spec import Kind, parse
 from . import common
 
@@ -86,7 +86,7 @@ def run(args: argparse.Namespace) -> None:
     rules = common.rules_for_agents(args)
     _check_outputs(args)
     seen: list[arena.Result] = []
-    with stopping_on_sigterm():
+    with stopping_on_signals():
         try:
             result = _play(args, rules, seen)
         except (SorryError, OSError, KeyboardInterrupt) as error:

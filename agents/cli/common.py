@@ -29,6 +29,8 @@ from sorry_env.internal import (
 )
 
 from ..arena.result import Result, notes, tables, title
+from ..errors import RecipeError
+from ..runtime.signals import Terminated
 from ..spec import parse
 
 _Value = TypeVar("_Value")
@@ -162,6 +164,23 @@ def output_diverted() -> Iterator[None]:
         sys.stdout.flush()
         os.dup2(kept, 1)
         os.close(kept)
+
+
+@contextlib.contextmanager
+def advising(advice: str) -> Iterator[None]:
+    """Tells how to go on with work that is interrupted."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt(advice) from None
+    except Terminated:
+        with contextlib.suppress(OSError):  # After SIGHUP the terminal is gone.
+            print(f"sorry: terminated; {advice}", file=sys.stderr)
+        raise
+    except (OSError, SorryError) as error:
+        if not isinstance(error, RecipeError):
+            error.add_note(f"What was saved is whole; once that is mended, {advice}")
+        raise
 
 
 def progress_bar() -> Progress:

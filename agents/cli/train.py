@@ -1,6 +1,7 @@
 """Train an agent from a recipe: a TOML file, or the name of a packaged one ("sorry agents" lists them).
 
-The run folder gets the resolved recipe, checkpoints, a CSV log and a learning curve. Ctrl-C and SIGTERM save and stop.
+The run folder gets the resolved recipe, checkpoints, a CSV log and a learning curve. Ctrl-C saves and stops, and so do
+SIGTERM, SIGHUP, SIGUSR1 and SIGUSR2.
 
 examples:
   sorry train quick --out runs/first
@@ -8,6 +9,7 @@ examples:
   sorry train quick --init expert
   sorry train my.toml steps=5e6 ent_coef=0.01 net.hidden=128,32
   sorry train --resume runs/first --steps 6e6
+  sorry train quick --out runs/job --resume
   sorry train quick --seeds 0 1 2 3 --workers 2
 """
 
@@ -18,7 +20,6 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Iterator
 from concurrent.futures import Executor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -28,7 +29,7 @@ from sorry_env.internal import as_json, tidy
 
 from ..errors import RecipeError
 from ..runtime.pool import executor_for
-from ..runtime.signals import Terminated, stopping_on_sigterm
+from ..runtime.signals import stopping_on_signals
 from ..spec import parse
 from ..store.run_folder import Row
 from ..training.recipe import Recipe
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
 
 _RECENT_UPDATES = 5
 _SETTINGS = ("seed", "steps", "device", "opponents", "init")
+_RESUME_HELP = "go on with a run or a folder of seeds; without DIR, start or go on with --out, unless it is finished"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -49,7 +51,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("words", nargs="*", metavar="RECIPE [SETTING=VALUE]", help="a recipe, and changes to it")
     add("--set", action="append", default=[], metavar="SETTING=VALUE", help="the same, as a flag")
     add("--out", type=common.path, metavar="DIR", help="a new run folder (default runs/RECIPE)")
-    add("--resume", type=common.path, metavar="DIR", help="go on with a run or a folder of seeds")
+    add("--resume", nargs="?", const=True, metavar="DIR", help=_RESUME_HELP)
     add("--init", metavar="AGENT", help="start from its weights where they fit, or else by imitating it")
     add("--seed", type=common.count, help="in place of the recipe's")
     add("--steps", type=common.count, help="in all; with --resume, a larger number trains the run longer")
@@ -73,6 +75,8 @@ def run(args: argparse.Namespace) -> None:
     for listed in (args.seeds or [], args.opponents or []):  # These flags swallow the settings that follow them.
         args.words += filter(_is_setting, listed)
         listed[:] = [word for word in listed if not _is_setting(word)]
+    if args.out and _is_setting(args.resume):
+        args.words, args.resume = [*args.words, args.resume], True
     names = [word for word in args.words if "=" not in word or Path(word).suffix.lower() == ".toml"]
     if len(names) > 1 or not (names or args.resume):
         raise RecipeError("name one recipe, as in: sorry train quick")
@@ -93,12 +97,14 @@ def _carry_out(args: argparse.Namespace, name: str | None, settings: dict[str, A
     # The advice comes last, when the workers have saved.
     with (
         contextlib.ExitStack() as advice,
-        stopping_on_sigterm(),
+        stopping_on_signals(),
         executor_for(args.workers, args.scheduler) as executor,
     ):
         job = prepare(name, args.out, settings, args.resume, args.seeds, executor, args.trust)
-        advice.enter_context(_advising(job.folder.path, job.recipe))
-        if isinstance(job, Seeds):
+        advice.enter_context(common.advising(_how_to_go_on(job.folder.path, job.recipe)))
+        if args.resume is True and job.complete:
+            print(f"{job.folder.path} is finished already.")
+        elif isinstance(job, Seeds):
             _train_seeds(job, executor)
         else:
             _train(job)
@@ -120,22 +126,10 @@ def _settings(args: argparse.Namespace, words: list[str]) -> dict[str, Any]:
     return settings | flags | {f"rules.{name}": value for name, value in common.rule_flags(args).items()}
 
 
-@contextlib.contextmanager
-def _advising(path: Path, recipe: Recipe) -> Iterator[None]:
+def _how_to_go_on(path: Path, recipe: Recipe) -> str:
     named = *recipe.opponents, recipe.evaluation.opponent, recipe.init, *recipe.start_positions
     trust = " --trust" * any(parse(name).runs_code for name in named)
-    advice = f"go on with: sorry train --resume {shlex.quote(str(path))}{trust}"
-    try:
-        yield
-    except KeyboardInterrupt:
-        raise KeyboardInterrupt(advice) from None
-    except Terminated:
-        print(f"sorry: terminated; {advice}", file=sys.stderr)
-        raise
-    except (OSError, SorryError) as error:
-        if not isinstance(error, RecipeError):
-            error.add_note(f"What was saved is whole; once that is mended, {advice}")
-        raise
+    return f"go on with: sorry train --resume {shlex.quote(str(path))}{trust}"
 
 
 def _train(run: "Run") -> None:

@@ -1,4 +1,4 @@
-"""Ctrl-C, and SIGTERM as Slurm and Docker send it, so that neither loses work."""
+"""Ctrl-C, and the signals with which Slurm, Docker or a closed terminal end a job, so that none loses work."""
 
 import contextlib
 import multiprocessing
@@ -12,40 +12,48 @@ from typing import Any, TypeVar
 _Value = TypeVar("_Value")
 
 
-class Terminated(SystemExit):
-    """SIGTERM came, and what could be saved is saved. Like Ctrl-C, it passes any `except Exception`."""
+# Windows has only the first.
+_ENDING = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2") if hasattr(signal, name)]
+_SIGNALLED = 128  # A shell reports this plus the number of the signal that ended a process.
 
-    def __init__(self, code: int = 128 + signal.SIGTERM) -> None:
+
+class Terminated(SystemExit):
+    """A signal asked the job to end, and what could be saved is saved. Like Ctrl-C, it passes `except Exception`."""
+
+    code: int
+
+    def __init__(self, code: int = _SIGNALLED + signal.SIGTERM) -> None:
         super().__init__(code)
 
 
 class _Unwinding(KeyboardInterrupt):
-    """SIGTERM on its way out. A SystemExit inside an agent would be taken for that agent's failure."""
+    """Such a signal on its way out. A SystemExit inside an agent would be taken for that agent's failure."""
 
 
 @contextlib.contextmanager
-def stopping_on_sigterm() -> Iterator[None]:
-    """Inside, SIGTERM acts as Ctrl-C does, and leaves as `Terminated`. A handler that is there already stays."""
+def stopping_on_signals() -> Iterator[None]:
+    """Inside, the ending signals act as Ctrl-C does, and leave as `Terminated`. A program's own handler stays."""
+    came: list[int] = []
 
-    def stop(*_: object) -> None:
+    def stop(number: int, _: object) -> None:
         if not isinstance(sys.exception(), _Unwinding):  # A second one must not cut the saving short.
+            came.append(number)
             raise _Unwinding
 
-    if signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
-        yield
-        return
     try:
-        with _handled(signal.SIGTERM, stop):
+        with _handled([number for number in _ENDING if signal.getsignal(number) == signal.SIG_DFL], stop):
             yield
     except _Unwinding:
-        raise Terminated from None
+        if not came:  # It belongs to an outer block.
+            raise
+        raise Terminated(_SIGNALLED + came[0]) from None
 
 
 @contextlib.contextmanager
 def deferred_signals(always_stop: bool = False) -> Iterator[list[int]]:
     """Signals are only noted, in the list that is given, and act when the block ends. A second Ctrl-C acts at once.
 
-    A program's own handler may let the work go on. With `always_stop`, only its handler of SIGTERM is called, and the
+    A program's own handler may let the work go on. With `always_stop`, its handler of Ctrl-C is not called, and every
     signal is raised all the same.
     """
     came: list[int] = []
@@ -55,13 +63,15 @@ def deferred_signals(always_stop: bool = False) -> Iterator[list[int]]:
             raise KeyboardInterrupt
         came.append(number)
 
-    with _handled(signal.SIGINT, note), _handled(signal.SIGTERM, note):
+    with _handled([signal.SIGINT, *_ENDING], note):
         yield came
-    if signal.SIGTERM in came:
-        if has_handler := callable(signal.getsignal(signal.SIGTERM)):
-            signal.raise_signal(signal.SIGTERM)  # The handler may requeue the job.
-        if always_stop or not has_handler:
-            raise Terminated
+    ending = [number for number in dict.fromkeys(came) if number != signal.SIGINT]
+    handled = [number for number in ending if callable(signal.getsignal(number))]
+    for number in handled:
+        signal.raise_signal(number)  # The handler may requeue the job.
+    for number in ending:
+        if always_stop or number not in handled:
+            raise Terminated(_SIGNALLED + number)
     if signal.SIGINT in came:
         if always_stop:
             raise KeyboardInterrupt
@@ -73,23 +83,21 @@ def ending_worker_if_terminated() -> Iterator[None]:
     """A pool would take `Terminated` for one task's error, and hand the worker the next."""
     try:
         yield
-    except Terminated:
+    except Terminated as stop:
         if multiprocessing.parent_process():
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)
-            signal.raise_signal(signal.SIGTERM)
+            signal.signal(stop.code - _SIGNALLED, signal.SIG_DFL)
+            signal.raise_signal(stop.code - _SIGNALLED)
         raise
 
 
 @contextlib.contextmanager
-def _handled(number: int, handler: Callable[[int, Any], None]) -> Iterator[None]:
-    if threading.current_thread() is not threading.main_thread() or signal.getsignal(number) in (signal.SIG_IGN, None):
+def _handled(numbers: list[int], handler: Callable[[int, Any], None]) -> Iterator[None]:
+    """A signal that is ignored, as SIGHUP is under nohup, stays so."""
+    with contextlib.ExitStack() as restoring:
+        for number in numbers if threading.current_thread() is threading.main_thread() else ():
+            if signal.getsignal(number) not in (signal.SIG_IGN, None):
+                restoring.callback(signal.signal, number, signal.signal(number, handler))
         yield
-        return
-    before = signal.signal(number, handler)
-    try:
-        yield
-    finally:
-        signal.signal(number, before)
 
 
 def interruptibly(function: Callable[..., _Value], *arguments: Any) -> _Value:

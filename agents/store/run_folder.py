@@ -1,4 +1,8 @@
-"""The layout of a run folder. Every file in it is written whole or not at all, so a run may be killed at any moment."""
+"""The layout of a run folder.
+
+Every file in it is written whole or not at all, so a run may be killed at any moment. Nothing is written through a link
+in it, for the folder may be a copy made of links, as in a model hub's cache.
+"""
 
 import contextlib
 import csv
@@ -109,10 +113,15 @@ class RunFolder:
                 break
         return cls(path)
 
+    @property
+    def begun(self) -> bool:
+        """Whether it holds a run, or seeds, to go on with."""
+        return os.path.exists(self.recipe) or bool(self.seeds())
+
     def check_free(self) -> None:
         path = self.path
         if path.exists() and not (path.is_dir() and all(map(_is_litter, path.iterdir()))):
-            hint = f", or go on with --resume {path}" if self.recipe.exists() or self.seeds() else ""
+            hint = ", or go on with it by adding --resume (in Python, resume=True)" if self.begun else ""
             raise RecipeError(f"{path} exists and is never overwritten; choose another folder{hint}")
 
     def create(self, recipe_text: str) -> None:
@@ -120,12 +129,14 @@ class RunFolder:
         _make(self.path)
         with self._locked():
             self.check_free()  # Another run may have been quicker.
-            write_atomically(self.recipe, recipe_text)
+            write_atomically(self.recipe, recipe_text, follow_links=False)
 
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:
         """Keep other processes from training here, and clear away what a killed one half wrote."""
         with self._locked():
+            for folder in (self.path / _CHECKPOINTS, self.inputs, self.tensorboard):
+                unshare(folder)
             for draft in self.path.rglob(".*.draft"):
                 draft.unlink()
             (self.path / _CHECKPOINTS).mkdir(exist_ok=True)
@@ -133,6 +144,8 @@ class RunFolder:
 
     @contextlib.contextmanager
     def _locked(self) -> Iterator[None]:
+        if (self.path / _LOCK).is_symlink():
+            (self.path / _LOCK).unlink(missing_ok=True)
         try:
             lock = filelock.FileLock(self.path / _LOCK, timeout=0).acquire()
         except filelock.Timeout:
@@ -148,7 +161,7 @@ class RunFolder:
             with contextlib.suppress(SorryError):
                 steps = Checkpoint.read(self.best).notes.get("steps")
                 if isinstance(steps, int) and not self.checkpoint_path(steps).exists():
-                    self.best.replace(self.checkpoint_path(steps))
+                    write_atomically(self.checkpoint_path(steps), self.best.read_bytes(), follow_links=False)
         for path in (self.best, self.result):
             with only_warning(path):
                 path.unlink(missing_ok=True)
@@ -180,14 +193,26 @@ class RunFolder:
         """The state goes last, so that all it refers to is there."""
         for name in sorted(files, key=lambda name: name == self._state.name):
             (path := self.path / name).parent.mkdir(exist_ok=True)
-            if not (path.is_file() and path.read_bytes() == files[name]):
-                (write_report if path in (self._log, self.curve, self.result) else write_atomically)(path, files[name])
+            if path.is_file() and path.read_bytes() == files[name]:
+                continue
+            with only_warning(path) if path in (self._log, self.curve, self.result) else contextlib.nullcontext():
+                write_atomically(path, files[name], follow_links=False)
+
+
+def unshare(folder: Path) -> None:
+    """If this is a link to a folder, make it a folder of links to what that one holds."""
+    if folder.is_symlink():
+        entries = list(folder.resolve().iterdir()) if folder.is_dir() else []
+        folder.unlink()
+        folder.mkdir()
+        for entry in entries:
+            (folder / entry.name).symlink_to(entry, entry.is_dir())
 
 
 def write_report(path: Path, content: bytes | str) -> None:
     """For a file that resuming writes again. Windows will not replace one that is open in Excel or a viewer."""
     with only_warning(path):
-        write_atomically(path, content)
+        write_atomically(path, content, follow_links=False)
 
 
 @contextlib.contextmanager

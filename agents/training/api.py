@@ -15,10 +15,11 @@ from ..errors import RecipeError
 from ..store.run_folder import Row, RunFolder
 from .limits import warn_of_settings
 from .recipe import ALGORITHMS, Recipe
-from .recipe_files import read_recipe, recipe_in
+from .recipe_files import read_recipe, recipe_in, with_defaults_of
 from .run import Run, TrainedRun
 from .seeds import Seeds, TrainedSeeds
 from .trust import CallerInput
+from .verdict import warn_if_weak
 
 _Path = str | os.PathLike[str]
 _Settings = Mapping[str, object]
@@ -28,13 +29,13 @@ Callback = Callable[[Row], object] | BaseCallback
 @overload
 def train(
     recipe: _Path | _Settings | None = None, out: _Path | None = None, settings: _Settings | None = None,
-    callback: Callback | Sequence[Callback] | None = None, *, resume: None = None, seeds: None = None,
+    callback: Callback | Sequence[Callback] | None = None, *, resume: bool | None = None, seeds: None = None,
     trust: bool = False,
 ) -> TrainedRun: ...  # fmt: skip
 @overload
 def train(
     recipe: _Path | _Settings | None = None, out: _Path | None = None, settings: _Settings | None = None, *,
-    resume: _Path | None = None, seeds: Sequence[int], executor: Executor | None = None, trust: bool = False,
+    resume: _Path | bool | None = None, seeds: Sequence[int], executor: Executor | None = None, trust: bool = False,
 ) -> TrainedSeeds: ...  # fmt: skip
 @overload
 def train(
@@ -43,10 +44,13 @@ def train(
 ) -> TrainedRun: ...  # fmt: skip
 def train(
     recipe: _Path | _Settings | None = None, out: _Path | None = None, settings: _Settings | None = None,
-    callback: Callback | Sequence[Callback] | None = None, *, resume: _Path | None = None,
+    callback: Callback | Sequence[Callback] | None = None, *, resume: _Path | bool | None = None,
     seeds: Sequence[int] | None = None, executor: Executor | None = None, trust: bool = False,
 ) -> TrainedRun | TrainedSeeds:  # fmt: skip
-    """Train an agent into a run folder, as `sorry train` does. Ctrl-C and SIGTERM save before they are raised.
+    """Train an agent into a run folder, as `sorry train` does.
+
+    Ctrl-C, SIGTERM, SIGHUP, SIGUSR1 and SIGUSR2 save the run before they end it. A run that ends clearly below par, or
+    clearly below an earlier checkpoint, gives a warning.
 
     Args:
         recipe: A packaged recipe's name, the path of a TOML file, or a dict of the same shape. With `resume` it is
@@ -57,7 +61,8 @@ def train(
             list of Games or a function from a NumPy generator to a Game.
         callback: A function, a Stable-Baselines3 callback, or a list of these. A function gets a row of the log after
             each update. When any of them returns False, the run is saved and stops. So it is when a function raises.
-        resume: A run folder to go on with. A larger `steps` among the settings trains it longer.
+        resume: A run folder to go on with. A larger `steps` among the settings trains it longer. True is for a job that
+            may be run again: it starts the run in `out`, or goes on with it, or leaves it alone if it is finished.
         seeds: Train once for each. With `resume`, the seeds to add to a folder of seeds; () for none.
         executor: Shares out the `seeds`.
         trust: Whether a recipe file or a resumed run may name code. What this call names needs no trust.
@@ -75,32 +80,47 @@ def train(
             raise RecipeError(f"a callback is a function or a Stable-Baselines3 callback object, not {shown(each)}")
     if listed and seeds is not None:
         raise RecipeError("a callback follows one run, so call train once for each seed")
-    if resume is not None and seeds is None and RunFolder(as_path(resume, "resume")).seeds():
-        raise RecipeError(f"{os.fspath(resume)} is a folder of seeds: pass seeds=(), or those to add")
+    if seeds is None and (old := _run_to_resume(out, resume)) and old.seeds():
+        raise RecipeError(f"{old.path} is a folder of seeds: pass seeds=(), or those to add")
     needs_sb3 = any(isinstance(each, BaseCallback) for each in listed)
     job = prepare(recipe, out, settings, resume, seeds, executor, trust, needs_sb3)
+    if resume is True and job.complete:
+        return job.recalled()
     return job.train(executor) if isinstance(job, Seeds) else carry_out(job, listed)
 
 
+def _run_to_resume(out: _Path | None, resume: _Path | bool | None) -> RunFolder | None:
+    if resume is None or resume is False:
+        return None
+    if resume is not True:
+        if out is not None:
+            raise RecipeError(
+                "a resumed run goes on in its own folder; to begin another from it, give it as init. To start or go on "
+                "with the run in out, give --resume no value (in Python, resume=True)"
+            )
+        return RunFolder(as_path(resume, "resume"))
+    if out is None:
+        raise RecipeError("say which run to resume, as in --resume runs/first, or --out runs/first --resume")
+    folder = RunFolder(as_path(out, "out"))
+    return folder if folder.begun else None
+
+
 def prepare(
-    recipe: _Path | _Settings | None, out: _Path | None, settings: _Settings | None, resume: _Path | None,
+    recipe: _Path | _Settings | None, out: _Path | None, settings: _Settings | None, resume: _Path | bool | None,
     seeds: Sequence[int] | None, executor: Executor | None, trust: bool, needs_sb3: bool = False,
 ) -> Run | Seeds:  # fmt: skip
     """Check everything, and only then make the folder."""
-    if resume is not None and out is not None:
-        raise RecipeError("a resumed run goes on in its own folder; to begin another from it, give it as init")
-    if recipe is None and resume is None:
+    old = _run_to_resume(out, resume)
+    if recipe is None and not old:
         raise RecipeError('name a recipe, such as "quick", or a run to resume')
     if isinstance(seeds, str) or not isinstance(seeds, Sequence | np.ndarray | None):
         raise RecipeError(f"seeds must be a list of seeds, not {shown(seeds)}")
     given = CallerInput(trust)
-    old = None if resume is None else RunFolder(as_path(resume, "resume"))
-    base = _read(recipe, given) if recipe is not None else None
-    if old and not base:
-        base = recipe_in(next(iter(old.seeds().values()), old))
+    began = recipe_in(next(iter(old.seeds().values()), old)) if old else None
+    base = began if recipe is None else _read(recipe, given)
     assert base
     changes = given.taken({} if settings is None else settings, base.algorithm)
-    resolved = base.changed(changes)
+    resolved = with_defaults_of(began, base.changed(changes)) if began else base.changed(changes)
     several = seeds is not None or bool(old and old.seeds())
     if executor and not several:
         raise RecipeError("workers share out seeds; one run uses one process")
@@ -140,7 +160,10 @@ def carry_out(run: Run, callbacks: Sequence[Callback]) -> TrainedRun:
     result = run.train(stops, [each for each in callbacks if isinstance(each, BaseCallback)])
     if raised:
         raise raised[0]
-    return run.outcome(result)
+    trained = run.outcome(result)
+    if trained.finished:
+        warn_if_weak(run.recipe, trained)
+    return trained
 
 
 def _read(recipe: _Path | _Settings, given: CallerInput) -> Recipe:

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import Logger
 
 from sorry_env import Agent, Rules
 from sorry_env.internal import Episodes, SeatedGames, StartPositions, as_actions, as_int, seated, spread_seed
@@ -104,7 +105,10 @@ class UpdateAbandoned(Exception):
 
 
 class Learner:
-    """After `reseed`, all that follows depends only on `state`. So a resumed run equals one never stopped."""
+    """After `reseed`, all that follows depends only on `state`. So a resumed run equals one never stopped.
+
+    No global generator is used: the run sees to that for the first weights.
+    """
 
     module: torch.nn.Module
     optimizer: torch.optim.Optimizer
@@ -112,7 +116,6 @@ class Learner:
     def __init__(self, recipe: Recipe, opponents: list[Agent]) -> None:
         self.recipe, self.opponents = recipe, opponents
         self.steps = 0
-        torch.manual_seed(recipe.seed)
 
     def update(self) -> dict[str, float]:
         """Play some steps and learn from them. Returns figures for the log."""
@@ -154,8 +157,8 @@ class Learner:
         raise RecipeError(f"the algorithm {self.recipe.algorithm} takes no start positions")
 
     @contextlib.contextmanager
-    def calling(self, callbacks: Sequence[BaseCallback]) -> Iterator[None]:
-        """Within this, updates call a user's Stable-Baselines3 callbacks."""
+    def calling(self, callbacks: Sequence[BaseCallback], logger: Logger) -> Iterator[None]:
+        """Within this, updates call a user's Stable-Baselines3 callbacks, which record into the logger."""
         yield
 
     def state(self) -> tuple[dict[str, Any], Tensors]:

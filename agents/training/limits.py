@@ -15,7 +15,7 @@ from sorry_env.internal import answer_count, board
 from ..compiled.net import feature_shape
 from ..errors import RecipeError
 from ..store.checkpoints import MAX_BYTES
-from .recipe import ALGORITHMS, Recipe, flat
+from .recipe import ALGORITHMS, Recipe, flat, former_defaults
 
 _FLOAT = 4
 _SAVED_COPIES = 3  # of each weight: itself and Adam's two moments
@@ -63,8 +63,8 @@ def check_device(device: str) -> None:
 
 def warn_of_settings(recipe: Recipe, given: Collection[str]) -> None:
     """About each that was `given`, or is not at its default, and has no effect; and about those that are risky."""
-    defaults = flat(Recipe().to_dict())
-    changed = [key for key, value in flat(recipe.to_dict()).items() if key in given or value != defaults.get(key)]
+    defaults, former, settings = flat(Recipe().to_dict()), former_defaults(), flat(recipe.to_dict()).items()
+    changed = [key for key, value in settings if key in given or value not in (defaults.get(key), former.get(key))]
     for reason, ignored in _ignored(recipe).items():
         if keys := [key for key in changed if key in ignored or key.partition(".")[0] in ignored]:
             warnings.warn(f"{', '.join(keys)} {'is' if len(keys) == 1 else 'are'} ignored: {reason}", stacklevel=4)

@@ -93,6 +93,7 @@ class Algorithm(abc.ABC):
     columns: ClassVar[tuple[str, ...]] = ()  # of the log, beyond those that all have
     plays_opponents: ClassVar[bool] = True  # If not, it plays all seats itself.
     takes_sb3_callbacks: ClassVar[bool] = False
+    former_defaults: ClassVar[tuple[tuple[str, object], ...]] = ()  # Older run folders spell these settings out.
 
     @abc.abstractmethod
     def architecture(self, recipe: "Recipe") -> str:
@@ -125,6 +126,10 @@ def register_algorithm(algorithm: Algorithm) -> None:
     """After this, recipes can name the algorithm and hold its sections."""
     if ALGORITHMS.setdefault(algorithm.name, algorithm) is not algorithm:
         raise RecipeError(f"there is already an algorithm called {algorithm.name!r}")
+
+
+def former_defaults() -> dict[str, object]:
+    return dict(setting for algorithm in ALGORITHMS.values() for setting in algorithm.former_defaults)
 
 
 def section_kinds() -> dict[str, type[Section]]:

@@ -14,7 +14,7 @@ from sorry_env.internal import as_path, read_text, shown, suggest, tidy, write_a
 from ..errors import RecipeError
 from ..store.checkpoints import Tensors
 from ..store.run_folder import RunFolder
-from .recipe import BACKSLASH, Recipe, flat
+from .recipe import BACKSLASH, Recipe, flat, former_defaults
 
 _MAY_CHANGE = ("steps", "device", "threads")  # when a run is resumed
 
@@ -69,7 +69,7 @@ def recipe_in(folder: RunFolder) -> Recipe:
 def keep_recipe(recipe: Recipe, folder: RunFolder) -> None:
     """In a folder that is claimed."""
     if recipe_in(folder) != recipe:
-        write_atomically(folder.recipe, recipe.to_toml())
+        write_atomically(folder.recipe, recipe.to_toml(), follow_links=False)
 
 
 class RunState(NamedTuple):
@@ -87,6 +87,13 @@ def state_in(folder: RunFolder) -> RunState | None:
         return RunState(Recipe.from_dict(state[0].get("recipe", ())), *state) if state else None
     except SorryError as error:
         raise RecipeError(f"cannot resume: {error}") from None
+
+
+def with_defaults_of(began: Recipe, recipe: Recipe) -> Recipe:
+    """A run that began under an earlier default keeps it, so that the command which started it still resumes it."""
+    old, new, defaults = (flat(each.to_dict()) for each in (began, recipe, Recipe()))
+    formers = former_defaults().items()
+    return recipe.changed({name: was for name, was in formers if (old[name], new[name]) == (was, defaults[name])})
 
 
 def check_same(began: Recipe, now: Recipe, but: Collection[str] = ()) -> None:

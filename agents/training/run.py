@@ -9,16 +9,17 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import Logger
 
 from sorry_env.internal import as_path, shown
 
 from .. import arena
 from ..errors import RecipeError
+from ..models.torch_state import DrawingFrom, unchecked_distributions
 from ..models.weights import reseated
 from ..runtime.signals import deferred_signals
 from ..store.checkpoints import Checkpoint
@@ -85,7 +86,9 @@ class Run:
         limits.check_device(recipe.device)
         limits.check_memory(recipe)
         with _own_torch(recipe), limits.explaining_memory(recipe):
-            self.learner: Learner = pkgutil.resolve_name(recipe.method.learner)(recipe, inputs.opponents)
+            kind = pkgutil.resolve_name(recipe.method.learner)
+            with DrawingFrom(torch.Generator().manual_seed(recipe.seed)):
+                self.learner: Learner = kind(recipe, inputs.opponents)
             if inputs.start_positions is not None:
                 self.learner.start_games_from(inputs.start_positions)
             if inputs.init_weights and not inputs.teacher:
@@ -138,6 +141,20 @@ class Run:
     def saved(self) -> bool:
         return self._saved_steps == self.learner.steps
 
+    @property
+    def complete(self) -> bool:
+        """Whether it is finished, and has left all that it should."""
+        folder = self.folder
+        return (
+            self.finished
+            and folder.best.exists()
+            and (folder.result.exists() or not self.recipe.evaluation.final_games)
+        )
+
+    def recalled(self) -> TrainedRun:
+        """The outcome of a complete run. Its final match is played again, and nothing is written."""
+        return self.outcome(self._final_match(Checkpoint.read(self.folder.best), str(self.folder.path)))
+
     def beginning(self) -> str | None:
         """In words, how `init` will be used."""
         init, weights = self.recipe.init, self.inputs.init_weights
@@ -153,7 +170,7 @@ class Run:
     ) -> arena.Result | None:
         """Returns the best checkpoint's final match, in which it is called `name`; None if it stops early or has none.
 
-        Ctrl-C and SIGTERM save before they are raised.
+        Ctrl-C and the signals that end a job save before they are raised.
         """
         recipe, learner = self.recipe, self.learner
         with self.folder.claimed(), _own_torch(recipe), limits.explaining_memory(recipe):
@@ -161,21 +178,13 @@ class Run:
             self.inputs.keep_in(self.folder)
             if self._saved_steps is None and self.inputs.teacher:
                 learner.imitate(self.inputs.teacher)
-            board = TensorBoardLog(self.folder.tensorboard, learner.steps + bool(self.log))
-            with deferred_signals(always_stop=True) as signals, learner.calling(callbacks):
-                self._begin(board)
-                stop = False
-                while not (self.finished or stop):
-                    legs_done = self._legs_done()
-                    if not self._update():
-                        break
-                    stop, leg_ended = bool(signals), self._legs_done() > legs_done
-                    if leg_ended or stop:
-                        self._checkpoint(evaluate=leg_ended)
-                    board.write(self.log[-1])
-                    stop = bool(watcher and watcher(self.log)) or stop
-                if not self.saved:
-                    self._checkpoint(evaluate=False)
+            with (
+                deferred_signals(always_stop=True) as signals,
+                contextlib.closing(TensorBoardLog(self.folder.tensorboard, learner.steps + bool(self.log))) as board,
+            ):
+                logger = Logger(str(self.folder.tensorboard), [board] if board.working else [])
+                with learner.calling(callbacks, logger):
+                    self._learn(watcher, signals, board, logger)
             write_report(self.folder.curve, learning_curve(self.log, recipe))
             return self._finish(name or str(self.folder.path)) if self.finished else None
 
@@ -185,13 +194,30 @@ class Run:
         best = folder.best if self.finished else folder.agent_file()
         return TrainedRun(folder.path, best, result, self.log, self.finished)
 
-    def _begin(self, board: TensorBoardLog) -> None:
+    def _learn(self, watcher: Watcher | None, signals: list[int], board: TensorBoardLog, logger: Logger) -> None:
+        def report(row: Row) -> None:
+            board.write_row(row)
+            if row["win_rate"] >= 0:  # for callbacks; TensorBoard has it from the row
+                logger.record("eval/win_rate", row["win_rate"], exclude="tensorboard")
+
         self._save_state()
         if self.recipe.init and not self.log:  # The curve begins with what `init` gave.
             self.log.append(_blank_row() | {"steps": 0, "seconds": 0})
             self._checkpoint(evaluate=True)
-            board.write(self.log[-1])
+            report(self.log[-1])
         self.learner.reseed()
+        stop = False
+        while not (self.finished or stop):
+            legs_done = self._legs_done()
+            if not self._update():
+                break
+            stop, leg_ended = bool(signals), self._legs_done() > legs_done
+            if leg_ended or stop:
+                self._checkpoint(evaluate=leg_ended)
+            report(self.log[-1])
+            stop = bool(watcher and watcher(self.log)) or stop
+        if not self.saved:
+            self._checkpoint(evaluate=False)
 
     def _legs_done(self) -> int:
         return min(self.learner.steps, self.recipe.steps) * self.recipe.checkpoints // self.recipe.steps
@@ -257,25 +283,26 @@ class Run:
     def _finish(self, name: str) -> arena.Result | None:
         best = evaluation.choose_best(self.recipe, self.folder, self.log, self._snapshot())
         best.write(self.folder.best)
+        if result := self._final_match(best, name):
+            write_report(self.folder.result, json.dumps(result.to_dict(), indent=2))
+        return result
+
+    def _final_match(self, best: Checkpoint, name: str) -> arena.Result | None:
         if not self.recipe.evaluation.final_games:
             return None
-        result = evaluation.final_match(self.recipe, best, name, self.inputs.evaluation_opponent)
-        write_report(self.folder.result, json.dumps(result.to_dict(), indent=2))
-        return result
+        return evaluation.final_match(self.recipe, best, name, self.inputs.evaluation_opponent)
 
 
 @contextlib.contextmanager
 def _own_torch(recipe: Recipe) -> Iterator[None]:
-    """SB3 draws on the global generators. The caller gets its own back, or a random search would repeat itself."""
-    threads, validates = torch.get_num_threads(), torch.distributions.Distribution._validate_args
-    numpy_state: Any = np.random.get_state()
+    """The run's own settings, whatever the caller's thread had."""
+    if torch.get_default_dtype() is not torch.float32:
+        raise RecipeError(f"training needs torch's default type to be float32, not {torch.get_default_dtype()}")
+    threads = torch.get_num_threads()
     # The afterstate net shares its rows out itself, and torch's idle threads would spin on the same cores.
     torch.set_num_threads(recipe.threads if recipe.net.policy == "mlp" else 1)
-    torch.distributions.Distribution.set_default_validate_args(False)  # It costs more than a small net.
     try:
-        with torch.random.fork_rng(devices=[]):
+        with unchecked_distributions(), torch.inference_mode(False), torch.autocast("cpu", enabled=False):
             yield
     finally:
-        np.random.set_state(numpy_state)
         torch.set_num_threads(threads)
-        torch.distributions.Distribution.set_default_validate_args(validates)

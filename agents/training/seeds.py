@@ -17,15 +17,16 @@ from sorry_env import SorryError
 from ..errors import RecipeError
 from ..runtime.pool import Pool, pack
 from ..runtime.signals import ending_worker_if_terminated
-from ..store.run_folder import Row, RunFolder, only_warning, write_report
+from ..store.run_folder import Row, RunFolder, only_warning, unshare, write_report
 from .curves import over_seeds, seeds_curve
 from .inputs import RunInputs, load_inputs
 from .recipe import NAMING, Recipe
 from .recipe_files import check_same, keep_recipe, recipe_in, state_in
 from .run import Run, TrainedRun
 from .trust import CallerInput
+from .verdict import warn_if_weak
 
-_ONE_AT_A_TIME = threading.Lock()  # SB3 draws on global generators, and a Dask worker may have several threads.
+_ONE_AT_A_TIME = threading.Lock()  # Seeds share their opponents, and a worker may have several threads.
 _TRIPS = 10  # at most, of a run's folder to a worker on another machine and back
 
 _Files = dict[str, bytes]
@@ -54,6 +55,9 @@ class _Task(NamedTuple):
     inputs: RunInputs
     path: Path
 
+    def run(self) -> Run:
+        return Run.resume(self.path, self.recipe, inputs=self.inputs)
+
 
 @dataclass(frozen=True)
 class Seeds:
@@ -61,6 +65,7 @@ class Seeds:
 
     folder: RunFolder
     tasks: list[_Task]
+    complete: bool = False  # whether all runs were, and their summary was there
 
     @classmethod
     def start(
@@ -85,18 +90,19 @@ class Seeds:
         cls, recipe: Recipe, more: Sequence[int], folder: RunFolder, given: CallerInput, executor: Executor | None
     ) -> "Seeds":
         """All the folder's seeds, and `more`."""
-        old, tasks = folder.seeds(), {}
+        old, tasks, complete = folder.seeds(), {}, folder.summary.exists()
         recipes = _for_each(recipe, [*old, *(seed for seed in more if seed not in old)])
         for each in recipes[: len(old)]:
             check_same(recipe_in(old[each.seed]), each, but=NAMING)
-            tasks[each.seed] = _Task(each, Run.resume(old[each.seed].path, each, given).inputs, old[each.seed].path)
+            run = Run.resume(old[each.seed].path, each, given)
+            tasks[each.seed], complete = _Task(each, run.inputs, run.folder.path), complete and run.complete
         first, new = old[min(old)], recipes[len(old) :]
         inputs = load_inputs(recipes[0], given, first, state_in(first), init=bool(new))
         _check_travels(inputs, executor)
         for each in new:
             folder.seed(each.seed).check_free()
         tasks |= {each.seed: _created(each, inputs, folder) for each in new}
-        return cls(folder, [task for _, task in sorted(tasks.items())])
+        return cls(folder, [task for _, task in sorted(tasks.items())], complete and not new)
 
     @property
     def recipe(self) -> Recipe:
@@ -106,11 +112,23 @@ class Seeds:
         with only_warning(self.folder.summary):
             self.folder.summary.unlink(missing_ok=True)  # It must not describe other seeds or steps.
         for task in self.tasks:  # so that a seed which is still waiting at a kill knows its steps
+            unshare(task.path)
             if recipe_in(own := RunFolder(task.path)) != task.recipe:
                 with own.claimed():
                     keep_recipe(task.recipe, own)
         finished = dict(self._on_workers(executor)) if executor else {task.path: _in_place(task) for task in self.tasks}
-        runs = {task.recipe.seed: finished[task.path] for task in self.tasks}
+        trained = self._summed_up({task.recipe.seed: finished[task.path] for task in self.tasks})
+        write_report(self.folder.summary, json.dumps(trained.summary, indent=2))
+        write_report(self.folder.curve, seeds_curve([run.progress for run in trained.runs.values()], self.recipe))
+        for task in self.tasks:
+            warn_if_weak(task.recipe, finished[task.path])
+        return trained
+
+    def recalled(self) -> TrainedSeeds:
+        """The outcome of complete seeds. Nothing is written."""
+        return self._summed_up({task.recipe.seed: task.run().recalled() for task in self.tasks})
+
+    def _summed_up(self, runs: dict[int, TrainedRun]) -> TrainedSeeds:
         results = [run.result for run in runs.values() if run.result]
         rates = [result.agents[0].win_rate for result in results]
         mean, low, high = over_seeds(rates, results[0].games)
@@ -118,8 +136,6 @@ class Seeds:
             "format": "sorry-seeds", "version": 1, "seeds": list(runs), "win_rates": rates, "mean": mean,
             "standard_deviation": statistics.stdev(rates), "low": low, "high": high,
         }  # fmt: skip
-        write_report(self.folder.summary, json.dumps(summary, indent=2))
-        write_report(self.folder.curve, seeds_curve([run.progress for run in runs.values()], self.recipe))
         return TrainedSeeds(self.folder.path, runs, summary)
 
     def _on_workers(self, executor: Executor) -> Iterator[tuple[Path, TrainedRun]]:
@@ -176,7 +192,7 @@ def _created(recipe: Recipe, inputs: RunInputs, parent: RunFolder) -> _Task:
 
 def _in_place(task: _Task) -> TrainedRun:
     with _ONE_AT_A_TIME:
-        run = Run.resume(task.path, task.recipe, inputs=task.inputs)
+        run = task.run()
         return run.outcome(run.train())
 
 

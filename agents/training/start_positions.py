@@ -47,7 +47,7 @@ def load_positions(names: Sequence[str], given: CallerInput) -> StartPositions:
 
 
 def write_positions(path: Path, games: Sequence[Game | None]) -> None:
-    write_atomically(path, "".join(f"{game.to_json() if game else _NEW}\n" for game in games))
+    write_atomically(path, "".join(f"{game.to_json() if game else _NEW}\n" for game in games), follow_links=False)
 
 
 def read_kept_positions(path: Path) -> list[Game | None]:

@@ -1,39 +1,61 @@
-"""The log for TensorBoard, if that is installed. Its own writers use a thread, whose failure would end the run."""
+"""The log for TensorBoard, by the standard writer, which experiment trackers follow."""
 
+import contextlib
 import importlib
 import importlib.util
 import math
-import secrets
-import time
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+
+from stable_baselines3.common.logger import TensorBoardOutputFormat
 
 from ..store.run_folder import Row
 
 
-class TensorBoardLog:
+def tag_of(name: str) -> str:
+    """What a callback records must not be taken for a column of the log."""
+    return name if "/" in name else f"custom/{name}"
+
+
+class TensorBoardLog(TensorBoardOutputFormat):
+    """Without TensorBoard it writes nothing. A failure gives one warning, and the run goes on."""
+
     def __init__(self, folder: Path, first_step: int) -> None:
-        """Whatever an earlier session logged from `first_step` on was lost with it, and is hidden."""
-        self._path = folder / f"events.out.tfevents.{time.time():017.6f}.{secrets.token_hex(4)}"
-        self._working = importlib.util.find_spec("tensorboard") is not None
-        self._append({"file_version": "brain.Event:2"}, {"step": first_step, "session_log": {"status": "START"}})
+        """Whatever the run logged from `first_step` on before it was killed is hidden."""
+        self.working = importlib.util.find_spec("tensorboard") is not None
+        if self.working:
+            with self._surviving():
+                super().__init__(str(folder))
+                events = importlib.import_module("tensorboard.compat.proto.event_pb2")
+                assert self.writer.file_writer
+                self.writer.file_writer.add_event(events.Event(session_log={"status": "START"}), first_step)
 
-    def write(self, row: Row) -> None:
-        figures = {name: value for name, value in row.items() if name != "steps" and not math.isnan(value)}
-        values = [{"tag": name, "simple_value": value} for name, value in figures.items()]
-        self._append({"step": int(row["steps"]), "summary": {"value": values}})
+    def write(self, key_values: dict[str, Any], key_excluded: dict[str, tuple[str, ...]], step: int = 0) -> None:
+        """For the Stable-Baselines3 logger."""
+        values, excluded = ({tag_of(name): each[name] for name in each} for each in (key_values, key_excluded))
+        self._write(values, excluded, step)
 
-    def _append(self, *events: dict[str, Any]) -> None:
-        if not self._working:
-            return
+    def write_row(self, row: Row) -> None:
+        figures = {name: row[name] for name in row if name != "steps" and "/" not in name and not math.isnan(row[name])}
+        self._write(figures, dict.fromkeys(figures, ()), int(row["steps"]))
+
+    def close(self) -> None:
+        if hasattr(self, "writer"):
+            with self._surviving():
+                super().close()
+
+    def _write(self, values: dict[str, Any], excluded: dict[str, tuple[str, ...]], step: int) -> None:
+        if self.working:
+            with self._surviving():
+                super().write(values, excluded, step)
+
+    @contextlib.contextmanager
+    def _surviving(self) -> Iterator[None]:
         try:
-            protos = importlib.import_module("tensorboard.compat.proto.event_pb2")
-            records = importlib.import_module("tensorboard.summary.writer.record_writer")
-            self._path.parent.mkdir(exist_ok=True)
-            with self._path.open("ab") as file:
-                for event in events:
-                    records.RecordWriter(file).write(protos.Event(wall_time=time.time(), **event).SerializeToString())
+            yield
         except Exception as error:  # A broken install can fail in any way.
-            self._working = False
-            warnings.warn(f"training goes on without TensorBoard: {type(error).__name__}: {error}", stacklevel=1)
+            if self.working:
+                warnings.warn(f"training goes on without TensorBoard: {type(error).__name__}: {error}", stacklevel=1)
+            self.working = False

@@ -131,6 +131,8 @@ def check_fields(settings: Any, error: type[SorryError], prefix: str = "") -> No
         if typing.get_origin(hint) is typing.Literal and isinstance(value, str):
             choices = [str(choice) for choice in typing.get_args(hint)]
             value = typing.get_args(hint)[as_choice(value, prefix + name, choices, error)]
+        if isinstance(value, str) and tidy(value) in _words_among(hint):
+            value = tidy(value)
         if isinstance(value, float) and value.is_integer() and typing.get_args(hint)[:1] == (int,):
             value = int(value)  # People write 2e6, which TOML and JSON make a float.
         try:
@@ -141,6 +143,12 @@ def check_fields(settings: Any, error: type[SorryError], prefix: str = "") -> No
                 reason = f"choose from {', '.join(map(str, typing.get_args(hint)))}"
             fields = {"refused": Setting(prefix + name), "value": shown(value), "reason": reason}
             raise with_fields(error, "{refused} cannot be {value}: {reason}", **fields) from None
+
+
+def _words_among(hint: Any) -> list[Any]:
+    """Those that a union allows, as `float | Literal["auto"]` does."""
+    literals = (each for each in typing.get_args(hint) if typing.get_origin(each) is typing.Literal)
+    return [word for literal in literals for word in typing.get_args(literal)]
 
 
 def tidy_keys(values: Any, what: str, error: type[SorryError]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from sorry_agents import arena
-from sorry_agents.runtime.signals import Terminated, deferred_signals, stopping_on_sigterm
+from sorry_agents.runtime.signals import Terminated, deferred_signals, stopping_on_signals
 from sorry_env import Classic
 
 from support.agents import write_tiny_recipe
@@ -34,7 +34,7 @@ def test_a_match_leaves_as_terminated():
 
 def test_a_second_sigterm_acts_if_the_first_was_swallowed_but_not_while_the_first_is_leaving():
     happened = []
-    with pytest.raises(Terminated), stopping_on_sigterm():
+    with pytest.raises(Terminated), stopping_on_signals():
         with contextlib.suppress(BaseException):
             signal.raise_signal(signal.SIGTERM)
         try:

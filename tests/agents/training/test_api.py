@@ -3,6 +3,8 @@
 import copy
 import math
 import re
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +25,7 @@ from support import ROOT
 from support.agents import FirstLegal, log_of, tiny_recipe, tiny_train, until, weights_of, write_tiny_recipe
 
 RULES = tiny_recipe().rules
+EVERY_NET = [{}, {"net__policy": "mlp"}, {"algorithm": "td"}]
 CODE = """
 import pathlib
 import sorry_agents, sorry_env
@@ -132,14 +135,57 @@ def test_sb3_callbacks_see_one_long_run_and_can_stop_it():
     assert len(second.lengths) == sum(row["games"] for row in run.progress[1:]) > 0
 
 
-def test_the_callers_random_generators_are_left_alone():
+@pytest.mark.parametrize("settings", EVERY_NET, ids=str)
+def test_the_callers_random_generators_are_left_alone(settings):
     def draws(between):
         np.random.seed(5)
         torch.manual_seed(5)
         between()
         return np.random.random(), float(torch.rand(1))
 
-    assert draws(lambda: tiny_train(steps=256)) == draws(lambda: None)
+    assert draws(lambda: tiny_train(steps=256, **settings)) == draws(lambda: None)
+
+
+class Meddling(BaseCallback):
+    """Draws from every generator that a callback can reach."""
+
+    def _on_step(self):
+        np.random.rand(), torch.rand(1)
+        self.model.predict(self.locals["new_obs"], action_masks=(masks := self.training_env.action_masks()))
+        self.model.policy(torch.from_numpy(self.locals["new_obs"]), action_masks=masks)
+        return True
+
+
+@pytest.mark.parametrize("settings", EVERY_NET[:2], ids=str)
+def test_callbacks_that_draw_random_numbers_change_no_weight(settings):
+    meddled = tiny_train("a", [Meddling(), lambda row: np.random.seed(1), lambda row: torch.manual_seed(1)], **settings)
+    assert weights_of(meddled) == weights_of(tiny_train("b", **settings))
+
+
+def test_runs_in_threads_give_the_weights_that_they_give_alone():
+    barrier = threading.Barrier(len(EVERY_NET), timeout=100)
+
+    def in_step(index):
+        rows = []
+
+        def meet(row):
+            rows.append(row)
+            if len(rows) == 1:  # From here on, all are training at once.
+                barrier.wait()
+
+        return tiny_train(f"thread-{index}", meet, **EVERY_NET[index])
+
+    alone = [weights_of(tiny_train(**settings)) for settings in EVERY_NET]
+    with ThreadPoolExecutor(len(EVERY_NET)) as threads:
+        assert list(map(weights_of, threads.map(in_step, range(len(EVERY_NET))))) == alone
+    with pytest.raises(ValueError, match="probs"):  # The checks are on again.
+        torch.distributions.Bernoulli(2.0)
+
+
+def test_the_callers_torch_modes_change_no_weight():
+    with torch.no_grad(), torch.autocast("cpu", torch.bfloat16):
+        inside = tiny_train(net__policy="mlp")
+    assert weights_of(inside) == weights_of(tiny_train(net__policy="mlp"))
 
 
 @pytest.mark.parametrize(

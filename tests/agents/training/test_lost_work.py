@@ -1,5 +1,6 @@
 """Runs that are moved, pruned, extended, signalled or refused; and folders of seeds."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -97,15 +98,38 @@ def test_checkpoints_that_no_league_uses_may_be_deleted():
     assert weights_of(train(resume="a")) == weights_of(tiny_train("calm", **settings))
 
 
-def test_sigterm_saves_and_then_reaches_the_programs_own_handler():
-    seen = []
-    before = signal.signal(signal.SIGTERM, lambda *_: seen.append(Run.resume("a").learner.steps))
+ENDING = [signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2]
+
+
+@contextlib.contextmanager
+def handling(number, handler):
+    before = signal.signal(number, handler)
     try:
-        with pytest.raises(SystemExit) as stop:
-            tiny_train("a", lambda row: signal.raise_signal(signal.SIGTERM), checkpoints=1)
+        yield
     finally:
-        signal.signal(signal.SIGTERM, before)
-    assert (stop.value.code, seen) == (143, [512])
+        signal.signal(number, before)
+
+
+@pytest.mark.parametrize("number", ENDING)
+def test_an_ending_signal_saves_and_then_reaches_the_programs_own_handler(number):
+    seen = []
+    with handling(number, lambda *_: seen.append(Run.resume("a").learner.steps)), pytest.raises(SystemExit) as stop:
+        tiny_train("a", lambda row: signal.raise_signal(number), checkpoints=1)
+    assert (stop.value.code, seen) == (128 + number, [512])
+
+
+@pytest.mark.parametrize("number", ENDING)
+def test_an_ending_signal_saves_the_commands_run(number, monkeypatch, capsys):
+    monkeypatch.setattr("sorry_agents.cli.train._status", lambda log: signal.raise_signal(number))
+    with handling(number, signal.SIG_DFL), pytest.raises(SystemExit) as stop:
+        main(["train", write_tiny_recipe("tiny.toml", checkpoints=1)])
+    assert (stop.value.code, Run.resume("runs/tiny").learner.steps) == (128 + number, 512)
+    assert "terminated; go on with: sorry train --resume runs/tiny" in capsys.readouterr().err
+
+
+def test_a_signal_that_is_ignored_stays_so():
+    with handling(signal.SIGHUP, signal.SIG_IGN):
+        assert tiny_train("a", lambda row: signal.raise_signal(signal.SIGHUP)).finished
 
 
 def test_sigterm_during_imitation_is_not_blamed_on_the_teacher(capsys):
@@ -186,6 +210,7 @@ def test_the_home_folder_is_read_in_every_path(tmp_path, monkeypatch):
     assert os.listdir() == ["home"]
 
 
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")  # of TensorBoard's writer
 def test_reports_that_cannot_be_written_do_not_stop_a_run(monkeypatch):
     replace = Path.replace
 

@@ -1,10 +1,14 @@
 """PPO's update is Stable-Baselines3's. With `ppo.foresight`, the score of the played move learns the return."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.utils import set_random_seed
 
 from sorry_agents import load
 from sorry_agents.training.algorithms.ppo.learner import PPOLearner
@@ -21,6 +25,7 @@ from support.agents import tiny_recipe
 
 def learner_for(**settings):
     recipe = tiny_recipe(**{"ppo__foresight": 300} | settings)
+    torch.manual_seed(0)
     learner = PPOLearner(recipe, [load("greedy", recipe.rules)])
     learner.reseed()
     return learner
@@ -46,11 +51,11 @@ class Outcomes(BaseCallback):
 
 def test_the_scores_learn_the_games_own_reward_and_the_critic_the_shaped_one(monkeypatch):
     learner, seen = learner_for(ppo__shaping=2.0, ppo__horizon=64), Outcomes()
-    with learner.calling([seen]):
+    with learner.calling([seen], Logger(None, [])):
         learner.update()
     rewards, leads = np.array(seen.rewards).T.ravel(), np.array(seen.leads[:-1]).T.ravel()
     last = np.flatnonzero(~np.isnan(rewards))
-    monkeypatch.setattr(np.random, "permutation", np.arange)
+    monkeypatch.setattr(learner.model, "_shuffler", SimpleNamespace(permutation=np.arange))
     returns = [(batch.returns, batch.unshaped_returns) for batch in learner.model._minibatches()]
     for_critic, for_scores = (np.concatenate(each)[last] for each in zip(*returns, strict=True))
     assert len(last) > 10 and np.abs(leads[last]).max() > 0.1
@@ -75,6 +80,9 @@ def test_without_foresight_weights_and_log_are_those_of_stock_maskable_ppo(rules
         model = algorithm(policy, SorryVecEnv(rules, 16, seed=1), **shape, **options)
         if algorithm is ForesightPPO:
             model.keep_features()
+            model.reseed(2)
+        else:
+            set_random_seed(2)
         return model.learn(256).policy.state_dict(), dict(model.logger.name_to_value)
 
     (weights, log), (stock_weights, stock_log) = learned(ForesightPPO), learned(MaskablePPO)

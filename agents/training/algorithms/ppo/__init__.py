@@ -1,10 +1,11 @@
 """MaskablePPO against a league: its settings, checks and limits."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
+from sorry_env import Rules
 from sorry_env.internal import answer_count, questions_of
 
 from ....errors import RecipeError
@@ -12,6 +13,7 @@ from ....nets import MlpAgent, PolicyAgent
 from ...recipe import Algorithm, Minibatch, Rate, Recipe, Section, Share, Weight
 
 SB3_COLUMNS = ("approx_kl", "clip_fraction", "explained_variance", "policy_gradient_loss", "value_loss")
+_MISS_PENALTY = 0.1  # With 0.5, the agent learns to avoid the dice, and never wins.
 _MAX_ROLLOUT = 2**21
 _MOVES = 8  # a generous mean of the legal moves, each of which goes through the afterstate net
 
@@ -28,8 +30,12 @@ class PPOSettings(Section):
     clip_range: Rate = 0.2
     entropy: Weight = 0.005
     shaping: Weight = 1.0
-    miss_penalty: Weight = 0.0
+    miss_penalty: Weight | Literal["auto"] = "auto"
     foresight: Weight = 0.0
+
+    def miss_penalty_in(self, rules: Rules) -> float:
+        """An agent that answers needs it, to learn the table. Where chance answers, it would only add noise."""
+        return _MISS_PENALTY * bool(answer_count(rules)) if self.miss_penalty == "auto" else self.miss_penalty
 
     def sb3_options(self) -> dict[str, Any]:
         return {
@@ -57,6 +63,7 @@ class PPO(Algorithm):
     sections = (PPOSettings, LeagueSettings)
     columns = (*SB3_COLUMNS, "total_loss")
     takes_sb3_callbacks = True
+    former_defaults = (("ppo.miss_penalty", 0.0),)
 
     def architecture(self, recipe: Recipe) -> str:
         return (MlpAgent if recipe.net.policy == "mlp" else PolicyAgent).architecture
@@ -86,6 +93,16 @@ class PPO(Algorithm):
             "league.self_play is 0": ["league.snapshots"] * (not recipe.section(LeagueSettings).self_play),
             "this game asks no questions": ["ppo.miss_penalty"] * (not questions_of(recipe.rules)),
         }
+
+    def risks(self, recipe: Recipe) -> list[str]:
+        ppo, risks = recipe.section(PPOSettings), []
+        if ppo.foresight and can_foresee(recipe) and not ppo.shaping:
+            risks.append("with ppo.foresight and no shaping, learning is known to stall; set ppo.shaping to 1")
+        if answer_count(recipe.rules) and not ppo.miss_penalty:
+            risks.append(
+                "without a penalty for misses, the agent learns its answers slowly; set ppo.miss_penalty to 0.1"
+            )
+        return risks
 
     def opponents_sample(self, recipe: Recipe) -> bool:
         return not recipe.section(LeagueSettings).deterministic

@@ -10,6 +10,12 @@ from stable_baselines3.common.logger import KVWriter
 
 from sorry_env.lowlevel import Array
 
+from ...tensorboard import tag_of
+from .model import ForesightPPO
+
+_ROLLOUT_NAMES = ("rollout/ep_rew_mean", "rollout/ep_len_mean", "rollout/success_rate")
+_TIME_NAMES = ("time/iterations", "time/fps", "time/time_elapsed", "time/total_timesteps")
+
 
 class CallbackRelay(BaseCallback, KVWriter):
     """Shows a user's callbacks one long `learn`, and collects what happens in each update.
@@ -20,29 +26,37 @@ class CallbackRelay(BaseCallback, KVWriter):
         stopped: Whether one of them returned False.
     """
 
+    model: ForesightPPO
+
     def __init__(self, callbacks: Sequence[BaseCallback], total_steps: int) -> None:
         super().__init__()
-        self._users, self._total_steps, self._begun = CallbackList(list(callbacks)), total_steps, False
+        self._users, self._total_steps = CallbackList(list(callbacks)), total_steps
+        self._start: tuple[float, int] | None = None  # the time and the count of steps
+        self._iterations = 0
+        self._dumped: dict[str, float] = {}
+        self._not_theirs: set[str] = set()
         self.games: list[tuple[Array, bool]] = []
         self.recorded: dict[str, float] = {}
         self.stopped = False
 
     def finish(self) -> None:
-        if self._begun:
+        if self._start:
             self._users.on_training_end()
 
     def write(self, key_values: dict[str, Any], key_excluded: dict[str, tuple[str, ...]], step: int = 0) -> None:
-        for name, value in key_values.items():
-            if isinstance(value, numbers.Real) and not name.startswith("train/"):
-                self.recorded[name if "/" in name else f"custom/{name}"] = float(value)
+        self._dumped = {name: float(value) for name, value in key_values.items() if isinstance(value, numbers.Real)}
+        self.recorded |= {tag_of(name): value for name, value in self._dumped.items() if name not in self._not_theirs}
 
     def _on_training_start(self) -> None:
+        first = self._start is None
+        self._start = self._start or (self.model.start_time, self.num_timesteps)
+        self.model.act_as_one_learn(*self._start, self._total_steps)
         self.games, self.recorded = [], {}
-        self.model._total_timesteps = self._total_steps
-        if not self._begun:
-            self._begun = True
+        self._not_theirs = {*self.logger.name_to_value, *_ROLLOUT_NAMES, *_TIME_NAMES}
+        if first:
             self._users.init_callback(self.model)
-            self._users.on_training_start(self.locals | {"total_timesteps": self._total_steps}, self.globals)
+            whole = {"total_timesteps": self._total_steps, "log_interval": 1, "callback": self._users}
+            self._users.on_training_start(self.locals | whole, self.globals)
 
     def _on_rollout_start(self) -> None:
         self._users.on_rollout_start()
@@ -58,3 +72,9 @@ class CallbackRelay(BaseCallback, KVWriter):
 
     def _on_rollout_end(self) -> None:
         self._users.on_rollout_end()
+        self._iterations += 1
+        self.model.note_progress()
+        self.model.dump_logs(self._iterations)
+        # A dump empties the logger, so in a plain `learn` no callback ever sees these.
+        for name in self._dumped.keys() & _ROLLOUT_NAMES:
+            self.logger.record(name, self._dumped[name], exclude="tensorboard")

@@ -81,7 +81,7 @@ class PPOLearner(Learner):
         self.league = League(opponents, recipe.section(LeagueSettings), rules.sides)
         self.env = SorryVecEnv(
             rules, ppo.games, opponents, on_illegal="raise", shaping=ppo.shaping, gamma=ppo.gamma,
-            miss_penalty=ppo.miss_penalty, threads=recipe.threads,
+            miss_penalty=ppo.miss_penalty_in(rules), threads=recipe.threads,
         )  # fmt: skip
         stock = recipe.net.policy == "mlp"
         options = {"net_arch": list(recipe.net.hidden)} if stock else {"rules": rules, "hidden": recipe.net.hidden}
@@ -97,13 +97,12 @@ class PPOLearner(Learner):
         if isinstance(self.model.policy, AfterstatePolicy):
             self.model.policy.net.threads = recipe.threads
         self._relay = CallbackRelay([], recipe.steps)
-        self.model.set_logger(Logger(None, []))
+        self.model.set_logger(Logger(None, [self._relay]))
         self.module, self.optimizer = self.model.policy, self.model.policy.optimizer
 
     def reseed(self) -> None:
         seed = self._seed_now()
-        torch.manual_seed(seed)
-        np.random.seed(seed % 2**32)  # SB3 shuffles with the global generator.
+        self.model.reseed(seed)
         self.env.seed(seed)
         self.env.set_opponents(self.league.agents, self.league.weights())
         self.model.set_env(self.env, force_reset=True)
@@ -120,7 +119,6 @@ class PPOLearner(Learner):
         self.league.note(relay.games)
         self.env.set_opponents(self.league.agents, self.league.weights())
         logged = {name.removeprefix("train/"): value for name, value in model.logger.name_to_value.items()}
-        model.logger.dump(self.steps)
         return {
             **relay.recorded,
             **{name: float(logged[name]) for name in SB3_COLUMNS},
@@ -133,10 +131,11 @@ class PPOLearner(Learner):
         }
 
     @contextlib.contextmanager
-    def calling(self, callbacks: Sequence[BaseCallback]) -> Iterator[None]:
+    def calling(self, callbacks: Sequence[BaseCallback], logger: Logger) -> Iterator[None]:
         self.model.keep_features(not callbacks)  # They may read the buffer, and change or copy the net.
         self._relay = CallbackRelay(callbacks, self.recipe.steps)
-        self.model.set_logger(Logger(None, [self._relay]))
+        logger.output_formats.append(self._relay)
+        self.model.set_logger(logger)
         yield
         self._relay.finish()
 

@@ -21,6 +21,7 @@ from sorry_env.lowlevel import Array
 
 from ....models.features import MoveFeatures, features_of, joined
 from ....models.policy import AfterstatePolicy, evaluate_moves
+from ....models.torch_state import DrawingFrom
 
 MAX_KEPT_STEPS = 2**16  # of a rollout. A step's features take 2 KB in Classic, and ten times that with team hands.
 _LOGITS_FOR_RETURN = 50.0  # With foresight, a move whose return is 0.02 better is e times as likely.
@@ -44,6 +45,27 @@ class ForesightPPO(MaskablePPO):
     rollout_buffer: MaskableRolloutBuffer
     batch_size: int
     foresight = 0.0
+
+    def _setup_model(self) -> None:
+        super()._setup_model()
+        self._sampler, self._shuffler = torch.Generator(self.device), np.random.RandomState()
+
+    def _excluded_save_params(self) -> list[str]:
+        return [*super()._excluded_save_params(), "_sampler", "_shuffler"]
+
+    def reseed(self, seed: int) -> None:
+        """Actions and minibatches come from generators of the model's own, so no other code can change them."""
+        self._sampler.manual_seed(seed)
+        self._shuffler.seed(seed % 2**32)
+
+    def act_as_one_learn(self, start_time: float, start_steps: int, total_steps: int) -> None:
+        """Take up the counters of a `learn` that began then and there, in place of those of the present call."""
+        self.start_time, self._num_timesteps_at_start, self._total_timesteps = start_time, start_steps, total_steps
+        self._n_updates = self._n_updates or start_steps // (self.n_steps * self.n_envs) * self.n_epochs
+        self.note_progress()
+
+    def note_progress(self) -> None:
+        self._update_current_progress_remaining(self.num_timesteps, self._total_timesteps)
 
     def loss(self, batch: _Minibatch, clip_range: float) -> tuple[Tensor, dict[str, Tensor]]:
         """And its parts, by their names in the log."""
@@ -81,6 +103,7 @@ class ForesightPPO(MaskablePPO):
             }
 
     def train(self) -> None:
+        self.note_progress()
         policy, buffer, remaining = self.policy, self.rollout_buffer, self._current_progress_remaining
         rate, clip_range = self.lr_schedule(remaining), self.clip_range(remaining)  # type: ignore[operator]
         policy.set_training_mode(True)
@@ -112,7 +135,7 @@ class ForesightPPO(MaskablePPO):
 
     def _minibatches(self) -> Iterator[_Minibatch]:
         """Of one epoch, shuffled as Stable-Baselines3 does it."""
-        buffer, order = self.rollout_buffer, np.random.permutation(self.n_steps * self.n_envs)
+        buffer, order = self.rollout_buffer, self._shuffler.permutation(self.n_steps * self.n_envs)
         unshaped = buffer.returns + self._potentials
         columns = buffer.actions[..., 0], buffer.values, buffer.log_probs, buffer.advantages, buffer.returns, unshaped
         games, steps = np.divmod(order, self.n_steps)
@@ -139,16 +162,36 @@ class ForesightPPO(MaskablePPO):
         use_masking: bool = True,
     ) -> bool:  # fmt: skip
         potentials = _Potentials()
-        if self.foresight:
-            callback = CallbackList([callback, potentials])
-            callback.init_callback(self)
         with contextlib.ExitStack() as stack:
+            sampling = stack.enter_context(contextlib.closing(_OwnSampling(self._sampler)))
+            callback = CallbackList([callback, *[potentials] * bool(self.foresight), sampling])
+            callback.init_callback(self)
             if isinstance(rollout_buffer, _FeatureBuffer):
                 stack.enter_context(rollout_buffer.fed_by(self.policy, env))
                 use_masking = False  # SB3 would stack the masks row by row.
             whole = super().collect_rollouts(env, callback, rollout_buffer, n_rollout_steps, use_masking)
         self._potentials = np.array(potentials.by_step[:-1] if self.foresight else 0, np.float32)
         return whole
+
+
+class _OwnSampling(BaseCallback):
+    """Makes the rollout's calls of the policy draw from a generator. It comes after any callback that calls it too."""
+
+    def __init__(self, generator: torch.Generator) -> None:
+        super().__init__()
+        self._drawing, self._until_answered = DrawingFrom(generator), contextlib.ExitStack()
+
+    def close(self) -> None:
+        self._until_answered.close()
+
+    def _on_rollout_start(self) -> None:
+        self._until_answered.enter_context(self.model.policy.register_forward_hook(lambda *_: self.close()))
+        self._until_answered.enter_context(self._drawing)
+
+    def _on_step(self) -> bool:
+        if self.n_calls < self.locals["n_rollout_steps"]:
+            self._on_rollout_start()
+        return True
 
 
 class _Potentials(BaseCallback):

@@ -28,7 +28,9 @@ class TDSettings(Section):
 
 @dataclass(frozen=True)
 class LookaheadSettings(Section):
-    moves: Annotated[int, Meta(ge=2, le=2**20)] = 65536
+    # Its trace goes from any seat's move to the next, so an update carries a game's result back only a few moves. With
+    # too few updates the result never reaches the middle of the game, and the net learns nothing that helps there.
+    moves: Annotated[int, Meta(ge=2, le=2**20)] = 16384
     minibatch: Minibatch = 2048
     epochs: Annotated[int, Meta(ge=1, le=100)] = 2
     learning_rate: Rate = 4e-3
@@ -69,6 +71,7 @@ class Lookahead(ValueAlgorithm):
     name = "lookahead"
     learner = f"{__name__}.learners:LookaheadLearner"
     sections = (LookaheadSettings,)
+    former_defaults = (("lookahead.moves", 65536),)
 
     def ignored_settings(self, recipe: Recipe) -> dict[str, list[str]]:
         return {"lookahead.compare is 0": ["lookahead.margin_weight"] * (not recipe.section(LookaheadSettings).compare)}
@@ -76,7 +79,8 @@ class Lookahead(ValueAlgorithm):
     def risks(self, recipe: Recipe) -> list[str]:
         own, rules = recipe.section(LookaheadSettings), recipe.rules
         hands = spec_of(rules).has_board and has_hidden_cards(rules)
-        if not (hands and own.compare * own.margin_weight and own.warm_up < _SAFE_WARM_UP):
+        tried = own == LookaheadSettings() and recipe.steps <= Recipe().steps  # in benchmarks/defaults.py
+        if tried or not (hands and own.compare * own.margin_weight and own.warm_up < _SAFE_WARM_UP):
             return []
         return [
             "with hands, margins can feed on themselves at a high learning rate until games no longer end; "
@@ -91,10 +95,7 @@ class Reply(ValueAlgorithm):
     plays_opponents = True
 
     def ignored_settings(self, recipe: Recipe) -> dict[str, list[str]]:
-        return {
-            "the algorithm is reply": ["league.self_play", "league.snapshots", "league.focus"],
-            "a reply explores by sampling": ["td.explore"],
-        }
+        return {"the algorithm is reply": ["league.self_play", "league.snapshots", "league.focus"]}
 
     def opponents_sample(self, recipe: Recipe) -> bool:
         return not recipe.section(LeagueSettings).deterministic

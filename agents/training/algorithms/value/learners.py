@@ -6,7 +6,7 @@ from torch.nn.functional import cross_entropy
 
 from sorry_env import Agent
 from sorry_env.internal import MAX_SEATS, has_hidden_cards, spread_seed
-from sorry_env.lowlevel import NOBODY, Array
+from sorry_env.lowlevel import NOBODY, WON, Array
 
 from ....arena.plan import Seating
 from ....arena.play import ArenaGames
@@ -23,6 +23,10 @@ from .self_play import Moves, SelfPlay
 
 _EPOCHS_WITHOUT_LUCK = 2  # Those targets cost more to make, and have little noise to overfit.
 _FIRST_GAMES, _MAX_GAMES = 16, 2048  # played at once; the first tell how many moves a game has
+_OUTCLASSED, _GAMES_TO_JUDGE = (
+    0.5,
+    100,
+)  # A reply that wins less than this share of par, in so many games, plays itself.
 _IMITATION_SHARPNESS = 20.0  # Moves differ by a few hundredths in the logarithm of their odds.
 
 
@@ -155,13 +159,16 @@ class ReplyLearner(TDLearner):
     _deterministic = False  # It explores by sampling among its best moves.
 
     def _moves(self, player: ValueAgent, settings: SelfPlaySettings) -> Moves:
-        """The games are played first, since opponents may be any code, and then followed in compiled code."""
+        """The games are played first, since opponents may be any code, and then followed in compiled code.
+
+        Games that are nearly all lost do not show which moves are better. Until it wins some, it learns by self-play.
+        """
         rules, wanted = self.recipe.rules, self.recipe.section(TDSettings).moves
         # Wrapped, for a short cut in compiled code would leave no record of the actions.
         agents = [Wrapper(agent, rules) for agent in (player, *self.opponents)]
         random = np.random.default_rng(int(settings.seed))
         scripts: list[Script] = []
-        own_moves = 0.0
+        own_moves, wins = 0.0, 0
         while own_moves < wanted:
             left = (wanted - own_moves) * len(scripts) / own_moves if scripts else _FIRST_GAMES - 1
             numbers = len(scripts) + np.arange(min(int(left) + 1, _MAX_GAMES))
@@ -172,4 +179,7 @@ class ReplyLearner(TDLearner):
             table.let_play(agents, range(len(agents)))
             scripts += map(Script, table.actions(), sides.tolist())
             own_moves += table.games["moves"].sum() / rules.sides
+            wins += int(np.count_nonzero((table.games["status"] == WON) & (table.games["decider"] == sides)))
+            if len(scripts) >= _GAMES_TO_JUDGE and wins < _OUTCLASSED * len(scripts) / rules.sides:
+                return super()._moves(player, settings)
         return self._self_play.play(player.net, settings, scripts)
