@@ -15,7 +15,8 @@ from sorry_env import CardRevenge, Classic, TimesTable
 
 ALGORITHMS = ("ppo", "td", "lookahead", "reply")
 ANSWERS = TimesTable(answers="agent")  # Only ppo accepts it.
-GAMES = (Classic(), Classic(hand_size=5), Classic(teams=True), TimesTable(), ANSWERS, CardRevenge())
+VARIANTS = (Classic(hand_size=5), Classic(free_pass=True))  # An untrained net does worst in these.
+GAMES = (Classic(), *VARIANTS, Classic(teams=True), TimesTable(), ANSWERS, CardRevenge())
 SEEDS = (0, 1, 2)
 
 

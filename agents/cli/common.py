@@ -174,7 +174,7 @@ def advising(advice: str) -> Iterator[None]:
     except KeyboardInterrupt:
         raise KeyboardInterrupt(advice) from None
     except Terminated:
-        with contextlib.suppress(OSError):  # After SIGHUP the terminal is gone.
+        with contextlib.suppress(OSError):
             print(f"sorry: terminated; {advice}", file=sys.stderr)
         raise
     except (OSError, SorryError) as error:
@@ -183,11 +183,18 @@ def advising(advice: str) -> Iterator[None]:
         raise
 
 
-def progress_bar() -> Progress:
+@contextlib.contextmanager
+def progress_bar() -> Iterator[Progress]:
     """On standard error, and only on a terminal."""
     console = Console(stderr=True)
     columns = BarColumn(24), TaskProgressColumn(), TimeRemainingColumn(), TextColumn("{task.description}", markup=False)
-    return Progress(*columns, console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False)
+    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False)
+    try:
+        bar.start()
+        yield bar
+    finally:
+        with contextlib.suppress(OSError):  # After SIGHUP the terminal is gone.
+            bar.stop()
 
 
 def print_table(headings: list[str], rows: list[list[str]], numbers: bool = True) -> None:

@@ -75,8 +75,8 @@ def run(args: argparse.Namespace) -> None:
     for listed in (args.seeds or [], args.opponents or []):  # These flags swallow the settings that follow them.
         args.words += filter(_is_setting, listed)
         listed[:] = [word for word in listed if not _is_setting(word)]
-    if args.out and _is_setting(args.resume):
-        args.words, args.resume = [*args.words, args.resume], True
+    if _is_setting(args.resume) or (args.out and isinstance(args.resume, str) and not os.path.isdir(args.resume)):
+        args.words, args.resume = [*args.words, args.resume], True  # It has swallowed a setting or the recipe.
     names = [word for word in args.words if "=" not in word or Path(word).suffix.lower() == ".toml"]
     if len(names) > 1 or not (names or args.resume):
         raise RecipeError("name one recipe, as in: sorry train quick")

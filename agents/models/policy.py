@@ -58,7 +58,10 @@ class AfterstatePolicy(MaskableActorCriticPolicy, Scorer):
         if isinstance(obs, MoveFeatures):
             return score_moves(self, obs)
         if action_masks is None:
-            raise SorryError("the afterstate policy needs action masks")
+            raise SorryError(
+                "the afterstate policy needs action masks: pass action_masks= to predict, and use sb3-contrib's "
+                "MaskableEvalCallback and evaluate_policy in place of Stable-Baselines3's"
+            )
         masks = on_host(action_masks).reshape(len(obs), -1)
         return score_moves(self, features_of(self.rules, obs.cpu(), masks, self.net.threads))
 

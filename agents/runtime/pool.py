@@ -28,6 +28,8 @@ import cloudpickle
 from sorry_env import SorryError
 from sorry_env.internal import as_int
 
+from .signals import start_resource_tracker
+
 _MAX_WINDOWS_WORKERS = 61
 _POLL_SECONDS = 2.0
 _Value = TypeVar("_Value")
@@ -37,6 +39,7 @@ class Pool(ProcessPoolExecutor):
     """Workers on this machine. What plain pickles cannot carry, such as a notebook's classes, goes by cloudpickle."""
 
     def __init__(self, workers: int) -> None:
+        start_resource_tracker()
         self._started: list[SpawnProcess] = []
         context: Any = SpawnContext()  # A forked copy of torch's or a BLAS's threads can hang.
         context.Process = self._new_worker

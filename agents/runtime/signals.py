@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
+from multiprocessing import resource_tracker
 from typing import Any, TypeVar
 
 _Value = TypeVar("_Value")
@@ -49,14 +50,28 @@ def stopping_on_signals() -> Iterator[None]:
         raise Terminated(_SIGNALLED + came[0]) from None
 
 
+class Deferred(list[int]):
+    """The signals that have come, and have not acted yet."""
+
+    def __init__(self) -> None:
+        self._handlers = {number: signal.getsignal(number) for number in _ENDING if number != signal.SIGTERM}
+
+    def hand_over(self) -> None:
+        """Call the program's own handlers of the signals that need not mean the end. One may only print a status."""
+        for number in dict.fromkeys(self):
+            if callable(handler := self._handlers.get(number)):
+                self[:] = [other for other in self if other != number]
+                handler(number, None)
+
+
 @contextlib.contextmanager
-def deferred_signals(always_stop: bool = False) -> Iterator[list[int]]:
+def deferred_signals(always_stop: bool = False) -> Iterator[Deferred]:
     """Signals are only noted, in the list that is given, and act when the block ends. A second Ctrl-C acts at once.
 
-    A program's own handler may let the work go on. With `always_stop`, its handler of Ctrl-C is not called, and every
-    signal is raised all the same.
+    A program's own handler may let the work go on. With `always_stop`, Ctrl-C and SIGTERM are raised all the same, and
+    the handler of Ctrl-C is not called.
     """
-    came: list[int] = []
+    came = Deferred()
 
     def note(number: int, _: object) -> None:
         if number == signal.SIGINT and number in came:
@@ -65,17 +80,26 @@ def deferred_signals(always_stop: bool = False) -> Iterator[list[int]]:
 
     with _handled([signal.SIGINT, *_ENDING], note):
         yield came
-    ending = [number for number in dict.fromkeys(came) if number != signal.SIGINT]
-    handled = [number for number in ending if callable(signal.getsignal(number))]
-    for number in handled:
-        signal.raise_signal(number)  # The handler may requeue the job.
-    for number in ending:
-        if always_stop or number not in handled:
+    came.hand_over()
+    for number in (number for number in dict.fromkeys(came) if number != signal.SIGINT):
+        if has_handler := callable(signal.getsignal(number)):
+            signal.raise_signal(number)  # The handler may requeue the job.
+        if always_stop or not has_handler:
             raise Terminated(_SIGNALLED + number)
     if signal.SIGINT in came:
         if always_stop:
             raise KeyboardInterrupt
         signal.raise_signal(signal.SIGINT)
+
+
+def start_resource_tracker() -> None:
+    """A cluster signals all of a job's processes. This one of multiprocessing's would die, and leave tracebacks."""
+    if sys.platform != "win32":
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, _ENDING)  # It inherits the mask.
+        try:
+            resource_tracker.ensure_running()
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 @contextlib.contextmanager

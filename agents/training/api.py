@@ -15,7 +15,7 @@ from ..errors import RecipeError
 from ..store.run_folder import Row, RunFolder
 from .limits import warn_of_settings
 from .recipe import ALGORITHMS, Recipe
-from .recipe_files import read_recipe, recipe_in, with_defaults_of
+from .recipe_files import as_it_began, read_recipe, recipe_in
 from .run import Run, TrainedRun
 from .seeds import Seeds, TrainedSeeds
 from .trust import CallerInput
@@ -120,7 +120,7 @@ def prepare(
     base = began if recipe is None else _read(recipe, given)
     assert base
     changes = given.taken({} if settings is None else settings, base.algorithm)
-    resolved = with_defaults_of(began, base.changed(changes)) if began else base.changed(changes)
+    resolved = as_it_began(began, base.changed(changes), changes) if began else base.changed(changes)
     several = seeds is not None or bool(old and old.seeds())
     if executor and not several:
         raise RecipeError("workers share out seeds; one run uses one process")

@@ -41,7 +41,7 @@ def final_match(recipe: Recipe, best: Checkpoint, name: str, opponent: Agent) ->
 
 
 def _agent(checkpoint: Checkpoint) -> Agent:
-    return agent_from(checkpoint, f"step {checkpoint.notes['steps']}", checkpoint.rules)
+    return agent_from(checkpoint, f"step {checkpoint.notes.get('steps')}", checkpoint.rules)
 
 
 def _match(recipe: Recipe, agent: Agent, opponent: Agent, games: int, kind: int) -> arena.Result:

@@ -12,9 +12,10 @@ from sorry_env import SorryError
 from sorry_env.internal import as_path, read_text, shown, suggest, tidy, write_atomically
 
 from ..errors import RecipeError
+from ..spec import Kind, parse
 from ..store.checkpoints import Tensors
 from ..store.run_folder import RunFolder
-from .recipe import BACKSLASH, Recipe, flat, former_defaults
+from .recipe import BACKSLASH, NAMING, Recipe, flat, former_defaults
 
 _MAY_CHANGE = ("steps", "device", "threads")  # when a run is resumed
 
@@ -89,11 +90,23 @@ def state_in(folder: RunFolder) -> RunState | None:
         raise RecipeError(f"cannot resume: {error}") from None
 
 
-def with_defaults_of(began: Recipe, recipe: Recipe) -> Recipe:
-    """A run that began under an earlier default keeps it, so that the command which started it still resumes it."""
+def as_it_began(began: Recipe, recipe: Recipe, given: Collection[str]) -> Recipe:
+    """So that the command which started a run still resumes it.
+
+    The run keeps a default that a release has changed since, unless that setting is `given`. It also keeps the
+    whole path of a file that is gone.
+    """
     old, new, defaults = (flat(each.to_dict()) for each in (began, recipe, Recipe()))
-    formers = former_defaults().items()
-    return recipe.changed({name: was for name, was in formers if (old[name], new[name]) == (was, defaults[name])})
+    former = {name: was for name, was in former_defaults().items() if name not in given}
+    kept = {name: was for name, was in former.items() if (old[name], new[name]) == (was, defaults[name])}
+    return recipe.changed(kept | {name: _as_named_in(old[name], new[name]) for name in NAMING})
+
+
+def _as_named_in(old: str | list[str], new: str | list[str]) -> Any:
+    if isinstance(new, list):
+        return [_as_named_in(old, name) for name in new]
+    whole = str((spec := parse(new)).at(os.path.abspath(os.path.expanduser(spec.name))))
+    return whole if spec.kind is Kind.UNKNOWN and whole in (old if isinstance(old, list) else [old]) else new
 
 
 def check_same(began: Recipe, now: Recipe, but: Collection[str] = ()) -> None:

@@ -21,7 +21,7 @@ from .. import arena
 from ..errors import RecipeError
 from ..models.torch_state import DrawingFrom, unchecked_distributions
 from ..models.weights import reseated
-from ..runtime.signals import deferred_signals
+from ..runtime.signals import Deferred, deferred_signals
 from ..store.checkpoints import Checkpoint
 from ..store.run_folder import Row, RunFolder, write_report
 from . import evaluation, limits
@@ -194,7 +194,7 @@ class Run:
         best = folder.best if self.finished else folder.agent_file()
         return TrainedRun(folder.path, best, result, self.log, self.finished)
 
-    def _learn(self, watcher: Watcher | None, signals: list[int], board: TensorBoardLog, logger: Logger) -> None:
+    def _learn(self, watcher: Watcher | None, signals: Deferred, board: TensorBoardLog, logger: Logger) -> None:
         def report(row: Row) -> None:
             board.write_row(row)
             if row["win_rate"] >= 0:  # for callbacks; TensorBoard has it from the row
@@ -211,11 +211,13 @@ class Run:
             legs_done = self._legs_done()
             if not self._update():
                 break
-            stop, leg_ended = bool(signals), self._legs_done() > legs_done
-            if leg_ended or stop:
+            signalled, leg_ended = bool(signals), self._legs_done() > legs_done
+            if leg_ended or signalled:
                 self._checkpoint(evaluate=leg_ended)
             report(self.log[-1])
-            stop = bool(watcher and watcher(self.log)) or stop
+            if signalled:
+                signals.hand_over()
+            stop = bool(watcher and watcher(self.log)) or (signalled and bool(signals))
         if not self.saved:
             self._checkpoint(evaluate=False)
 

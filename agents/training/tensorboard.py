@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import importlib.util
 import math
+import numbers
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -35,6 +36,11 @@ class TensorBoardLog(TensorBoardOutputFormat):
     def write(self, key_values: dict[str, Any], key_excluded: dict[str, tuple[str, ...]], step: int = 0) -> None:
         """For the Stable-Baselines3 logger."""
         values, excluded = ({tag_of(name): each[name] for name in each} for each in (key_values, key_excluded))
+        for tag in [tag for tag, value in values.items() if not isinstance(value, numbers.Real) and self.working]:
+            try:  # Alone, so that a picture or an array that cannot be written costs no curve.
+                super().write({tag: values.pop(tag)}, {tag: excluded.pop(tag)}, step)
+            except Exception as error:
+                warnings.warn(f"TensorBoard cannot show {tag}: {type(error).__name__}: {error}", stacklevel=1)
         self._write(values, excluded, step)
 
     def write_row(self, row: Row) -> None:

@@ -11,14 +11,15 @@ from sorry_env import AgentError
 
 from ..loading import load
 from ..store.checkpoints import Checkpoint
-from ..store.run_folder import RunFolder
+from ..store.run_folder import Row, RunFolder
 from .evaluation import curve_point
 from .recipe import Recipe, flat
 from .run import TrainedRun
 
 _MARGIN = 0.01  # of win rate. A long match can be sure of a smaller gap, but that is no failure.
-_FALSE_ALARMS = 0.025  # at most, as the share of sound runs that seem to have got worse
-_FEW_UPDATES = 50
+_FALSE_ALARMS = 0.001  # at most, as the share of sound runs that seem to have got worse
+_FEW_UPDATES = 60
+_FAR_OFF = 3  # times the default learning rate, or that fraction of it
 _ROUGH_POINTS, _ROUGH_GAMES = 5, 400  # of the curve that is drawn here for a run that has none
 
 
@@ -36,7 +37,7 @@ class _Point(NamedTuple):
 def warn_if_weak(recipe: Recipe, run: TrainedRun) -> None:
     folder, par, opponent = RunFolder(run.folder), 1 / recipe.rules.sides, recipe.evaluation.opponent
     points = [_Point(row["steps"], opponent, row["win_rate"], row["low"], row["high"]) for row in run.progress]
-    *earlier, last = [point for point in points if point.win_rate >= 0] or _rough_curve(recipe, folder)
+    *earlier, last = [point for point in points if point.win_rate >= 0] or _rough_curve(recipe, folder, run.progress)
     end = last
     if run.result:  # The final match is the surest figure.
         own = run.result.agents[0]
@@ -51,26 +52,25 @@ def warn_if_weak(recipe: Recipe, run: TrainedRun) -> None:
             f"It has got worse: {folder.checkpoint_path(int(peak.steps))} won {peak} against {peak.opponent}, and it "
             f"now wins {last}. With evaluation.challengers above 0, a run keeps such a checkpoint as its best."
         )
-        causes += ["it may have overfitted opponents that are unlike that one"] * recipe.method.plays_opponents
+        causes += _unlike_its_training(recipe, peak.opponent)
     if findings:
-        likely = "; ".join([*causes, _of_settings(recipe)])
-        verdict = f"{run.folder} has not learned well. {' '.join(findings)} Likely causes: {likely}."
+        likely = "".join(f"\n- {cause}" for cause in dict.fromkeys(causes + _suspect_settings(recipe, not causes)))
+        verdict = f"{run.folder} has not learned well. {' '.join(findings)} Likely causes:{likely}"
         warnings.warn(verdict, stacklevel=1)
 
 
-def _rough_curve(recipe: Recipe, folder: RunFolder) -> list[_Point]:
+def _rough_curve(recipe: Recipe, folder: RunFolder, log: list[Row]) -> list[_Point]:
     """Against `greedy`, since the curve may be off because its own opponent is slow."""
     rough, greedy = recipe.changed({"evaluation.games": _ROUGH_GAMES}), load("greedy", recipe.rules)
 
-    def point(path: Path) -> _Point:
-        checkpoint = Checkpoint.read(path)
-        return _Point(checkpoint.notes["steps"], "greedy", **curve_point(rough, checkpoint, greedy))
+    def point(path: Path, steps: float) -> _Point:
+        return _Point(steps, "greedy", **curve_point(rough, Checkpoint.read(path), greedy))
 
-    paths, earlier = folder.checkpoints()[:-1], []
-    for path in paths[:: len(paths) // _ROUGH_POINTS + 1]:
+    kept, earlier = [row["steps"] for row in log[:-1] if folder.checkpoint_path(int(row["steps"])).exists()], []
+    for steps in kept[:: len(kept) // _ROUGH_POINTS + 1]:
         with contextlib.suppress(AgentError):  # The run does not need it, so it may be damaged.
-            earlier.append(point(path))
-    return [*earlier, point(folder.best)]
+            earlier.append(point(folder.checkpoint_path(int(steps)), steps))
+    return [*earlier, point(folder.best, recipe.steps)]
 
 
 def _clearly_better(earlier: list[_Point], last: _Point) -> _Point | None:
@@ -84,23 +84,32 @@ def _clearly_better(earlier: list[_Point], last: _Point) -> _Point | None:
 
 
 def _causes_of_weakness(recipe: Recipe, opponent: str, updates: int) -> list[str]:
-    usual, plays = Recipe().steps, recipe.method.plays_opponents
+    usual = Recipe().steps
     suspects = {
-        f"{recipe.steps:,} steps may be too few, where the default is {usual:,}": recipe.steps < usual,
-        f"its steps made only {updates} updates, and smaller ones would learn sooner": updates < _FEW_UPDATES,
+        f"{recipe.steps:,} steps may be too few; the default is {usual:,}": recipe.steps < usual,
+        f"it made fewer than {_FEW_UPDATES} updates; smaller ones would learn sooner": updates < _FEW_UPDATES,
         f"{opponent} may be too strong for this recipe": opponent not in ("greedy", "random"),
-        f"it never trained against {opponent}": plays and opponent not in recipe.opponents,
-        "it trained from start_positions, and is judged on whole games": plays and bool(recipe.start_positions),
     }
-    return [cause for cause, applies in suspects.items() if applies]
+    return [cause for cause, applies in suspects.items() if applies] + _unlike_its_training(recipe, opponent)
 
 
-def _of_settings(recipe: Recipe) -> str:
-    """Those of the algorithm's own that are not at their defaults."""
+def _unlike_its_training(recipe: Recipe, opponent: str) -> list[str]:
+    suspects = {
+        f"it never trained against {opponent}": opponent not in recipe.opponents,
+        "it trained from start_positions, and is judged on whole games": bool(recipe.start_positions),
+    }
+    return [cause for cause, applies in suspects.items() if applies and recipe.method.plays_opponents]
+
+
+def _suspect_settings(recipe: Recipe, nothing_else: bool) -> list[str]:
+    """A learning rate that is far from its default. If there is nothing else to suspect, every changed setting."""
     defaults, headings = flat(Recipe().to_dict()), ["net", *(kind.heading() for kind in recipe.method.sections)]
-    changed = [
-        f"{name} = {value} (default {defaults[name]})"
-        for name, value in flat(recipe.to_dict()).items()
-        if name.partition(".")[0] in headings and value != defaults[name]
-    ]
-    return f"one of the settings {', '.join(changed)}" if changed else "the learning rate may not suit this game"
+    own = {name: value for name, value in flat(recipe.to_dict()).items() if name.partition(".")[0] in headings}
+    changed = [name for name in own if own[name] != defaults[name]]
+    rates = (name for name in changed if name.endswith(".learning_rate"))
+    names = [name for name in rates if not 1 / _FAR_OFF < own[name] / defaults[name] < _FAR_OFF]
+    if nothing_else and not names:
+        if not changed:
+            return ["the learning rate may be too high for this run"]
+        names = changed
+    return [f"{name} is {own[name]}, and its default is {defaults[name]}" for name in names]

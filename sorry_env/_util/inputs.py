@@ -52,7 +52,7 @@ def suggest(word: object, choices: Iterable[str]) -> str:
 
 def check_keywords(function: Callable[..., object], given: Iterable[str], more: Iterable[str] = ()) -> None:
     """Refuse a keyword that is neither a parameter of the function or class, nor among `more`."""
-    known = [*_keywords_of(function), *more]
+    known = dict.fromkeys([*_keywords_of(function), *more])
     for name in given:
         if name not in known:
             raise UnknownArgumentError(f"got an unexpected keyword argument {shown(name)}; {suggest(name, known)}")

@@ -87,5 +87,5 @@ def weights_of(run):
 
 
 def write_tiny_recipe(path, **changes):
-    Path(path).write_text(tiny_recipe(td__moves=65536, td__minibatch=2048, **changes).to_toml())
+    Path(path).write_text(tiny_recipe(td__moves=8192, td__minibatch=2048, **changes).to_toml())
     return str(path)

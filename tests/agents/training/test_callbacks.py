@@ -89,11 +89,13 @@ class Recording(BaseCallback):
         self.logger.record("train/mine", self.n_calls)
         self.logger.record("loss", -1)
         self.logger.record("mine/picture", Image(np.zeros((2, 2, 3)), "HWC"))
+        self.logger.record("mine/nothing", np.array([]))
         return True
 
 
 def test_what_a_callback_records_reaches_the_rows_and_tensorboard(tmp_path):
-    run = tiny_train(tmp_path / "run", Recording(), rules__max_turns=30)
+    with pytest.warns(UserWarning, match="TensorBoard cannot show mine/nothing"):
+        run = tiny_train(tmp_path / "run", Recording(), rules__max_turns=30)
     assert [{name: row[name] for name in row if "/" in name} for row in run.progress] == [
         {"train/mine": calls, "custom/loss": -1} for calls in (16, 32, 48, 64)
     ]

@@ -59,6 +59,15 @@ def test_a_job_that_was_killed_in_its_final_match_ends_it():
     assert Path("job/result.json").exists()
 
 
+def test_a_job_goes_on_when_the_files_that_it_began_with_are_gone():
+    settings = {"init": "start", "opponents": "start"}
+    tiny_train("start", steps=256)
+    train(write_tiny_recipe("tiny.toml"), "job", settings, until(512), resume=True)
+    shutil.rmtree("start")
+    assert main(["train", "--out", "job", "--resume", "tiny.toml", "init=start", "opponents=start"]) == 0
+    assert Path("job/result.json").exists()
+
+
 def test_a_job_refuses_what_is_not_its_own_run():
     train(write_tiny_recipe("tiny.toml", steps=256), "job")
     for out, settings, message in [
@@ -74,8 +83,8 @@ def test_a_job_refuses_what_is_not_its_own_run():
 
 @pytest.mark.filterwarnings("error:.*ignored")
 def test_a_run_keeps_the_defaults_that_it_began_with():
-    former = {"lookahead.moves": 65536, "ppo.miss_penalty": 0}
-    Path("old.toml").write_text(tiny_recipe(td__moves=65536, td__minibatch=2048).changed(former).to_toml())
+    former = {"td.moves": 65536, "lookahead.moves": 65536, "ppo.miss_penalty": 0}
+    Path("old.toml").write_text(tiny_recipe(td__minibatch=2048).changed(former).to_toml())
     stopped = train("old.toml", "job", callback=until(512))
     assert train(write_tiny_recipe("tiny.toml"), "job", resume=True).finished
     assert (stopped.folder / "recipe.toml").read_text() == Path("old.toml").read_text()

@@ -110,12 +110,24 @@ def handling(number, handler):
         signal.signal(number, before)
 
 
-@pytest.mark.parametrize("number", ENDING)
-def test_an_ending_signal_saves_and_then_reaches_the_programs_own_handler(number):
+def test_sigterm_saves_and_then_reaches_the_programs_own_handler():
     seen = []
-    with handling(number, lambda *_: seen.append(Run.resume("a").learner.steps)), pytest.raises(SystemExit) as stop:
-        tiny_train("a", lambda row: signal.raise_signal(number), checkpoints=1)
-    assert (stop.value.code, seen) == (128 + number, [512])
+    with (
+        handling(signal.SIGTERM, lambda *_: seen.append(Run.resume("a").learner.steps)),
+        pytest.raises(SystemExit) as stop,
+    ):
+        tiny_train("a", lambda row: signal.raise_signal(signal.SIGTERM), checkpoints=1)
+    assert (stop.value.code, seen) == (143, [512])
+
+
+@pytest.mark.parametrize("number", ENDING[1:])
+def test_the_other_signals_save_and_leave_the_end_to_the_programs_own_handler(number):
+    seen = []
+    with handling(number, lambda *_: seen.append(Run.resume("a").learner.steps)):
+        run = tiny_train("a", lambda row: row["steps"] > 256 or signal.raise_signal(number), checkpoints=1)
+    assert (run.finished, seen) == (True, [512])
+    with handling(number, signal.SIG_DFL), pytest.raises(SystemExit, match=str(128 + number)):
+        tiny_train("b", lambda row: signal.raise_signal(number))
 
 
 @pytest.mark.parametrize("number", ENDING)
@@ -166,6 +178,36 @@ def test_sigterm_saves_a_run_and_two_that_start_together_get_a_folder_each():
         assert "terminated; go on with: sorry train --resume runs/tiny" in process.communicate()[1]
         assert process.returncode == 143
     assert min(Run.resume(folder).learner.steps for folder in ("runs/tiny", "runs/tiny-2")) > 0
+
+
+@pytest.mark.slow
+def test_a_terminal_that_closes_saves_the_run():
+    ours, theirs = os.openpty()
+    command = [*COMMAND, write_tiny_recipe("tiny.toml", steps=10**9, checkpoints=1)]
+    process = subprocess.Popen(command, stdout=theirs, stderr=theirs, env=os.environ | {"TERM": "xterm"})
+    try:
+        while not has_trained("runs/tiny"):
+            os.read(ours, 65536)
+    finally:
+        os.close(ours)
+        os.close(theirs)
+        process.send_signal(signal.SIGHUP)
+    assert (process.wait(), Run.resume("runs/tiny").learner.steps > 0) == (129, True)
+
+
+@pytest.mark.slow
+def test_a_signal_to_the_whole_job_saves_the_seeds_quietly():
+    command = [*COMMAND, write_tiny_recipe("tiny.toml", steps=10**9, checkpoints=1), "--seeds", "0", "1", "--workers=2"]
+    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
+    folders = ["runs/tiny/seed-0", "runs/tiny/seed-1"]
+    try:
+        wait_for(process, lambda: all(map(has_trained, folders)))
+    finally:
+        os.killpg(process.pid, signal.SIGUSR1)
+    assert process.communicate()[1].endswith(
+        "runs/tiny\nsorry: terminated; go on with: sorry train --resume runs/tiny\n"
+    )
+    assert (process.returncode, all(Run.resume(folder).learner.steps for folder in folders)) == (138, True)
 
 
 def test_a_free_folder_is_taken_in_one_step():

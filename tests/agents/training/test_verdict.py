@@ -22,7 +22,7 @@ def test_a_run_below_par_says_so_whatever_it_evaluates(games, final_games, tmp_p
     with pytest.warns(UserWarning, match="clearly below par, which is 50%") as warned:
         tiny_train(tmp_path / "a", evaluation__games=games, evaluation__final_games=final_games, **UNTRAINED)
     assert "256 steps may be too few" in str(warned[-1].message)
-    assert "ppo.learning_rate = 1e-09 (default 0.003)" in str(warned[-1].message)
+    assert "ppo.learning_rate is 1e-09, and its default is 0.003" in str(warned[-1].message)
 
 
 def test_each_seed_says_so(tmp_path):
@@ -32,14 +32,14 @@ def test_each_seed_says_so(tmp_path):
 
 
 def test_a_run_that_spoils_its_start_says_so_without_a_curve(tmp_path):
-    settings = {"algorithm": "td", "init": "expert", "net__hidden": [128, 32], "rules": Classic(players=2)}
-    with pytest.warns(UserWarning, match=r"got worse: \S*step-000000000000.*td.learning_rate = 1.0"):
+    settings = {"algorithm": "td", "init": "expert", "net__hidden": [128, 32], "rules": Classic(players=2, hand_size=5)}
+    with pytest.warns(UserWarning, match=r"(?s)got worse: \S*step-000000000000.*td.learning_rate is 1.0"):
         tiny_train(tmp_path / "a", td__learning_rate=1, evaluation__games=0, **settings)
 
 
 @pytest.mark.parametrize(
     ("rates", "warns"),
-    [([0.3, 0.45, 0.35], True), ([0.3, 0.45, 0.42], False), ([0.45, 0.39], True), ([0.42] * 500 + [0.45, 0.39], False)],
+    [([0.3, 0.45, 0.35], True), ([0.3, 0.45, 0.42], False), ([0.45, 0.37], True), ([0.42] * 500 + [0.45, 0.37], False)],
     ids=["a fall", "noise", "the only earlier one", "the best of many"],
 )
 def test_only_a_clear_fall_counts(rates, warns, tmp_path):
@@ -63,16 +63,22 @@ def test_a_setting_that_is_known_to_fail_warns_at_once(recipe, settings, warning
         train(recipe, settings=settings | {"device": "abacus"})
 
 
-@pytest.mark.parametrize("name", [name for name in packaged_recipes() if read_recipe(name).algorithm == "lookahead"])
+@pytest.mark.parametrize("name", [name for name in packaged_recipes() if read_recipe(name).algorithm != "ppo"])
 def test_the_recipes_of_shipped_nets_keep_their_updates(name):
-    assert read_recipe(name).to_dict()["lookahead"]["moves"] >= 65536
+    recipe = read_recipe(name)
+    assert recipe.to_dict()[recipe.algorithm]["moves"] >= 65536
 
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize(
     ("algorithm", "rules"),
-    [("lookahead", Classic()), ("reply", Classic(hand_size=5)), ("ppo", TimesTable(answers="agent"))],
+    [
+        ("lookahead", Classic(free_pass=True)),
+        ("td", Classic(free_pass=True)),
+        ("reply", Classic(hand_size=5)),
+        ("ppo", TimesTable(answers="agent")),
+    ],
     ids=str,
 )
 def test_defaults_that_once_failed_learn(algorithm, rules, tmp_path):

@@ -185,13 +185,17 @@ class _OwnSampling(BaseCallback):
         self._until_answered.close()
 
     def _on_rollout_start(self) -> None:
-        self._until_answered.enter_context(self.model.policy.register_forward_hook(lambda *_: self.close()))
-        self._until_answered.enter_context(self._drawing)
+        self._draw_until_answered()
 
     def _on_step(self) -> bool:
         if self.n_calls < self.locals["n_rollout_steps"]:
-            self._on_rollout_start()
+            self._draw_until_answered()
         return True
+
+    def _draw_until_answered(self) -> None:
+        """The rollout's next deed is to call the policy."""
+        self._until_answered.enter_context(self.model.policy.register_forward_hook(lambda *_: self.close()))
+        self._until_answered.enter_context(self._drawing)
 
 
 class _Potentials(BaseCallback):

@@ -18,7 +18,8 @@ _SAFE_WARM_UP = 0.85
 
 @dataclass(frozen=True)
 class TDSettings(Section):
-    moves: Annotated[int, Meta(ge=2, le=2**20)] = 65536
+    # An update carries a game's result back only a few moves, so a run needs many, or it never reaches the middle game.
+    moves: Annotated[int, Meta(ge=2, le=2**20)] = 8192
     minibatch: Minibatch = 2048
     learning_rate: Rate = 2e-3
     trace: Share = 0.6
@@ -28,9 +29,7 @@ class TDSettings(Section):
 
 @dataclass(frozen=True)
 class LookaheadSettings(Section):
-    # Its trace goes from any seat's move to the next, so an update carries a game's result back only a few moves. With
-    # too few updates the result never reaches the middle of the game, and the net learns nothing that helps there.
-    moves: Annotated[int, Meta(ge=2, le=2**20)] = 16384
+    moves: Annotated[int, Meta(ge=2, le=2**20)] = 4096  # Its trace fades with any seat's move, so it needs more still.
     minibatch: Minibatch = 2048
     epochs: Annotated[int, Meta(ge=1, le=100)] = 2
     learning_rate: Rate = 4e-3
@@ -65,6 +64,7 @@ class TD(ValueAlgorithm):
     name = "td"
     learner = f"{__name__}.learners:TDLearner"
     sections = (TDSettings,)
+    former_defaults = (("td.moves", 65536),)
 
 
 class Lookahead(ValueAlgorithm):

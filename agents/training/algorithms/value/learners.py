@@ -1,5 +1,7 @@
 """Value nets of afterstates that learn by TD(lambda): in self-play, from search, or against given opponents."""
 
+import warnings
+
 import numpy as np
 import torch
 from torch.nn.functional import cross_entropy
@@ -23,10 +25,8 @@ from .self_play import Moves, SelfPlay
 
 _EPOCHS_WITHOUT_LUCK = 2  # Those targets cost more to make, and have little noise to overfit.
 _FIRST_GAMES, _MAX_GAMES = 16, 2048  # played at once; the first tell how many moves a game has
-_OUTCLASSED, _GAMES_TO_JUDGE = (
-    0.5,
-    100,
-)  # A reply that wins less than this share of par, in so many games, plays itself.
+_OUTCLASSED = 0.5  # A reply that wins less than this share of par plays itself.
+_GAMES_TO_JUDGE = 100  # that, at least
 _IMITATION_SHARPNESS = 20.0  # Moves differ by a few hundredths in the logarithm of their odds.
 
 
@@ -181,5 +181,7 @@ class ReplyLearner(TDLearner):
             own_moves += table.games["moves"].sum() / rules.sides
             wins += int(np.count_nonzero((table.games["status"] == WON) & (table.games["decider"] == sides)))
             if len(scripts) >= _GAMES_TO_JUDGE and wins < _OUTCLASSED * len(scripts) / rules.sides:
+                if self.steps + wanted >= self.recipe.steps:
+                    warnings.warn("to the end the reply won too seldom to learn from its opponents", stacklevel=1)
                 return super()._moves(player, settings)
         return self._self_play.play(player.net, settings, scripts)
