@@ -13,13 +13,13 @@ from sorry_env.internal import as_path, shown
 
 from ..errors import RecipeError
 from ..store.run_folder import Row, RunFolder
+from .evaluation import warn_if_weak
 from .limits import warn_of_settings
 from .recipe import ALGORITHMS, Recipe
 from .recipe_files import as_it_began, read_recipe, recipe_in
 from .run import Run, TrainedRun
 from .seeds import Seeds, TrainedSeeds
 from .trust import CallerInput
-from .verdict import warn_if_weak
 
 _Path = str | os.PathLike[str]
 _Settings = Mapping[str, object]
@@ -160,10 +160,9 @@ def carry_out(run: Run, callbacks: Sequence[Callback]) -> TrainedRun:
     result = run.train(stops, [each for each in callbacks if isinstance(each, BaseCallback)])
     if raised:
         raise raised[0]
-    trained = run.outcome(result)
-    if trained.finished:
-        warn_if_weak(run.recipe, trained)
-    return trained
+    if run.finished:
+        warn_if_weak(run.recipe, run.folder, run.log, result)
+    return run.outcome(result)
 
 
 def _read(recipe: _Path | _Settings, given: CallerInput) -> Recipe:

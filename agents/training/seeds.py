@@ -19,12 +19,12 @@ from ..runtime.pool import Pool, pack
 from ..runtime.signals import ending_worker_if_terminated
 from ..store.run_folder import Row, RunFolder, only_warning, unshare, write_report
 from .curves import over_seeds, seeds_curve
+from .evaluation import warn_if_weak
 from .inputs import RunInputs, load_inputs
 from .recipe import NAMING, Recipe
 from .recipe_files import check_same, keep_recipe, recipe_in, state_in
 from .run import Run, TrainedRun
 from .trust import CallerInput
-from .verdict import warn_if_weak
 
 _ONE_AT_A_TIME = threading.Lock()  # Seeds share their opponents, and a worker may have several threads.
 _TRIPS = 10  # at most, of a run's folder to a worker on another machine and back
@@ -121,7 +121,8 @@ class Seeds:
         write_report(self.folder.summary, json.dumps(trained.summary, indent=2))
         write_report(self.folder.curve, seeds_curve([run.progress for run in trained.runs.values()], self.recipe))
         for task in self.tasks:
-            warn_if_weak(task.recipe, finished[task.path])
+            run = finished[task.path]
+            warn_if_weak(task.recipe, RunFolder(task.path), run.progress, run.result)
         return trained
 
     def recalled(self) -> TrainedSeeds:

@@ -6,10 +6,10 @@ import warnings
 import pytest
 
 from sorry_agents import train
+from sorry_agents.store.run_folder import RunFolder
+from sorry_agents.training.evaluation import warn_if_weak
 from sorry_agents.training.recipe import Recipe
 from sorry_agents.training.recipe_files import packaged_recipes, read_recipe
-from sorry_agents.training.run import TrainedRun
-from sorry_agents.training.verdict import warn_if_weak
 from sorry_env import Classic, SorryError, TimesTable
 
 from support.agents import tiny_train
@@ -46,7 +46,7 @@ def test_only_a_clear_fall_counts(rates, warns, tmp_path):
     rows = [{"steps": at, "win_rate": rate, "low": rate - 0.03, "high": rate + 0.03} for at, rate in enumerate(rates)]
     blank = dict.fromkeys(rows[0], math.nan)
     with warnings.catch_warnings(record=True, action="always") as warned:
-        warn_if_weak(Recipe(), TrainedRun(tmp_path, None, None, [blank, *rows], True))
+        warn_if_weak(Recipe(), RunFolder(tmp_path), [blank, *rows], None)
     assert len(warned) == warns
 
 
