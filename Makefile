@@ -8,7 +8,7 @@ BYTE_COMPILE = $(BIN)/python -W ignore -m compileall -qq -j 0 -x '/tests/' $(VEN
 AS_FOR_USERS = NUMBA_BOUNDSCHECK=0 NUMBA_OPT=3
 
 .PHONY: train test pytest test-fast test-slow test-integrations test-libraries test-jax test-rllib test-versions \
-	test-lowest test-docs docs notebook soak lint bench
+	test-lowest test-torch3.13 test-docs docs notebook soak lint bench
 
 train: $(VENV)/.installed
 	$(BIN)/python train.py configs/quick.toml
@@ -20,15 +20,12 @@ test: $(VENV)/.installed-dev
 pytest: $(VENV)/.installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not slow" --durations 15
 
-# The rules against their plain second version, the golden files, and the layers.
-FAST_TESTS = $(RULE_TESTS) tests/env/games/test_reference.py $(foreach name,actions learner,tests/env/adapters/test_$(name).py) \
-	tests/agents/players/test_baselines.py tests/agents/store/test_checkpoints.py \
-	$(foreach name,formats layers public_api,tests/test_$(name).py)
 RULE_TESTS = $(foreach name,card_revenge classic times_table,tests/env/games/test_$(name).py) \
 	tests/env/adapters/test_aec.py tests/env/test_golden.py tests/env/test_moves.py
 
+# The rules against their plain second version, the golden files, and the layers.
 test-fast: $(VENV)/.installed-dev
-	$(BIN)/pytest --quiet --numprocesses 2 -m "not slow" $(FAST_TESTS)
+	$(BIN)/pytest --quiet --numprocesses 2 -m "not slow" @tests/fast.txt
 
 test-slow: $(VENV)/.installed-dev
 	$(AS_FOR_USERS) $(BIN)/pytest -m slow --durations 10
@@ -49,7 +46,7 @@ test-rllib: $(VENV)-rllib/.installed
 	tests/integrations/loopback_only.sh $(VENV)-rllib/bin/python -m pytest -rs \
 		tests/integrations/test_rllib.py tests/integrations/test_processes.py
 
-test-versions: test-lowest test-python3.12 test-python3.13
+test-versions: test-lowest test-python3.12 test-python3.13 test-torch3.13
 
 # Every version of numba or Python compiles anew, so these take only the tests that a version could break.
 # The borrowed packages name pytest plugins that their lowest versions lack.
@@ -59,8 +56,11 @@ test-lowest: $(VENV)-lowest/.installed
 test-python%: $(VENV)-python%/.installed
 	$(VENV)-python$*/bin/python -m pytest $(ENV_TESTS)
 
+test-torch3.13: $(VENV)-torch3.13/.installed
+	$(VENV)-torch3.13/bin/python -m pytest tests/integrations/whole_way.py
+
 JIT_TESTS = tests/env/jit/test_keys.py tests/env/jit/test_vectors.py
-LOWEST_TESTS = $(JIT_TESTS) tests/env/test_golden.py tests/test_formats.py tests/env/drawing/test_drawing.py \
+LOWEST_TESTS = tests/integrations/whole_way.py $(JIT_TESTS) tests/env/test_golden.py tests/test_formats.py tests/env/drawing/test_drawing.py \
 	tests/agents/web/test_server.py
 ENV_TESTS = tests/integrations/env_alone.py $(JIT_TESTS) $(RULE_TESTS) \
 	tests/env/adapters/test_parallel.py tests/env/play/test_starts.py
@@ -137,4 +137,10 @@ $(VENV)-python%/.installed: pyproject.toml requirements-env.txt
 	python="$$(.ci/find-python $*)" && "$$python" -m venv --clear $(@D)
 	$(@D)/bin/pip install --quiet --no-compile --requirement requirements-env.txt hypothesis pytest
 	$(@D)/bin/pip install --quiet --no-deps --editable .
+	touch $@
+
+# All of it on Python 3.13. As on Colab, a torch that this Python has already is kept.
+$(VENV)-torch3.13/.installed: pyproject.toml
+	python="$$(.ci/find-python 3.13)" && "$$python" -m venv --clear --system-site-packages $(@D)
+	$(@D)/bin/python -m pip install --quiet --no-compile --editable . pytest
 	touch $@

@@ -106,9 +106,13 @@ def _from_checkpoint(name: str, rules: Rules, seed: int | None, deterministic: b
 
 def _playing(checkpoint: Checkpoint, name: str, rules: Rules, seed: int | None, deterministic: bool) -> BaseAgent:
     agent = agent_from(checkpoint, name, rules, seed, deterministic)
-    if checkpoint.rules != rules:
-        warnings.warn(f"{name} was trained on {checkpoint.rules}, not on {rules}", OtherRulesWarning, stacklevel=4)
+    warn_of_other_rules(checkpoint, name, rules)
     return agent
+
+
+def warn_of_other_rules(checkpoint: Checkpoint, name: str, rules: Rules) -> None:
+    if checkpoint.rules != rules:
+        warnings.warn(f"{name} was trained on {checkpoint.rules}, not on {rules}", OtherRulesWarning, stacklevel=5)
 
 
 def _from_object(thing: Any, rules: Rules, seed: int | None, deterministic: bool) -> BaseAgent:

@@ -25,6 +25,7 @@ from sorry_env.internal import (
     board,
     cache_folder,
     check_row,
+    dismissing,
     rules_fields,
     source_hash,
     spread_seed,
@@ -130,12 +131,13 @@ class Solution:
             AgentError: The agent cannot be loaded, or fails.
         """
         judged = _Judged(as_agent(agent, self.rules), self)
-        for first in range(0, as_int(games, "games", 1, 10**9), _PIECE):
-            rows = np.arange(min(games - first, _PIECE))
-            table = SeatedGames(self.rules, len(rows))
-            table.owners[rows, rows % 2] = 1
-            table.start(rows, spread_seed(seed, len(rows), first), np.full(len(rows), NOBODY))
-            table.let_play([judged, Perfect(self.rules, solution=self)], [0, 1])
+        with dismissing([judged.inner], [agent]):
+            for first in range(0, as_int(games, "games", 1, 10**9), _PIECE):
+                rows = np.arange(min(games - first, _PIECE))
+                table = SeatedGames(self.rules, len(rows))
+                table.owners[rows, rows % 2] = 1
+                table.start(rows, spread_seed(seed, len(rows), first), np.full(len(rows), NOBODY))
+                table.let_play([judged, Perfect(self.rules, solution=self)], [0, 1])
         decisions = max(judged.decisions, 1)
         return Loss(judged.lost / decisions, judged.lost / games, judged.mistakes / decisions, judged.decisions)
 

@@ -137,8 +137,8 @@ def find_checkpoint(name: str) -> Path:
     if not path.is_dir():
         return path
     if not (found := RunFolder(path).agent_file()):
-        runs = list(RunFolder(path).seed_folders().values())
-        advice = f"; name one of its runs, as in {runs[0].path}" if runs else ""
+        inside = RunFolder.agents_at(path)
+        advice = f"; name one of its agents, as in {inside[0]}" if inside else ""
         raise AgentError(f"the folder {path} holds no checkpoint of a training run{advice}")
     return found
 

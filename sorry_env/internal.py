@@ -9,7 +9,7 @@ from typing import Any
 from ._jit import compiled_folder, jit_inline, jit_math, on_compiling, source_hash, vectors
 from ._moved import old_modules
 from ._play import story
-from ._play.agents import AgentLike, as_agent, as_choices, can_act, check_row, explained, name_of
+from ._play.agents import AgentLike, as_agent, as_choices, can_act, check_row, dismiss, dismissing, explained, name_of
 from ._play.episodes import Episode, Episodes, ask_about, choice_of, choices_in, has_memory
 from ._play.seated import SeatedGames, where_in
 from ._play.starts import StartPositions
@@ -21,6 +21,8 @@ from ._util.files import (
     check_writable,
     decode_text,
     is_stream,
+    listed,
+    naming_full_disk,
     open_atomically,
     parse_json,
     read_text,

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 from ._play import story
-from ._play.agents import AgentLike, as_agent, name_of
+from ._play.agents import AgentLike, as_agent, dismissing, name_of
 from ._play.episodes import choice_of
 from ._state.history import ActionOrOutcome
 from ._util.files import parse_json, read_text, write_atomically
@@ -121,10 +121,11 @@ class Replay:
         seats = [as_agent(agent, rules) for agent in agents]
         seats += seats[-1:] * (rules.players - len(seats))
         recording = Recording(rules, seed, first)
-        while not recording.game.over:
-            if len(recording.events) >= MAX_EVENTS:
-                raise SorryError(f"the game is too long for a replay of {MAX_EVENTS:,} events; lower max_turns")
-            recording.add(recording.draw() or choice_of(seats[recording.game.player], recording.game))
+        with dismissing(seats, agents):
+            while not recording.game.over:
+                if len(recording.events) >= MAX_EVENTS:
+                    raise SorryError(f"the game is too long for a replay of {MAX_EVENTS:,} events; lower max_turns")
+                recording.add(recording.draw() or choice_of(seats[recording.game.player], recording.game))
         return recording.replay([name_of(agent) for agent in seats])
 
     @classmethod

@@ -162,7 +162,8 @@ class SorryVecEnv(ManyGamesEnv, SeededAtReset, VecEnv):
         return self.env_method("render")
 
     def close(self) -> None:
-        """Close the window, if there is one."""
+        """Close any window, let the opponents forget their games, and end the programs that the env started."""
+        self._games.close()
         self._renderer.close()
         self._forget_seed()
 

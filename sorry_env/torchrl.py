@@ -112,6 +112,7 @@ class SorryTorchEnv(SeededAtReset, EnvBase):  # type: ignore[misc]
             **options: Those of `EnvBase.close`.
         """
         super().close(**options)
+        self._games.close()
         self._forget_seed()
 
     def _set_action_spec(self) -> None:

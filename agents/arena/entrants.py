@@ -1,5 +1,6 @@
 """A match's entrants: from what a user names to agents, in this process or in processes that are kept for them."""
 
+import dataclasses
 import os
 import threading
 import warnings
@@ -7,6 +8,7 @@ from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import cloudpickle
@@ -15,16 +17,18 @@ from sorry_env import Agent, AgentError, Rules
 from sorry_env.internal import AgentLike, as_agent, as_path, can_act, explained, name_of, printable, shown
 
 from ..errors import Fault
-from ..loading import is_model, load, load_spec
-from ..nets import NetAgent
+from ..loading import is_model, load, load_spec, warn_of_other_rules
+from ..nets import NetAgent, OnnxAgent
 from ..players.base import has_our_class
 from ..players.baselines import Greedy, Random
 from ..players.isolated import Isolated, details_of
 from ..players.program import Connection, Program, digest_of, words_of
 from ..players.search import Expectimax, Rollouts
 from ..runtime.pool import usable_cores
+from ..runtime.signals import result_of
 from ..solver import Perfect
-from ..spec import AgentSpec, Kind, parse
+from ..spec import AgentSpec, Kind, find_checkpoint, parse
+from ..store.checkpoints import Checkpoint
 from ..store.run_folder import RunFolder
 from .standing import Failure
 
@@ -43,6 +47,7 @@ class Entrant:
     has_memory: bool = False  # This and the rest are what an isolated one has told, or done, on starting.
     takes_views: bool = False
     failure: Failure | None = None
+    blind: bool = False  # It is code in a process of its own, whose seeds must not tell the deal. A graph sees none.
 
     @property
     def isolated(self) -> bool:
@@ -50,11 +55,13 @@ class Entrant:
 
 
 def admit(
-    entrants: Entrants, rules: Rules, deterministic: bool, time_limit: float | None = None, isolate: bool = True
-) -> list[Entrant]:
+    entrants: Entrants, rules: Rules, deterministic: bool, time_limit: float | None = None, isolate: bool = True,
+    forfeit: bool = False,
+) -> list[Entrant]:  # fmt: skip
     """All is looked for now, so that a bad name fails before any game.
 
-    Users' code is isolated under a time limit, and programs always, unless `isolate` is off.
+    Users' code and ONNX graphs are isolated under a time limit, and programs always, unless `isolate` is off. With
+    `forfeit`, so is a checkpoint that does not load: it then fails to start, as broken code does.
     """
     if isinstance(entrants, str | os.PathLike) or not entrants:
         raise AgentError('give a list of agents, such as ["greedy", "random"]')
@@ -68,8 +75,8 @@ def admit(
     admitted: dict[str, Entrant] = {}
     for name, given in named:
         thing = parse(given) if isinstance(given, str) else given
-        if isolate and (_is_program(thing) or (time_limit and _runs_users_code(thing))):
-            entrant = _in_own_process(thing, rules, deterministic, time_limit)
+        if isolate:
+            entrant = _placed(thing, rules, deterministic, time_limit, forfeit)
         else:
             entrant = _in_this_process(thing, rules, deterministic)
         entrant.name = stem = name or entrant.name
@@ -82,11 +89,42 @@ def admit(
 
 
 def expanded(entrant: AgentLike) -> list[AgentLike]:
-    """A run's `checkpoints` folder stands for all that it holds, and a folder of seeds for their runs."""
+    """A folder of checkpoints stands for all that it holds, and a folder of seeds for their runs."""
     spec = parse(entrant) if isinstance(entrant, str) else None
     is_path = isinstance(entrant, os.PathLike) or (spec and spec.kind is Kind.PATH and not spec.search)
     inside = RunFolder.agents_at(as_path(entrant)) if is_path else []
     return [*inside] or [entrant]
+
+
+def _placed(
+    thing: AgentLike | AgentSpec, rules: Rules, deterministic: bool, time_limit: float | None, forfeit: bool
+) -> Entrant:
+    if _is_program(thing) or (time_limit and _runs_users_code(thing)):
+        return dataclasses.replace(_in_own_process(thing, rules, deterministic, time_limit), blind=True)
+    try:
+        if not (time_limit and _has_graph(thing, rules)):
+            return _in_this_process(thing, rules, deterministic)
+    except AgentError:
+        if not (forfeit and _path_in(thing)):
+            raise
+    return _in_own_process(thing, rules, deterministic, time_limit)
+
+
+def _path_in(thing: object) -> str | None:
+    """Of the checkpoint or run that it names, if that exists."""
+    if isinstance(thing, os.PathLike):
+        return os.fspath(thing) if os.path.exists(thing) else None
+    return thing.name if isinstance(thing, AgentSpec) and thing.kind is Kind.PATH else None
+
+
+def _has_graph(thing: object, rules: Rules) -> bool:
+    """Without loading it. A graph's warning of other rules is given here, since its own process has only a log."""
+    if not (path := _path_in(thing)):
+        return isinstance(thing._player if isinstance(thing, Rollouts) else thing, OnnxAgent)
+    checkpoint = Checkpoint.read(find_checkpoint(path))
+    if is_graph := checkpoint.architecture.get("name") == OnnxAgent.architecture:
+        warn_of_other_rules(checkpoint, path, rules)
+    return is_graph
 
 
 def _is_program(thing: object) -> bool:
@@ -119,6 +157,8 @@ def _in_own_process(
         as_agent(thing, rules)
         program = Isolated(tuple(thing.words), rules, deterministic, time_limit, thing.folder)
         return Entrant(thing.name, program, {"fingerprint": thing.source_digest})
+    if isinstance(thing, os.PathLike):
+        return Entrant(os.fspath(thing), Isolated(_pickled(Path(thing)), rules, deterministic, time_limit))
     if not isinstance(thing, AgentSpec):
         name = getattr(thing, "name", None) or (thing if isinstance(thing, type) else type(thing)).__name__
         source = _pickled(as_agent(thing, rules) if can_act(thing) else thing)
@@ -211,7 +251,8 @@ def start_isolated(entrants: list[Entrant], match: str, forfeit: bool) -> None:
     numbers = [number for number, entrant in enumerate(entrants) if entrant.isolated]
     with ThreadPoolExecutor(min(usable_cores(), 8)) as threads:
         try:
-            list(threads.map(handshake, numbers))
+            for started in [threads.submit(handshake, number) for number in numbers]:
+                result_of(started)
         except BaseException:
             threads.shutdown(wait=False, cancel_futures=True)
             for connection in connections:
@@ -224,7 +265,7 @@ def start_isolated(entrants: list[Entrant], match: str, forfeit: bool) -> None:
 
 def _close(connections: list[Connection]) -> None:
     """All at once, since each may take a moment to quit."""
-    threads = [threading.Thread(target=connection.process.close, daemon=True) for connection in connections]
+    threads = [threading.Thread(target=connection.close, daemon=True) for connection in connections]
     for thread in threads:
         thread.start()
     for thread in threads:

@@ -15,6 +15,7 @@ from sorry_env.internal import (
     AgentLike,
     Episodes,
     choice_of,
+    dismissing,
     is_stream,
     open_atomically,
     printable,
@@ -52,7 +53,7 @@ def _short_digest(entrant: Entrant) -> str:
 def games_file(path: Path, result: Result) -> Iterator[IO[str]]:
     """After Ctrl-C the file has the games that were counted. After an error they go to NAME.partial.csv."""
     stopped = None
-    with open_atomically(path) as file:
+    with open_atomically(path, or_beside=True) as file:
         try:
             yield file
         except KeyboardInterrupt as stop:
@@ -80,10 +81,11 @@ class GamesWriter:
         by_agent: dict[str, list[object]] = {
             "digest": [_short_digest(entrant) for entrant in entrants],
             "sampled": [int(entrant.details.get("deterministic") is False) for entrant in entrants],
-            "isolated": [int(entrant.isolated) for entrant in entrants],
+            "isolated": [int(entrant.blind) for entrant in entrants],
         }
         self._by_agent = {kind: values for kind, values in by_agent.items() if any(values)}
-        self._forfeits, sides = "isolated" in self._by_agent, range(result.rules.sides)
+        self._forfeits = "isolated" in self._by_agent or result._max_failures is not None
+        sides = range(result.rules.sides)
         usual = [f"{kind}_{side}" for kind in ("agent", "score", "luck") for side in sides]
         more = [f"{kind}_{side}" for kind in [*self._by_agent, *["forfeit"] * self._forfeits] for side in sides]
         more += ["moves"] * self._forfeits
@@ -137,9 +139,10 @@ def play_again(
         game = Game(rules, cells.read("seed", lambda text: int(text, 0)), cells.read("first", _whole))
         players = [_player(cells, side, game, agents or {}, usual) for side in range(rules.sides)]
         positions, last = [game.copy()], cells.read("moves", _whole) if cells.has("moves") else None
-        while not game.over and _moves(game) != last:
-            game.step(choice_of(players[rules.side_of_seat[game.player]], game))
-            positions.append(game.copy())
+        with dismissing(players, (agents or {}).values()):
+            while not game.over and _moves(game) != last:
+                game.step(choice_of(players[rules.side_of_seat[game.player]], game))
+                positions.append(game.copy())
         ends.append(_end_of(game))
         if ends[-1] == (stored := _stored_end(cells, rules)):
             return positions

@@ -9,13 +9,14 @@ import msgspec
 import numpy as np
 
 from sorry_env import AgentError, SorryError
-from sorry_env.internal import check_writable, parse_json, printable, read_text, shown, write_atomically
+from sorry_env.internal import check_writable, listed, parse_json, printable, read_text, shown, write_atomically
 
 from ..store.checkpoints import SUFFIX, read_tensors, write_tensors
 from .outcomes import TIMEOUT, WITHDRAWN, Incident, Outcomes, array_kinds
 from .plan import Plan
 
 _PLAN, _CHUNK = "sorry-arena-journal", "sorry-arena-chunk"
+_NEWER_NAMES = ("agents' digests", "pair of limits on time and failures")  # An older journal's identity lacks them.
 _CHECKED_GAMES = 32  # of each agent's
 _FORFEIT_ARRAYS = {"forfeits", "moves"}  # A chunk without a forfeit leaves these out.
 
@@ -44,9 +45,9 @@ class Journal:
         self._folder, self._plan, self._names = folder, plan, identity["list of agents"]
         identity = json.loads(json.dumps(identity))
         if found := _plan_in(folder):
-            self._check_identity({"agents' digests": identity["agents' digests"]} | found, identity)
+            self._check_identity({name: identity[name] for name in _NEWER_NAMES} | found, identity)
             check_writable(folder / "plan.json")
-        elif folder.exists() and not (folder.is_dir() and all(path.suffix == ".draft" for path in folder.iterdir())):
+        elif folder.exists() and (not folder.is_dir() or listed(folder)):
             raise SorryError(f"{folder} exists and is not a tournament's journal")
         else:
             folder.mkdir(parents=True, exist_ok=True)

@@ -71,7 +71,7 @@ def run(
 
     Args:
         agents: A list of up to 1,000 of anything that `sorry_agents.load` takes, or a dict that gives them names.
-            In a list, a run's `checkpoints` folder stands for all that it holds, and a folder of seeds for its runs.
+            In a list, a folder of checkpoints stands for all that it holds, and a folder of seeds for its runs.
             With fewer agents than sides the last fills the rest; with more, they play in line-ups.
         rules: The game.
         games: From 1 to 10**9. It is rounded up to whole blocks of all line-ups, and to two blocks at least.
@@ -93,8 +93,8 @@ def run(
         lineups: Play a balanced sample of so many line-ups, 100,000 at most. By default all play if there are 10,000
             at most, and a sample otherwise.
         time_limit: Seconds for a choice, a day at most; by default there is no limit. With one, each agent that is a
-            user's code runs in a process of its own, which is no sandbox. Built-in agents, checkpoints and searches
-            over them are not limited.
+            user's code or an ONNX checkpoint runs in a process of its own, which is no sandbox. Built-in agents,
+            other checkpoints and searches over them always end, and are not limited.
         on_failure: What a crash, exit, timeout or illegal move does. "stop" raises; "forfeit" loses that game, and
             implies a time limit, of 60 seconds by default.
         max_failures: With "forfeit", an agent that has failed so often is withdrawn, and forfeits the rest.
@@ -121,7 +121,7 @@ def run(
     as_int(replay_count, "replay_count", 0, MAX_REPLAYS)
     if csv:
         check_writable(as_path(csv))
-    entrants = admit(agents, rules, deterministic, time_limit)
+    entrants = admit(agents, rules, deterministic, time_limit, forfeit=forfeit)
     for entrant in entrants:
         if time_limit and isinstance(entrant.agent, Expectimax | Rollouts):
             warnings.warn(f"the time limit does not bind {printable(entrant.name)}, but its nodes do", stacklevel=2)
@@ -194,14 +194,16 @@ def _sized_for_isolation(plan: Plan, entrants: list[Entrant]) -> Plan:
     """Larger batches pay for the trips to other processes, but a chunk must not need too many of those at once."""
     if sum(entrant.isolated for entrant in entrants) > MAX_IDLE_PROCESSES:
         plan = dataclasses.replace(plan, max_chunk_blocks=MAX_IDLE_PROCESSES // plan.rules.sides)
-    return plan if any(entrant.takes_views for entrant in entrants) else dataclasses.replace(plan, min_chunks=8)
+    in_batches = any(entrant.blind for entrant in entrants) and not any(entrant.takes_views for entrant in entrants)
+    return dataclasses.replace(plan, min_chunks=8) if in_batches else plan
 
 
 def _identity(schedule: Schedule, time_limit: float | None) -> dict[str, Any]:
     plan, entrants = schedule.plan, schedule.entrants
     details = [dict(entrant.details) for entrant in entrants]
     digests = [each.pop("fingerprint", None) for each in details]
-    isolated = [number for number, entrant in enumerate(entrants) if entrant.isolated]
+    isolated = [number for number, entrant in enumerate(entrants) if entrant.blind]
+    bounded = schedule.max_failures or any(entrant.isolated for entrant in entrants)
     return {
         "rules": plan.rules.to_dict(), "games": plan.games, "seed": plan.seed,
         "list of agents": [entrant.name for entrant in entrants], "agents' weights": details,
@@ -209,4 +211,5 @@ def _identity(schedule: Schedule, time_limit: float | None) -> dict[str, Any]:
         "sample of line-ups": len(plan.members) if plan.sampled else None, "list of isolated agents": isolated or None,
         "time limit": time_limit if isolated else None,
         "limit of failures": schedule.max_failures if isolated else None,
+        "pair of limits on time and failures": [time_limit, schedule.max_failures] if bounded else None,
     }  # fmt: skip

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sorry_env import Agent, AgentError, IllegalActionError, Rules
-from sorry_env.internal import Episodes, SeatedGames, fields_of, printable, seated, where_in
+from sorry_env.internal import Episodes, SeatedGames, as_actions, explained, fields_of, printable, seated, where_in
 from sorry_env.lowlevel import Array, rules_record
 
 from ..compiled import luck
@@ -61,14 +61,32 @@ class _TimedAgent(Wrapper):
         return actions
 
 
-class _IsolatedAgent(_TimedAgent):
+class _GuardedAgent(_TimedAgent):
+    """One whose failure is a Fault, which need not end the match."""
+
+    def __init__(self, inner: Any, task: Task, number: int) -> None:
+        entrant = task.entrants[number]
+        super().__init__(inner, task.rules, printable(entrant.name))
+        self.number, self.blind = number, entrant.blind
+
+    def ask(self, observations: Array, masks: Array, seeds: Array, **episodes: Episodes) -> Array:
+        try:
+            return as_actions(self.act(observations, masks, seeds, **episodes), len(masks))
+        except Exception as error:
+            raise Fault("crash", explained(error)) from None
+
+    def stop(self) -> None:
+        """It has played an illegal action."""
+
+
+class _IsolatedAgent(_GuardedAgent):
     """`inner` is the connection to its process, or None after a fault: then it is started again when it is asked."""
 
     def __init__(self, task: Task, number: int) -> None:
         entrant = task.entrants[number]
         assert isinstance(entrant.agent, Isolated)
-        super().__init__(IDLE_PROCESSES.take(task.match, number), task.rules, printable(entrant.name))
-        self.has_memory, self.number = entrant.has_memory, number
+        super().__init__(IDLE_PROCESSES.take(task.match, number), task, number)
+        self.has_memory = entrant.has_memory
         self._isolated, self._match, self._output = entrant.agent, task.match, ""
 
     def ask(self, observations: Array, masks: Array, seeds: Array, **episodes: Episodes) -> Array:
@@ -106,12 +124,14 @@ def _agent_of(task: Task, number: int) -> _TimedAgent:
     entrant = task.entrants[number]
     if entrant.isolated:
         return _IsolatedAgent(task, number)
+    if task.max_failures:
+        return _GuardedAgent(entrant.agent, task, number)
     return _TimedAgent(entrant.agent, task.rules, printable(entrant.name))
 
 
 @dataclass(eq=False)
 class _Failed(Exception):
-    agent: _IsolatedAgent
+    agent: _GuardedAgent
     fault: Fault
     table: "ArenaGames"
     row: int  # the table's; only the first of those asked, if the fault does not tell which
@@ -134,13 +154,14 @@ class ArenaGames(SeatedGames):
         return illegal
 
     def ask(self, agent: Agent, rows: Array) -> None:
-        if not isinstance(agent, _IsolatedAgent):
+        if not isinstance(agent, _GuardedAgent):
             return super().ask(agent, rows)
         seats, masks = self.games["player"][rows].astype(np.int64), self.masks.take(rows, axis=0)
-        seeds = blind_seeds(self._numbers[rows], self.games["moves"][rows])
+        observations, seeds = self.shown(rows)
+        seeds = blind_seeds(self._numbers[rows], self.games["moves"][rows]) if agent.blind else seeds
         keywords = {"episodes": self._log.episodes_for(agent, rows, seats)} if agent.has_memory else {}
         try:
-            actions = agent.ask(self.observe(rows, seats), masks, seeds, **keywords)
+            actions = agent.ask(observations, masks, seeds, **keywords)
         except Fault as fault:
             raise _Failed(agent, fault, self, int(rows[0])) from None
         try:
@@ -150,10 +171,6 @@ class ArenaGames(SeatedGames):
             fields = fields_of(error)
             raise _Failed(agent, Fault("illegal", fields["reason"]), self, fields["row"]) from None
 
-    def abandon(self) -> None:
-        """Let the agents forget the games that will not be finished."""
-        self._log.end(np.arange(len(self.games)))
-
     def actions(self) -> list[Array]:
         """By game, those that agents chose."""
         rows, actions = map(np.concatenate, zip(*self._chosen, strict=True))
@@ -162,7 +179,7 @@ class ArenaGames(SeatedGames):
 
 
 class _Play:
-    """All games share one table, so that agents choose in batches. If an isolated agent fails there, they begin again
+    """All games share one table, so that agents choose in batches. If a guarded agent fails there, they begin again
     one by one: that shows which game it fails in, and its restart then takes no other game's memory with it.
     """
 
@@ -173,7 +190,7 @@ class _Play:
         playing = [number for number in task.entrants if number not in task.withdrawn]
         self._agents: Any = {number: _agent_of(task, number) for number in playing}
         self._isolated = [agent for agent in self._agents.values() if isinstance(agent, _IsolatedAgent)]
-        self._recording = bool(task.referee or task.recorded or self._isolated)
+        self._recording = bool(task.referee or task.recorded or task.max_failures or self._isolated)
         self._out, self._failures = list(task.withdrawn), Counter[int]()
         self._actions: dict[int, Array] = {}  # by row
 

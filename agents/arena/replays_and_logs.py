@@ -7,14 +7,15 @@ import warnings
 from collections import Counter
 from pathlib import Path
 
-from sorry_env.internal import check_writable, printable, write_atomically
+from sorry_env.internal import check_writable, naming_full_disk, printable, write_atomically
 
 from .outcomes import Outcomes, replay_of
 from .plan import Seating
 from .result import Result
 
 MAX_REPLAYS = 100_000
-MAX_LOG_LETTERS = 5_000_000
+MAX_LOG_BYTES = 5_000_000
+_FULL = b"[the log is full]\n"
 
 
 def _set_aside(folder: Path, pattern: str) -> None:
@@ -50,14 +51,17 @@ class LogWriter:
             folder.mkdir(parents=True, exist_ok=True)
             check_writable(folder / "1.log")
         self._folder, self._result = folder, result
-        self._letters, self._saved = Counter[int](), set[int]()
+        self._sizes, self._saved = Counter[int](), set[int]()
 
     def write(self, output: dict[int, str]) -> None:
         for agent, text in output.items():
-            if (left := MAX_LOG_LETTERS - self._letters[agent]) > 0:
-                self._letters[agent] += len(text)
-                with self._path(agent, ".log").open("a", encoding="utf-8") as file:
-                    file.write(printable(text[:left], lines=True) + "\n" + "[the log is full]\n" * (len(text) >= left))
+            if (room := MAX_LOG_BYTES - len(_FULL) - self._sizes[agent]) >= 0:
+                content = (printable(text, lines=True) + "\n").encode()
+                self._sizes[agent] += len(content)
+                if len(content) > room:
+                    content = content[:room].decode(errors="ignore").encode() + _FULL
+                with naming_full_disk(path := self._path(agent, ".log")), path.open("ab") as file:
+                    file.write(content)
         for agent in self._result._first_failures.keys() - self._saved:
             self._saved.add(agent)
             failure = self._result._first_failures[agent]

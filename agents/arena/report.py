@@ -59,7 +59,9 @@ def write_report(result: Result, path: str | os.PathLike[str]) -> None:
     digests = "\n".join(f"{(each.digest or 'unknown')[:16]:<16}  {printable(each.name)}" for each in result.agents)
     parts.append(f"<h2>Digests</h2><pre>{escape(digests)}</pre><p>Played by sorry-env {version('sorry-env')}.</p>")
     head = f'<meta charset="utf-8"><title>Sorry! arena</title><style>{_STYLE}</style>'
-    write_atomically(as_path(path), f'<!doctype html>\n<html lang="en">{head}\n{"".join(parts)}</html>\n')
+    write_atomically(
+        as_path(path), f'<!doctype html>\n<html lang="en">{head}\n{"".join(parts)}</html>\n', or_beside=True
+    )
 
 
 def new_axes(width: float = 7, height: float = 4) -> "Axes":

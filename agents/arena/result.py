@@ -61,7 +61,7 @@ class Result:
         self.training_steps = [entrant.details.get("steps") for entrant in entrants]
         self.logs: Path | None = None
         self._plan, self._details, self._turns = plan, [entrant.details for entrant in entrants], 0
-        self._isolated, self._max_failures = [entrant.isolated for entrant in entrants], max_failures
+        self._isolated, self._max_failures = [entrant.blind for entrant in entrants], max_failures
         (lineups, slots), agents, sides = plan.members.shape, len(entrants), plan.rules.sides
         self._held = np.eye(slots)[plan.arrangements]  # by arrangement, side and slot
         self._raw, self._adjusted = Sums(lineups, slots, plan.sampled), Sums(lineups, slots, plan.sampled)

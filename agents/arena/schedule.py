@@ -13,6 +13,7 @@ from ..nets import PolicyAgent, ValueAgent
 from ..players.base import has_our_class
 from ..players.baselines import Greedy, Random
 from ..runtime.pool import explaining_losses
+from ..runtime.signals import WAKING_SECONDS, result_of
 from ..solver import Perfect
 from .entrants import Entrant
 from .journal import Journal
@@ -63,12 +64,13 @@ class Schedule:
         """No digest sees all that an agent depends on, so some of each one's stored games are played again."""
         samples = journal.samples()
         tasks = [self.task(self.plan.chunk_at(first), stored.withdrawn) for first, stored in samples]
-        for (first, stored), again in zip(samples, (executor.map if executor else map)(play, tasks), strict=True):
+        played = map(result_of, [executor.submit(play, task) for task in tasks]) if executor else map(play, tasks)
+        for (first, stored), again in zip(samples, played, strict=True):
             journal.compare(first, stored, again)
 
     def _played_here(self) -> Iterator[tuple[int, Outcomes]]:
         plan = self.plan
-        together = all(_chooses_row_by_row(entrant.agent) for entrant in self.entrants)
+        together = not self.max_failures and all(_chooses_row_by_row(entrant.agent) for entrant in self.entrants)
         more = _TABLE_GAMES // (plan.chunks.step * plan.block_games) if together else 0
         done = 0
         while done < len(plan.chunks):
@@ -114,8 +116,7 @@ class Schedule:
                 for coming in itertools.islice(waiting, _MAX_PENDING_CHUNKS - len(assumed)):
                     hand_out(coming)
                 while first not in finished:
-                    # With a timeout, since Ctrl-C does not end a wait on Windows.
-                    for future in wait(running, 1, FIRST_COMPLETED).done:
+                    for future in wait(running, WAKING_SECONDS, FIRST_COMPLETED).done:
                         done = running.pop(future)
                         finished[done] = future.exception() or self._journaled(done, future.result())
                 outcomes = finished.pop(first)

@@ -6,6 +6,8 @@ example:
 
 import argparse
 
+from sorry_env.internal import listed
+
 from ..spec import BUILT_IN
 from ..store import shipped
 from ..store.checkpoints import SUFFIX, Checkpoint
@@ -29,7 +31,7 @@ def run(args: argparse.Namespace) -> None:
     for agent, folder in folders.items():
         rows = [
             [str(Checkpoint.read(path).rules), f"{agent}_{path.stem}", f"{path.stat().st_size // 1000} KB"]
-            for path in sorted(folder.glob(f"*{SUFFIX}"))
+            for path in listed(folder, f"*{SUFFIX}")
         ]
         common.print_table([f"{agent} has a net for", "made by the recipe", "size"], rows, numbers=False)
     recipes = {name: path for name, path in packaged_recipes().items() if name.partition("_")[0] not in folders}

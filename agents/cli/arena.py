@@ -1,6 +1,6 @@
 """Compare agents head to head, in every seat and with 95% intervals.
 
-An agent is a built-in name, a checkpoint, a run folder, RUN/checkpoints for all of a run's, a folder of seeds,
+An agent is a built-in name, a checkpoint, a run folder, a folder of checkpoints or of seeds,
 file.py:Name, module:name, or "cmd:PROGRAM ARGS".
 With fewer agents than seats the last fills the rest; with more, every line-up plays, or a sample of them.
 The rules are those of the first checkpoint, changed by any flags; --game starts afresh.
@@ -67,7 +67,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     common.add_worker_flags(parser)
     group = parser.add_argument_group(
-        "isolation", "The first two put users' code into processes of its own: no sandbox."
+        "isolation", "The first two put users' code and ONNX checkpoints into processes of its own: no sandbox."
     )
     group.add_argument("--time-limit", type=common.number, metavar="SECONDS", help="for each choice")
     group.add_argument(

@@ -15,7 +15,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from sorry_env import Rules, RulesError, SorryError, accuracy
+from sorry_env import AgentError, Rules, RulesError, SorryError, accuracy
 from sorry_env.internal import (
     GAMES,
     as_count,
@@ -98,8 +98,14 @@ def _saved_facts_in(typed: str) -> list[str]:
 
 
 def rules_for_agents(args: argparse.Namespace) -> Rules:
-    """Those of the first checkpoint among the agents, changed by any flags."""
-    return rules_from(args, next(filter(None, (parse(name).trained_rules() for name in args.agents)), None))
+    """Those of the first checkpoint among the agents, changed by any flags. A damaged one is told of when it loads."""
+    for name in args.agents:
+        with contextlib.suppress(AgentError):
+            if own := parse(name).trained_rules():
+                break
+    else:
+        own = None
+    return rules_from(args, own)
 
 
 def with_files_read(name: str, text: str) -> Any:

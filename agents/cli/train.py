@@ -19,6 +19,7 @@ import math
 import os
 import re
 import shlex
+import subprocess
 import sys
 from concurrent.futures import Executor
 from pathlib import Path
@@ -28,6 +29,7 @@ from sorry_env import SorryError
 from sorry_env.internal import as_json, tidy
 
 from ..errors import RecipeError
+from ..runtime import signals
 from ..runtime.pool import executor_for
 from ..runtime.signals import stopping_on_signals
 from ..spec import parse
@@ -129,7 +131,8 @@ def _settings(args: argparse.Namespace, words: list[str]) -> dict[str, Any]:
 def _how_to_go_on(path: Path, recipe: Recipe) -> str:
     named = *recipe.opponents, recipe.evaluation.opponent, recipe.init, *recipe.start_positions
     trust = " --trust" * any(parse(name).runs_code for name in named)
-    return f"go on with: sorry train --resume {shlex.quote(str(path))}{trust}"
+    word = subprocess.list2cmdline([path]) if signals.ON_WINDOWS else shlex.quote(str(path))
+    return f"go on with: sorry train --resume {word}{trust}"
 
 
 def _train(run: "Run") -> None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sorry_env import AgentError, Game, IllegalActionError, Rules, SorryError, make_rules
-from sorry_env.internal import AgentLike, answer_count, as_rules, shown, spread_seed
+from sorry_env.internal import AgentLike, answer_count, as_rules, dismiss, dismissing, shown, spread_seed
 from sorry_env.internal import story as story
 from sorry_env.lowlevel import Array, rules_record, state_of
 
@@ -59,6 +59,8 @@ class Coach:
         AgentError: The agent cannot be loaded for these rules, or is a search.
     """
 
+    _loaded: tuple[BaseAgent, ...] = ()
+
     def __init__(self, rules: Rules, name: AgentLike | None = None) -> None:
         self.rules = as_rules(rules)
         # Value nets cannot answer the dice, but know the same game with chance answering.
@@ -71,6 +73,9 @@ class Coach:
             raise AgentError("a coach is a value net or a quick player, not a search")
         self._net = judge.net if isinstance(judge, ValueAgent) else None
         self.player: BaseAgent = agent
+        if agent is not name:  # A program runs only while it judges, for nobody closes a coach.
+            self._loaded = (agent,)
+            dismiss(self._loaded)
         self.by_rollouts = self._net is None
         self.method = f"rollouts by {agent.name}" if self.by_rollouts else f"the value net {agent.name}"
 
@@ -101,7 +106,8 @@ class Coach:
         if game.question or not (legal := game.legal_actions()):
             raise IllegalActionError("there is no move to give a hint for")
         deals = max(_HINT_ROLLOUTS // len(legal), _MIN_DEALS)
-        own = self._evaluate(game, legal, deals)[:, :, self.rules.side_of_seat[game.player]]
+        with dismissing(self._loaded):
+            own = self._evaluate(game, legal, deals)[:, :, self.rules.side_of_seat[game.player]]
         chances, margins = own.mean(axis=0).tolist(), (1.96 * own.std(axis=0) / np.sqrt(len(own))).tolist()
         hints = map(Hint, legal, map(game.describe, legal), chances, margins)
         return sorted(hints, key=lambda hint: -hint.chance)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sorry_env import Game, Replay, SorryError
-from sorry_env.internal import Step, labels, shown, spec_of
+from sorry_env.internal import Step, dismissing, labels, shown, spec_of
 from sorry_env.internal import story as story
 from sorry_env.lowlevel import Array
 
@@ -168,7 +168,9 @@ def review(replay: Replay, coach: Coach | None = None) -> Review:
         raise SorryError(f"a review needs a Replay, such as Replay.load gives, not {shown(replay)}")
     if not isinstance(coach, Coach | None):
         raise SorryError(f"coach must be a Coach, such as Coach(rules, name), not {shown(coach)}")
-    return review_from(replay, coach or Coach(replay.rules), set_up=False)
+    coach = coach or Coach(replay.rules)
+    with dismissing(coach._loaded):
+        return review_from(replay, coach, set_up=False)
 
 
 def review_from(replay: Replay, coach: Coach, set_up: bool) -> Review:

@@ -16,6 +16,7 @@ from sorry_env.internal import (
     as_seeds,
     ask_about,
     check_row,
+    dismiss,
     has_memory,
     name_of,
     spread_seed,
@@ -243,6 +244,9 @@ class Wrapper(BaseAgent):
 
     def forget(self, episode_id: int) -> None:
         getattr(self.inner, "forget", super().forget)(episode_id)
+
+    def _dismiss(self) -> None:
+        dismiss([self.inner])
 
     def _choose(self, choices: Choices, out: Array) -> int:
         out[:] = as_actions(self.inner.act(choices.observations, choices.masks, choices.seeds), len(out))

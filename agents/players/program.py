@@ -120,6 +120,9 @@ class Connection:
     def forget(self, episode_id: int) -> None:
         raise NotImplementedError
 
+    def close(self) -> None:
+        self.process.close()
+
     def _next_limit(self) -> float | None:
         self._asked += 1
         return self._time_limit and self._time_limit + _FIRST_CHOICE_SECONDS * (self._asked == 1)
@@ -169,6 +172,11 @@ class ProgramConnection(Connection):
         if game := self._games.pop(episode_id, None):
             self._endings += line_of({"type": "end", "game": game})  # It goes with the next request, in its time.
 
+    def close(self) -> None:
+        self.process.close(self._endings)
+
+    _dismiss = close  # It may stand in for its agent.
+
     def _ask(self, message: dict[str, Any], seconds: float | None) -> dict[str, Any]:
         endings, self._endings = self._endings, b""
         reply = self.process.ask(endings + line_of(message), seconds)
@@ -193,6 +201,11 @@ class Program(BaseAgent):
     def forget(self, episode_id: int) -> None:
         if self._connection:
             self._connection.forget(episode_id)
+
+    def _dismiss(self) -> None:
+        with self._lock:
+            if self._connection:
+                self._connection.close()
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_connection": None, "_lock": None}

@@ -12,6 +12,7 @@ from sorry_env.internal import (
     as_int,
     check_row,
     derived,
+    dismiss,
     has_hidden_cards,
     has_memory,
     name_of,
@@ -97,6 +98,9 @@ class Rollouts(_Budgeted):
 
     def forget(self, episode_id: int) -> None:
         getattr(self._player, "forget", super().forget)(episode_id)
+
+    def _dismiss(self) -> None:
+        dismiss([self._player])
 
     def _choose(self, choices: Choices, out: Array) -> int:
         out[:] = self._choose_remembering(choices, None)

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import math
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -19,6 +20,10 @@ import msgspec
 from sorry_env.internal import shown
 
 from ..errors import Fault
+from . import signals
+
+if sys.platform != "win32":
+    import fcntl
 
 MAX_REPLY_BYTES = 100_000
 MAX_OUTPUT_BYTES = 200_000  # between two calls of `output`
@@ -45,6 +50,11 @@ def _guard(owner: int) -> subprocess.Popen[bytes]:
     return subprocess.Popen(command, 0, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)
 
 
+def _program_for(word: str, folder: str | None) -> str:
+    """By itself Windows would find npx.exe, but not npx.cmd."""
+    return shutil.which(os.path.join(folder or "", word) if os.path.dirname(word) else word) or word
+
+
 class _Child:
     """What the watching thread and the finalizer share."""
 
@@ -52,21 +62,32 @@ class _Child:
         self.owner, self.deadline, self.late = os.getpid(), math.inf, False
         self.ended, self.lock, self.kept = threading.Event(), threading.RLock(), b""
         self.log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115 (it lives as long as the process)
+        if sys.platform != "win32":  # Or it would write on at its old place after the file is emptied.
+            fcntl.fcntl(self.log, fcntl.F_SETFL, os.O_APPEND)
         try:
             self.popen = subprocess.Popen(
-                command, cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=None if echo else self.log,
+                [_program_for(command[0], folder), *command[1:]], cwd=folder,
+                stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=None if echo else self.log,
                 start_new_session=True,  # Ctrl-C is our business, and its own children can be ended with it.
             )  # fmt: skip
         except (OSError, ValueError) as error:
             self.log.close()
             raise Fault("start", f"cannot run {command[0]}: {getattr(error, 'strerror', error)}") from None
         if sys.platform == "linux" and self.popen.stdin:
-            import fcntl
-
             with contextlib.suppress(OSError):  # A whole batch then goes over in one step.
                 fcntl.fcntl(self.popen.stdin, fcntl.F_SETPIPE_SZ, 2**20)
         self._tell_guard()
         threading.Thread(target=self._watch, daemon=True).start()
+
+    def exchange(self, request: bytes) -> bytes:
+        """The next line that is not blank."""
+        assert self.popen.stdin and self.popen.stdout
+        with contextlib.suppress(OSError):  # It has gone, but may have left its reason.
+            self.popen.stdin.write(request)
+            self.popen.stdin.flush()
+        while (line := self.popen.stdout.readline(MAX_REPLY_BYTES + 1)).isspace():
+            pass
+        return line
 
     def gather(self) -> None:
         """Move its output from the disk to memory. Of too much, the beginning and the end are kept."""
@@ -79,6 +100,7 @@ class _Child:
             self.log.seek(max(size - MAX_OUTPUT_BYTES, min(size, half)))
             self.kept += self.log.read(2 * MAX_OUTPUT_BYTES)
             self.log.truncate(0)
+            self.log.seek(0)  # The child shares this place, and on Windows it writes there.
             if len(self.kept) > MAX_OUTPUT_BYTES:
                 self.kept = self.kept[:half] + b"\n[output left out]\n" + self.kept[-half:]
 
@@ -95,7 +117,7 @@ class _Child:
             self._tell_guard()
             self.ended.set()
 
-    def close(self, patience: float = _TIME_TO_QUIT) -> None:
+    def close(self, patience: float = _TIME_TO_QUIT, last_words: bytes = b"") -> None:
         """The end of its input asks it to quit."""
         if os.getpid() != self.owner:
             return
@@ -104,8 +126,8 @@ class _Child:
             self.deadline = time.monotonic() + patience
             if not patience:
                 self.kill()
-            with contextlib.suppress(OSError):
-                self.popen.stdin.close()
+            with contextlib.suppress(OSError), self.popen.stdin:
+                self.popen.stdin.write(last_words)
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self.popen.wait(patience)
         finally:
@@ -139,24 +161,19 @@ class Process:
 
     def __init__(self, command: Sequence[str], folder: str | None = None, echo: bool = False) -> None:
         self._child = _Child(command, folder if folder and os.path.isdir(folder) else None, echo)
-        self.close = weakref.finalize(self, self._child.close)
+        self._closing = weakref.finalize(self, self._child.close)
 
     @property
     def usable(self) -> bool:
-        return self.close.alive and self._child.owner == os.getpid()
+        return self._closing.alive and self._child.owner == os.getpid()
 
     def ask(self, request: bytes, seconds: float | None) -> dict[str, Any]:
         """Send the request, and return the JSON object in the next line. After a Fault the process is gone."""
         child = self._child
-        assert child.popen.stdin and child.popen.stdout
         deadline = child.deadline = time.monotonic() + (seconds or math.inf)
         try:
-            with contextlib.suppress(OSError):  # It has gone, but may have left its reason.
-                child.popen.stdin.write(request)
-                child.popen.stdin.flush()
-            line = child.popen.stdout.readline(MAX_REPLY_BYTES + 1)
-            while line.isspace():
-                line = child.popen.stdout.readline(MAX_REPLY_BYTES + 1)
+            # On Windows, Ctrl-C does not end a wait for a pipe.
+            line = signals.interruptibly(child.exchange, request) if signals.ON_WINDOWS else child.exchange(request)
             child.deadline = math.inf
             if child.late or time.monotonic() > deadline:
                 raise Fault("timeout", f"no answer within {seconds:g} seconds")
@@ -165,8 +182,12 @@ class Process:
             self.kill()
             raise
 
+    def close(self, last_words: bytes = b"") -> None:
+        if self._closing.detach():
+            self._child.close(last_words=last_words)
+
     def kill(self) -> None:
-        if self.close.detach():
+        if self._closing.detach():
             self._child.close(0)
 
     def abort(self) -> None:

@@ -28,18 +28,41 @@ import cloudpickle
 from sorry_env import SorryError
 from sorry_env.internal import as_int
 
-from .signals import start_resource_tracker
+from . import signals
 
 _MAX_WINDOWS_WORKERS = 61
 _POLL_SECONDS = 2.0
 _Value = TypeVar("_Value")
 
 
+class _Worker(SpawnProcess):
+    """On Windows no signal reaches another process, and `terminate` kills it. There it is asked to signal itself."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._asked_to_end, self._asking = multiprocessing.Pipe(duplex=False)
+
+    def run(self) -> None:
+        def signal_when_asked() -> None:
+            with contextlib.suppress(EOFError, OSError):
+                self._asked_to_end.recv_bytes()
+                signal.raise_signal(signal.SIGTERM)
+
+        threading.Thread(target=signal_when_asked, daemon=True).start()
+        super().run()
+
+    def terminate(self) -> None:
+        if signals.ON_WINDOWS:
+            self._asking.send_bytes(b"")
+        else:
+            super().terminate()
+
+
 class Pool(ProcessPoolExecutor):
     """Workers on this machine. What plain pickles cannot carry, such as a notebook's classes, goes by cloudpickle."""
 
     def __init__(self, workers: int) -> None:
-        start_resource_tracker()
+        signals.start_resource_tracker()
         self._started: list[SpawnProcess] = []
         context: Any = SpawnContext()  # A forked copy of torch's or a BLAS's threads can hang.
         context.Process = self._new_worker
@@ -58,7 +81,7 @@ class Pool(ProcessPoolExecutor):
                 worker.terminate()
 
     def _new_worker(self, **options: Any) -> SpawnProcess:
-        self._started.append(SpawnProcess(**options))
+        self._started.append(_Worker(**options))
         return self._started[-1]
 
 

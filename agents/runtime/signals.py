@@ -2,19 +2,23 @@
 
 import contextlib
 import multiprocessing
+import os
 import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
 from multiprocessing import resource_tracker
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 _Value = TypeVar("_Value")
 
 
+ON_WINDOWS = sys.platform == "win32"
 # Windows has only the first.
 _ENDING = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2") if hasattr(signal, name)]
+WAKING_SECONDS = 0.2
 _SIGNALLED = 128  # A shell reports this plus the number of the signal that ended a process.
 
 
@@ -124,17 +128,40 @@ def _handled(numbers: list[int], handler: Callable[[int, Any], None]) -> Iterato
         yield
 
 
+def result_of(future: Future[_Value]) -> _Value:
+    """Ctrl-C does not end a wait on Windows, so this one keeps waking."""
+    while True:
+        with contextlib.suppress(TimeoutError):
+            future.exception(WAKING_SECONDS)
+            break
+    return future.result()
+
+
+_Call = tuple[Future[Any], Callable[..., Any], tuple[Any, ...]]
+_idle_helpers: dict[int, SimpleQueue[_Call]] = {}  # by process, since a fork has no threads
+
+
 def interruptibly(function: Callable[..., _Value], *arguments: Any) -> _Value:
     """Python handles Ctrl-C only between compiled calls, so a long one runs in a thread, which is then left to end."""
+    if threading.current_thread() is not threading.main_thread():  # No signal comes here.
+        return function(*arguments)
+    if not (calls := _idle_helpers.pop(os.getpid(), None)):
+        threading.Thread(target=_help, args=[calls := SimpleQueue[_Call]()], daemon=True).start()
     future: Future[_Value] = Future()
+    calls.put((future, function, arguments))
+    try:
+        return result_of(future)
+    finally:
+        if future.done():
+            _idle_helpers[os.getpid()] = calls
 
-    def call() -> None:
+
+def _help(calls: SimpleQueue[_Call]) -> None:
+    def carry_out(future: Future[Any], function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
         try:
             future.set_result(function(*arguments))
         except BaseException as error:
             future.set_exception(error)
 
-    threading.Thread(target=call, daemon=True).start()
-    while not wait([future], timeout=0.2).done:
-        pass
-    return future.result()
+    while True:
+        carry_out(*calls.get())

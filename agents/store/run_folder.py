@@ -6,6 +6,7 @@ in it, for the folder may be a copy made of links, as in a model hub's cache.
 
 import contextlib
 import csv
+import errno
 import io
 import itertools
 import math
@@ -19,12 +20,14 @@ from typing import Any
 import filelock
 
 from sorry_env import SorryError
-from sorry_env.internal import write_atomically
+from sorry_env.internal import listed, write_atomically
 
 from ..errors import RecipeError
 from .checkpoints import SUFFIX, Checkpoint, Tensors, read_tensors, write_tensors
 
 _CHECKPOINTS, _STEPS, _LOCK = "checkpoints", f"step-*{SUFFIX}", ".lock"
+_NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)  # as NFS and Lustre can answer
+_LEASE, _LEASE_SECONDS = ".lease", 20.0
 _STATE_FORMAT = "sorry-run"
 
 Row = dict[str, float]  # of the log
@@ -72,14 +75,24 @@ class RunFolder:
 
     @classmethod
     def agents_at(cls, path: Path) -> list[Path]:
-        """Each file of a run's folder of checkpoints, or each run of a folder of seeds. Other paths have none."""
+        """Each run of a folder of seeds, or each file of a folder of checkpoints that is no run. Others have none."""
+        folder = cls(path)
         if path.name == _CHECKPOINTS:
             return cls(path.parent).checkpoints()
-        return [run.path for run in cls(path).seed_folders().values()]
+        if seeds := folder.seed_folders():
+            return [run.path for run in seeds.values()]
+        if not os.path.isdir(path) or folder.recipe.exists():
+            return []
+        files = [file for file in listed(path) if file.suffix.lower() == SUFFIX and file != folder._state]
+        if not (own := folder.agent_file()):
+            return files
+        if any(file != own and not file.match(_STEPS) for file in files):
+            warnings.warn(f"{path} is taken for a run, so only {own.name} plays; name the others too", stacklevel=1)
+        return []
 
     def checkpoints(self) -> list[Path]:
         """Oldest first."""
-        return sorted((self.path / _CHECKPOINTS).glob(f"*{SUFFIX}"))
+        return listed(self.path / _CHECKPOINTS, f"*{SUFFIX}")
 
     def checkpoint_at(self, steps: int) -> Checkpoint:
         return Checkpoint.read(self.checkpoint_path(steps))
@@ -120,7 +133,7 @@ class RunFolder:
 
     def check_free(self) -> None:
         path = self.path
-        if path.exists() and not (path.is_dir() and all(map(_is_litter, path.iterdir()))):
+        if path.exists() and (not path.is_dir() or listed(path)):
             hint = ", or go on with it by adding --resume (in Python, resume=True)" if self.begun else ""
             raise RecipeError(f"{path} exists and is never overwritten; choose another folder{hint}")
 
@@ -144,14 +157,25 @@ class RunFolder:
 
     @contextlib.contextmanager
     def _locked(self) -> Iterator[None]:
-        if (self.path / _LOCK).is_symlink():
-            (self.path / _LOCK).unlink(missing_ok=True)
+        for path in (self.path / _LOCK, self.path / _LEASE):
+            if path.is_symlink():
+                path.unlink(missing_ok=True)
         try:
-            lock = filelock.FileLock(self.path / _LOCK, timeout=0).acquire()
+            lock = self._acquired()
         except filelock.Timeout:
             raise RecipeError(f"another process is training in {self.path}") from None
         with lock:
             yield
+
+    def _acquired(self) -> contextlib.AbstractContextManager[object]:
+        try:
+            return filelock.FileLock(self.path / _LOCK, fallback_to_soft=False).acquire(timeout=0)
+        except OSError as error:
+            if error.errno not in _NO_LOCKS:
+                raise
+        # A lease lapses when its holder stops renewing it, so a job that was killed can go on on another machine.
+        lease = filelock.SoftFileLease(self.path / _LEASE, lease_duration=_LEASE_SECONDS)
+        return lease.acquire(timeout=_LEASE_SECONDS * 1.5, poll_interval=_LEASE_SECONDS / 20)
 
     # Reading and writing
 
@@ -228,10 +252,6 @@ def _make(folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise RecipeError(f"cannot make the folder {folder}: {error.strerror}") from None
-
-
-def _is_litter(path: Path) -> bool:
-    return path.suffix == ".draft" or path.name == _LOCK
 
 
 def _cell(value: float) -> str:

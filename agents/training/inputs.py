@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from sorry_env import Agent, SorryError
-from sorry_env.internal import StartPositions, as_path
+from sorry_env.internal import StartPositions, as_path, listed
 
 from ..errors import OtherRulesWarning, RecipeError
 from ..loading import is_model, load, load_spec
@@ -36,6 +36,7 @@ class RunInputs:
     agents: dict[str, Agent]  # without "init" if its weights fit, or training has begun
     checkpoints: dict[str, Checkpoint]  # of those that have one
     start_positions: StartPositions | None
+    loaded: tuple[Agent, ...] = ()  # the agents that were not handed in, and whose programs the run must end
 
     @property
     def opponents(self) -> list[Agent]:
@@ -84,7 +85,9 @@ def load_inputs(
         loader.add(role, parse(name))
     if recipe.init and init:
         loader.add_init(parse(recipe.init))
-    return RunInputs(loader.agents, loader.checkpoints, loader.start_positions())
+    handed_in = list(map(id, given.objects.values()))
+    loaded = tuple(agent for agent in loader.agents.values() if id(agent) not in handed_in)
+    return RunInputs(loader.agents, loader.checkpoints, loader.start_positions(), loaded)
 
 
 def _roles(recipe: Recipe) -> dict[str, str]:
@@ -215,7 +218,7 @@ def _files_at(place: Path) -> Iterator[Path]:
     """A run may have trained on since, so all its checkpoints count."""
     with contextlib.suppress(OSError):
         if place.is_dir():
-            yield from (*place.glob(f"*{SUFFIX}"), *reversed(RunFolder(place).checkpoints()))
+            yield from (*listed(place, f"*{SUFFIX}"), *reversed(RunFolder(place).checkpoints()))
         elif place.is_file():
             yield from (place, *reversed(RunFolder(place.parent).checkpoints()))
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sorry_env import SorryError
-from sorry_env.internal import as_path, read_text, shown, suggest, tidy, write_atomically
+from sorry_env.internal import as_path, listed, read_text, shown, suggest, tidy, write_atomically
 
 from ..errors import RecipeError
 from ..spec import Kind, parse
@@ -22,7 +22,7 @@ _MAY_CHANGE = ("steps", "device", "threads")  # when a run is resumed
 
 def packaged_recipes() -> dict[str, Path]:
     folder = Path(str(resources.files("sorry_agents.configs")))
-    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+    return {path.stem: path for path in listed(folder, "*.toml")}
 
 
 def read_recipe(name: str | os.PathLike[str]) -> Recipe:

@@ -15,7 +15,7 @@ import torch
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 
-from sorry_env.internal import as_path, shown
+from sorry_env.internal import as_path, dismiss, dismissing, shown
 
 from .. import arena
 from ..errors import RecipeError
@@ -153,6 +153,7 @@ class Run:
 
     def recalled(self) -> TrainedRun:
         """The outcome of a complete run. Its final match is played again, and nothing is written."""
+        dismiss(self.inputs.loaded)  # A match starts programs of its own.
         return self.outcome(self._final_match(Checkpoint.read(self.folder.best), str(self.folder.path)))
 
     def beginning(self) -> str | None:
@@ -173,7 +174,12 @@ class Run:
         Ctrl-C and the signals that end a job save before they are raised.
         """
         recipe, learner = self.recipe, self.learner
-        with self.folder.claimed(), _own_torch(recipe), limits.explaining_memory(recipe):
+        with (
+            dismissing(self.inputs.loaded),
+            self.folder.claimed(),
+            _own_torch(recipe),
+            limits.explaining_memory(recipe),
+        ):
             keep_recipe(recipe, self.folder)
             self.inputs.keep_in(self.folder)
             if self._saved_steps is None and self.inputs.teacher:

@@ -13,10 +13,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sorry_env import SorryError
+from sorry_env.internal import dismiss
 
 from ..errors import RecipeError
 from ..runtime.pool import Pool, pack
-from ..runtime.signals import ending_worker_if_terminated
+from ..runtime.signals import WAKING_SECONDS, ending_worker_if_terminated
 from ..store.run_folder import Row, RunFolder, only_warning, unshare, write_report
 from .curves import over_seeds, seeds_curve
 from .evaluation import warn_if_weak
@@ -113,6 +114,7 @@ class Seeds:
             self.folder.summary.unlink(missing_ok=True)  # It must not describe other seeds or steps.
         for task in self.tasks:  # so that a seed which is still waiting at a kill knows its steps
             unshare(task.path)
+            dismiss(task.inputs.loaded)  # Each run starts them again, perhaps in a worker.
             if recipe_in(own := RunFolder(task.path)) != task.recipe:
                 with own.claimed():
                     keep_recipe(task.recipe, own)
@@ -153,7 +155,7 @@ class Seeds:
             for task in self.tasks:
                 submit(task)
             while running:
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                for future in wait(running, WAKING_SECONDS, FIRST_COMPLETED).done:
                     task, (run, files) = running.pop(future), future.result()
                     _bring_home(files, RunFolder(task.path))
                     if run:

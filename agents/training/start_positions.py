@@ -1,5 +1,6 @@
 """A recipe's start positions: games that are saved or written as text, or a function that makes them."""
 
+import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,6 +16,7 @@ from ..spec import Kind, parse
 from ..user_code import CodeName, import_named
 from .trust import CallerInput
 
+MAX_POSITIONS = 25_000  # Each takes half a millisecond to read, and a kilobyte in the run folder.
 _NEW = "new"  # an ordinary new game
 
 
@@ -39,7 +41,10 @@ class _NamedFunction:
 def load_positions(names: Sequence[str], given: CallerInput) -> StartPositions:
     first, *more = specs = [parse(name) for name in names]
     if not any(spec.kind in (Kind.CODE, Kind.OBJECT) for spec in specs):
-        return [game for name in names for game in _games_named(name)]
+        games: list[Game | None] = []
+        for name in names:
+            games += _games_named(name, room=MAX_POSITIONS - len(games))
+        return games
     if more or first.search:
         raise RecipeError("start_positions takes a list of games, or one function alone")
     given.check_trusted(first)
@@ -55,21 +60,26 @@ def read_kept_positions(path: Path) -> list[Game | None]:
     return _games_in(path.read_text("utf-8", "replace"), path)
 
 
-def _games_named(name: str) -> list[Game | None]:
+def _games_named(name: str, room: int) -> list[Game | None]:
     if os.path.isfile(path := as_path(name, "a start position")) and tidy(name) != _NEW:
-        return _games_in(read_text(path, RecipeError), path)
+        return _games_in(read_text(path, RecipeError), path, room)
     try:
         return [_game(name)]
     except SorryError as error:
         raise RecipeError(f"the start position {shown(name)} is neither a file nor a game: {error}") from None
 
 
-def _games_in(text: str, path: Path) -> list[Game | None]:
+def _games_in(text: str, path: Path, room: float = math.inf) -> list[Game | None]:
     """One saved game over many lines, or a game on each."""
     lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     if not lines:
         raise RecipeError(f"{path} is empty")
     spread = lines[0][1].strip().startswith("{") and not lines[0][1].strip().endswith("}")
+    if not spread and len(lines) > room:
+        raise RecipeError(
+            f"{path} has {len(lines):,} positions, and a run takes {MAX_POSITIONS:,} in all; for more, give "
+            'start_positions a function that picks one, as "file.py:function"'
+        )
     games = []
     for number, line in [(1, text)] if spread else lines:
         try:

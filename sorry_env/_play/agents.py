@@ -1,8 +1,10 @@
 """What the envs know of agents, and the rows of observations and masks that agents choose from."""
 
+import contextlib
 import functools
 import sysconfig
 import traceback
+from collections.abc import Iterable, Iterator
 from importlib.metadata import entry_points
 from os import PathLike
 from pathlib import Path
@@ -79,6 +81,22 @@ def as_agent(agent: AgentLike, rules: Rules) -> Agent:
     if isinstance(made_for, Rules) and not made_for._plays_like(rules):
         raise AgentError(f"{name_of(agent)} was loaded for {made_for}, but the game is {rules}")
     return agent
+
+
+def dismiss(agents: Iterable[object]) -> None:
+    """End the programs that were started for these agents. One that is asked again starts anew."""
+    for agent in agents:
+        getattr(agent, "_dismiss", lambda: None)()
+
+
+@contextlib.contextmanager
+def dismissing(agents: Iterable[object], handed_in: Iterable[object] = ()) -> Iterator[None]:
+    """At the end, `dismiss` the agents, except those that the caller handed in and may go on using."""
+    try:
+        yield
+    finally:
+        kept = list(map(id, handed_in))
+        dismiss(agent for agent in agents if id(agent) not in kept)
 
 
 def name_of(agent: object) -> str:

@@ -103,11 +103,16 @@ class SeatedGames:
             self._log.note(rows, actions)
         return illegal
 
-    def ask(self, agent: Agent, rows: Array) -> None:
-        """Have the agent choose in these games, in one call, and play its choices."""
+    def shown(self, rows: Array) -> tuple[Array, Array]:
+        """The observation of the seat to act in each of these games, and the seed for its choice."""
         observations = np.empty((len(rows), self.rules.layout.observation_size), np.float32)
         seeds = np.empty(len(rows), np.uint64)
         seated.show(self.games, self.rules._record, rows, observations, seeds)
+        return observations, seeds
+
+    def ask(self, agent: Agent, rows: Array) -> None:
+        """Have the agent choose in these games, in one call, and play its choices."""
+        observations, seeds = self.shown(rows)
         told = (
             {"episodes": self._log.episodes_for(agent, rows, self.games["player"][rows])} if has_memory(agent) else {}
         )
@@ -140,6 +145,11 @@ class SeatedGames:
                     self.ask(agent, rows)
         if self._log.active:
             self._log.end((self.due == NOBODY).nonzero()[0])
+
+    def abandon(self) -> bool:
+        """Let the agents forget the games that will not be finished. Returns whether any of them has memory."""
+        self._log.end(np.arange(len(self.games)))
+        return self._log.active
 
     def observe(self, rows: Array, seats: Array) -> Array:
         out = np.empty((len(rows), self.rules.layout.observation_size), np.float32)

@@ -2,11 +2,13 @@
 
 import codecs
 import contextlib
+import errno
+import itertools
 import os
 import re
-import secrets
 import shutil
 import stat
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
@@ -15,9 +17,11 @@ import msgspec
 import platformdirs
 
 from ..errors import SorryError
+from . import drafts
 from .inputs import shown
 
 MAX_TEXT_BYTES = 8_000_000
+_NO_ROOM = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT, errno.EIO)
 
 
 def decode_text(content: bytes | str, what: str, error: type[SorryError]) -> str:
@@ -73,45 +77,50 @@ def cache_folder() -> Path:
     return Path(os.environ.get("SORRY_CACHE_DIR") or platformdirs.user_cache_path("sorry-env"))
 
 
+def listed(folder: Path, pattern: str = "*") -> list[Path]:
+    """In order, and without hidden files: a Mac leaves ._NAME beside each file, and we leave drafts and locks."""
+    return sorted(path for path in folder.glob(pattern) if not path.name.startswith("."))
+
+
 @contextlib.contextmanager
 def open_atomically(
-    path: Path, mode: str = "w", *, durable: bool = True, follow_links: bool = True
+    path: Path, mode: str = "w", *, durable: bool = True, follow_links: bool = True, or_beside: bool = False
 ) -> Iterator[IO[Any]]:
     """`path` is replaced in one step at the end. `durable` waits for the disk, to survive a power cut too.
 
     For a file that the user named, a link is followed and stays, and a pipe, a device and our own standard output are
     written to as they are. Where we chose the name, turn `follow_links` off: a link may lead to another run's file.
+
+    Windows will not replace a file that is open in Excel. With `or_beside` the new one then gets another name.
     """
     if follow_links and is_stream(path):
-        with _opened(path, mode.replace("w", "a")) as file:
+        with naming_full_disk(path), _opened(path, mode.replace("w", "a")) as file:
             yield file
         return
     target = Path(os.path.realpath(path)) if follow_links else path
-    draft = _draft_of(target)
-    try:
-        with _naming(path, draft):
-            with _opened(draft, mode) as file:
-                with contextlib.suppress(OSError):  # There may be no older file, or no modes on this disk.
-                    if not target.is_symlink():
-                        shutil.copymode(target, draft)
-                yield file
-                if durable:
-                    file.flush()
-                    os.fsync(file.fileno())
+    with _naming(path), drafts.draft_of(target) as draft:
+        with _opened(draft, mode) as file:
+            with contextlib.suppress(OSError):  # There may be no older file, or no modes on this disk.
+                if not target.is_symlink():
+                    shutil.copymode(target, draft)
+            yield file
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        try:
             draft.replace(target)
-    finally:
-        with contextlib.suppress(OSError):
-            draft.unlink()
+        except PermissionError:
+            if not or_beside:
+                raise
+            names = (target.with_stem(f"{target.stem}-{number}") for number in itertools.count(2))
+            beside = draft.replace(next(name for name in names if not os.path.lexists(name)))
+            warnings.warn(f"{path} cannot be replaced, and may be open elsewhere; see {beside} instead", stacklevel=1)
 
 
-def write_atomically(path: Path, content: bytes | str, *, durable: bool = True, follow_links: bool = True) -> None:
-    mode = "wb" if isinstance(content, bytes) else "w"
-    try:
-        with open_atomically(path, mode, durable=durable, follow_links=follow_links) as file:
-            file.write(content)
-    except OSError as error:
-        error.filename = error.filename or str(path)  # A full disk names no file.
-        raise
+def write_atomically(path: Path, content: bytes | str, **options: bool) -> None:
+    """The options are those of `open_atomically`."""
+    with open_atomically(path, "wb" if isinstance(content, bytes) else "w", **options) as file:
+        file.write(content)
 
 
 def check_writable(path: Path) -> None:
@@ -123,11 +132,8 @@ def check_writable(path: Path) -> None:
             if not os.access(path, os.W_OK):
                 raise SorryError(f"cannot write {path}: permission denied")
             return
-        draft = _draft_of(Path(os.path.realpath(path)))
-        try:
+        with drafts.draft_of(Path(os.path.realpath(path))) as draft:
             draft.write_bytes(b"\n")
-        finally:
-            draft.unlink(missing_ok=True)
     except (FileNotFoundError, NotADirectoryError):
         raise SorryError(f"cannot write {path}: no writable folder holds it") from None
     except OSError as error:
@@ -147,21 +153,29 @@ def is_stream(path: Path) -> bool:
     return False
 
 
-def _draft_of(path: Path) -> Path:
-    return path.with_name(f".{path.name[:50]}.{secrets.token_hex(4)}.draft")
-
-
 def _opened(path: Path, mode: str) -> IO[Any]:
     # A name that came from the command line may hold bytes that are no text.
     return path.open(mode) if "b" in mode else path.open(mode, encoding="utf-8", errors="backslashreplace", newline="")
 
 
 @contextlib.contextmanager
-def _naming(path: Path, draft: Path) -> Iterator[None]:
-    """Errors name the user's file, not the draft."""
+def naming_full_disk(path: Path) -> Iterator[None]:
+    """Such an error comes from a write, and so names no file."""
     try:
         yield
     except OSError as error:
-        if error.filename == str(draft):
+        if error.errno in _NO_ROOM and error.filename is None:
+            error.filename = str(path)
+        raise
+
+
+@contextlib.contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    """Errors name the user's file, not the draft."""
+    try:
+        with naming_full_disk(path):
+            yield
+    except OSError as error:
+        if str(error.filename).endswith(drafts.SUFFIX):
             error.filename, error.filename2 = str(path), None
         raise

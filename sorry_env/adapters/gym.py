@@ -199,7 +199,8 @@ class SorryGymEnv(_GymnasiumEnv, gymnasium.Env[Array, Any]):
         return self._renderer.render(game, self.render_mode, self.metadata["render_fps"])
 
     def close(self) -> None:
-        """Close the window, if there is one."""
+        """Close any window, let the opponents forget their game, and end the programs that the env started."""
+        self._games.close()
         self._renderer.close()
 
     def _show(self) -> tuple[Array, dict[str, Any]]:
@@ -361,7 +362,8 @@ class SorryVectorEnv(_GymnasiumEnv, ManyGamesEnv, VectorEnv[Array, Array, Array]
             self._set_row_attributes(name, value, [row])
 
     def close_extras(self, **_: Any) -> None:
-        """Close the window, if there is one. `close` calls this."""
+        """Close any window, let the opponents forget their games, and end the programs that the env started."""
+        self._games.close()
         self._renderer.close()
 
     def _seeds_for(self, rows: Array, seed: Any) -> Array:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._play.agents import Agent, AgentLike, as_agent
+from .._play.agents import Agent, AgentLike, as_agent, dismiss
 from .._play.seated import ON_ILLEGAL, SeatedGames
 from .._play.starts import MAX_EMPTY_GAMES, Curriculum, StartPositions, one_each, records_of, redealt, reseeded
 from .._state.buffers import derived, new_states
@@ -44,9 +44,10 @@ class LearnerGames:
     the game out.
     """
 
-    # A pickle of the first release has neither.
+    # An older pickle lacks these.
     max_episode_steps: int | None = None
     _curriculum: Curriculum | None = None
+    _loaded: tuple[Agent, ...] = ()  # the agents that were loaded here, and not handed in
 
     def __init__(
         self, rules: Rules, size: int, opponents: AgentLike | Sequence[AgentLike] = "greedy",
@@ -115,6 +116,14 @@ class LearnerGames:
             renumbered[owners == number] = number if same else [other is agent for other in pool].index(True)
         # Between steps only the learner is ever due, so `due` needs no renumbering.
         self._agents, self._weights, owners[:] = pool, weights, renumbered
+        loaded = [*self._loaded, *(agent for agent, given in zip(pool, listed, strict=False) if agent is not given)]
+        self._loaded = tuple(agent for agent in loaded if any(agent is other for other in pool))
+        dismiss(agent for agent in loaded if not any(agent is other for other in pool))
+
+    def close(self) -> None:
+        if self.table.abandon():  # Agents with memory cannot go on with games that they have forgotten.
+            self._started = False
+        dismiss(self._loaded)
 
     def opponents_of(self, row: int) -> Array:
         owners = self.table.owners[row]

@@ -106,7 +106,9 @@ class Env:
         """Begin an episode.
 
         Args:
-            key: One random key. `jax.random.key(n)` gives the game that has the seed n in the other envs.
+            key: One random key. `jax.random.key(n)` gives the game that has the seed n in the other envs, if n is
+                below 2**32 or JAX's 64-bit mode is on. For any n, use
+                `jax.random.wrap_key_data(jnp.array(divmod(n, 2**32), jnp.uint32))`.
 
         Raises:
             SorryError: It is no key, or a batch of them outside `vmap`.

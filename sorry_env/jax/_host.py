@@ -145,7 +145,7 @@ def _finish(out: Outputs, batch: many.BatchArrays) -> None:
 
 
 def seeds_of(key: Array) -> Array:
-    """A key's first two words are the halves of a seed, so `jax.random.key(n)` is the seed n."""
+    """A key's first two words are the halves of a seed, so `jax.random.key(n)` is a small seed n."""
     words = _rows(key).astype(np.uint64)
     return words[:, 0] << np.uint64(32) | words[:, 1]
 

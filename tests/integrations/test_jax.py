@@ -199,3 +199,9 @@ def test_the_ppo_example_learns_and_ends_in_the_arena(win_rates, saved_agent_mov
 
 def test_the_search_example_ends_in_the_arena(win_rates):
     assert list(win_rates("jax_mctx", simulations=2, games=4)) == ["random", "greedy"]
+
+
+def test_a_large_seed_needs_its_own_key():
+    env, seed = sorry_env.jax.make(QUICK), 2**40 + 5
+    own_key = jax.random.wrap_key_data(jnp.array(divmod(seed, 2**32), jnp.uint32))
+    assert [env.to_game(env.init(key)).seed for key in (own_key, jax.random.key(seed))] == [seed, 5]

@@ -1,6 +1,5 @@
 """Entrants in processes of their own, and outside programs."""
 
-import contextlib
 import gc
 import json
 import pickle
@@ -14,7 +13,6 @@ from pathlib import Path
 
 import gymnasium
 import numpy as np
-import psutil
 import pytest
 
 from sorry_agents import arena, load
@@ -23,7 +21,7 @@ from sorry_agents.players.protocol_server import ProtocolServer
 from sorry_agents.runtime import child
 from sorry_env import AgentError, CardRevenge, Classic, Game, Replay, SorryError, TimesTable
 
-from agents.arena.common import SMALL, figures, rows_of
+from agents.arena.common import SMALL, figures, program, rows_of, running
 from support import GOLDEN, entrants
 
 FILE = entrants.__file__
@@ -38,38 +36,11 @@ def own_temporary_folder(tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
 
 
-def program(on_choose="pass", name="program.py"):
-    """A light one, which plays its first move unless `on_choose` changes the reply. It leaves its id behind."""
-    Path(name).write_text(f"""
-import json, os, sys, time
-open(f"{{os.getpid()}}.pid", "w").close()
-for line in sys.stdin:
-    open("heard.jsonl", "a").write(line)
-    asked = json.loads(line)
-    if asked["type"] == "hello":
-        print('{{"version": 1}}', flush=True)
-    elif asked["type"] == "choose":
-        reply = {{"id": asked["id"], "action": asked["moves"][0]["action"]}}
-        {on_choose}
-        print(json.dumps(reply), flush=True)
-""")
-    return "cmd:" + shlex.join([sys.executable, "-S", name])
-
-
 def wait_for(condition):
     deadline = time.monotonic() + 240
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.05)
-
-
-def running():
-    pids, alive = [int(path.stem) for path in Path().glob("*.pid")], []
-    assert pids
-    for pid in pids:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            alive += [pid] * (psutil.Process(pid).status() != psutil.STATUS_ZOMBIE)
-    return alive
 
 
 @pytest.mark.parametrize(

@@ -136,8 +136,9 @@ class PPOLearner(Learner):
         self._relay = CallbackRelay(callbacks, self.recipe.steps)
         logger.output_formats.append(self._relay)
         self.model.set_logger(logger)
-        yield
-        self._relay.finish()
+        with contextlib.closing(self.env):
+            yield
+            self._relay.finish()
 
     def start_games_from(self, positions: StartPositions) -> None:
         SorryVecEnv(self.recipe.rules, 1, "random", 0, start_positions=positions).reset()  # Faults show now.
