@@ -60,7 +60,7 @@ def layer_of(module):
 
 
 def imports_of(module):
-    for node in ast.walk(ast.parse(MODULES[module].read_text())):
+    for node in ast.walk(ast.parse(MODULES[module].read_text("utf-8"))):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -95,7 +95,7 @@ AGENTS = [module for module in MODULES if module.startswith("sorry_agents")]
 
 
 def nodes_of(module):
-    return ast.walk(ast.parse(MODULES[module].read_text()))
+    return ast.walk(ast.parse(MODULES[module].read_text("utf-8")))
 
 
 def test_agents_take_only_public_names_of_sorry_env_and_those_of_the_door():

@@ -34,6 +34,7 @@ from .standing import Failure
 
 MAX_AGENTS = 1000
 MAX_IDLE_PROCESSES = 32  # A Python entrant takes about 130 MB.
+_GRAPH_PROCESS_BYTES, _COPIES_OF_GRAPH = 1.5e9, 6  # The copies are those that loading makes.
 _IDLE_SECONDS = 3.0  # Nobody tells a worker that the match is over.
 
 Entrants = Sequence[AgentLike] | Mapping[str, AgentLike]
@@ -102,29 +103,35 @@ def _placed(
     if _is_program(thing) or (time_limit and _runs_users_code(thing)):
         return dataclasses.replace(_in_own_process(thing, rules, deterministic, time_limit), blind=True)
     try:
-        if not (time_limit and _has_graph(thing, rules)):
-            return _in_this_process(thing, rules, deterministic)
+        if time_limit and (size := _graph_size(thing, rules)):
+            entrant = _in_own_process(thing, rules, deterministic, time_limit)
+            assert isinstance(entrant.agent, Isolated)
+            entrant.agent = dataclasses.replace(entrant.agent, max_bytes=_GRAPH_PROCESS_BYTES + _COPIES_OF_GRAPH * size)
+            return entrant
+        return _in_this_process(thing, rules, deterministic)
     except AgentError:
-        if not (forfeit and _path_in(thing)):
-            raise
-    return _in_own_process(thing, rules, deterministic, time_limit)
+        if forfeit and _path_in(thing):
+            return _in_own_process(thing, rules, deterministic, time_limit)
+        raise
 
 
 def _path_in(thing: object) -> str | None:
     """Of the checkpoint or run that it names, if that exists."""
     if isinstance(thing, os.PathLike):
-        return os.fspath(thing) if os.path.exists(thing) else None
+        return os.fspath(thing) if as_path(thing).exists() else None
     return thing.name if isinstance(thing, AgentSpec) and thing.kind is Kind.PATH else None
 
 
-def _has_graph(thing: object, rules: Rules) -> bool:
-    """Without loading it. A graph's warning of other rules is given here, since its own process has only a log."""
+def _graph_size(thing: object, rules: Rules) -> int:
+    """In bytes, without loading it; 0 if it has none. It warns of other rules, since its own process has only a log."""
     if not (path := _path_in(thing)):
-        return isinstance(thing._player if isinstance(thing, Rollouts) else thing, OnnxAgent)
-    checkpoint = Checkpoint.read(find_checkpoint(path))
-    if is_graph := checkpoint.architecture.get("name") == OnnxAgent.architecture:
-        warn_of_other_rules(checkpoint, path, rules)
-    return is_graph
+        agent = thing._player if isinstance(thing, Rollouts) else thing
+        return len(_pickled(agent)) if isinstance(agent, OnnxAgent) else 0
+    checkpoint = Checkpoint.read(file := find_checkpoint(path))
+    if checkpoint.architecture.get("name") != OnnxAgent.architecture:
+        return 0
+    warn_of_other_rules(checkpoint, path, rules)
+    return file.stat().st_size
 
 
 def _is_program(thing: object) -> bool:

@@ -16,7 +16,8 @@ from .outcomes import TIMEOUT, WITHDRAWN, Incident, Outcomes, array_kinds
 from .plan import Plan
 
 _PLAN, _CHUNK = "sorry-arena-journal", "sorry-arena-chunk"
-_NEWER_NAMES = ("agents' digests", "pair of limits on time and failures")  # An older journal's identity lacks them.
+# An older journal's identity lacks these.
+_NEWER_NAMES = ("agents' digests", "time limit for checkpoints", "limit of failures for checkpoints")
 _CHECKED_GAMES = 32  # of each agent's
 _FORFEIT_ARRAYS = {"forfeits", "moves"}  # A chunk without a forfeit leaves these out.
 

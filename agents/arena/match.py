@@ -203,7 +203,7 @@ def _identity(schedule: Schedule, time_limit: float | None) -> dict[str, Any]:
     details = [dict(entrant.details) for entrant in entrants]
     digests = [each.pop("fingerprint", None) for each in details]
     isolated = [number for number, entrant in enumerate(entrants) if entrant.blind]
-    bounded = schedule.max_failures or any(entrant.isolated for entrant in entrants)
+    bounded = any(entrant.isolated and not entrant.blind for entrant in entrants)
     return {
         "rules": plan.rules.to_dict(), "games": plan.games, "seed": plan.seed,
         "list of agents": [entrant.name for entrant in entrants], "agents' weights": details,
@@ -211,5 +211,6 @@ def _identity(schedule: Schedule, time_limit: float | None) -> dict[str, Any]:
         "sample of line-ups": len(plan.members) if plan.sampled else None, "list of isolated agents": isolated or None,
         "time limit": time_limit if isolated else None,
         "limit of failures": schedule.max_failures if isolated else None,
-        "pair of limits on time and failures": [time_limit, schedule.max_failures] if bounded else None,
+        "time limit for checkpoints": time_limit if bounded else None,
+        "limit of failures for checkpoints": schedule.max_failures,
     }  # fmt: skip

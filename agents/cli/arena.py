@@ -67,7 +67,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     common.add_worker_flags(parser)
     group = parser.add_argument_group(
-        "isolation", "The first two put users' code and ONNX checkpoints into processes of its own: no sandbox."
+        "isolation", "The first two put users' code and ONNX checkpoints into processes of their own: no sandbox."
     )
     group.add_argument("--time-limit", type=common.number, metavar="SECONDS", help="for each choice")
     group.add_argument(
@@ -82,8 +82,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    args.agents = [str(each) for name in args.agents for each in expanded(name)]
-    rules = common.rules_for_agents(args)
+    groups = [list(map(str, expanded(name))) for name in args.agents]
+    args.agents = [name for group in groups for name in group]
+    rules = common.rules_for_agents(args, groups)
     _check_outputs(args)
     seen: list[arena.Result] = []
     with stopping_on_signals():

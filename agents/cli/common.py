@@ -6,6 +6,7 @@ import dataclasses
 import json
 import os
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
@@ -97,15 +98,19 @@ def _saved_facts_in(typed: str) -> list[str]:
     return [part for part in parts if as_fraction(part, "accuracy") is None]
 
 
-def rules_for_agents(args: argparse.Namespace) -> Rules:
-    """Those of the first checkpoint among the agents, changed by any flags. A damaged one is told of when it loads."""
-    for name in args.agents:
-        with contextlib.suppress(AgentError):
-            if own := parse(name).trained_rules():
-                break
-    else:
-        own = None
-    return rules_from(args, own)
+def rules_for_agents(args: argparse.Namespace, groups: list[list[str]] | None = None) -> Rules:
+    """Those of the first checkpoint among the agents, changed by any flags.
+
+    The agents of a folder are one of the `groups`, which has the rules that most of them have.
+    """
+    for group in groups or [[name] for name in args.agents]:
+        found = Counter[Rules | None]()
+        for name in group:
+            with contextlib.suppress(AgentError):  # A damaged one is told of when it loads.
+                found[parse(name).trained_rules()] += 1
+        if own := max(found, key=found.__getitem__, default=None):
+            return rules_from(args, own)
+    return rules_from(args)
 
 
 def with_files_read(name: str, text: str) -> Any:

@@ -1,6 +1,7 @@
 """An ONNX graph is a stranger's program. It is checked to be arithmetic on its own weights, and run within limits.
 
-Its memory is limited here. Only a process of its own can limit its time, and the arena gives it one.
+Its tensors are limited here. Only a process of its own can limit its time and the rest of its memory, and under a time
+limit the arena gives it one.
 """
 
 import math
@@ -55,7 +56,7 @@ def _check(content: bytes) -> None:
     import onnx  # It is slow to load, and most checkpoints hold no graph.
 
     model = onnx.ModelProto.FromString(content)
-    # `save` writes a Scan for a net that uses torch's scan. Its rounds are the rows of a tensor, so it ends.
+    # `save` writes a Scan for a net that uses torch's scan. Anyone can claim this name; the time limit is the guard.
     allowed = _ALLOWED | ({"Scan"} if model.producer_name == "pytorch" else set())
     for part in _parts_of(model):
         if isinstance(part, onnx.TensorProto):
@@ -126,7 +127,7 @@ class Graph:
         self._content = content
         try:
             _check(content)
-            self._session = _session(content)
+            self._session = interruptibly(_session, content)
         except Exception as error:  # Neither library has a common class of errors.
             raise AgentError(f"its ONNX graph is refused: {str(error)[:300]}") from None
         self.inputs = {each.name: each.shape for each in self._session.get_inputs()}

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import hashlib
 import inspect
+import math
 import os
 import pickle
 import sys
@@ -70,12 +71,13 @@ class Isolated:
     time_limit: float | None
     folder: str = dataclasses.field(default_factory=os.getcwd)
     search_path: tuple[str, ...] = dataclasses.field(default_factory=lambda: tuple(sys.path))
+    max_bytes: float = math.inf  # of its process's memory
 
     def start(self) -> Connection:
         """It is ready after its handshake."""
         if isinstance(self.source, tuple):
             return ProgramConnection(Process(self.source, self.folder), self.rules, self.time_limit)
-        return _PythonConnection(Process(_HOST, self.folder), self)
+        return _PythonConnection(Process(_HOST, self.folder, max_bytes=self.max_bytes), self)
 
 
 class _PythonConnection(Connection):

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import math
+import mmap
 import os
 import shutil
 import signal
@@ -13,6 +14,7 @@ import threading
 import time
 import weakref
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -55,10 +57,19 @@ def _program_for(word: str, folder: str | None) -> str:
     return shutil.which(os.path.join(folder or "", word) if os.path.dirname(word) else word) or word
 
 
+def _resident_bytes(process_id: int) -> int:
+    """0 on systems other than Linux."""
+    try:
+        return int(Path(f"/proc/{process_id}/statm").read_text().split()[1]) * mmap.PAGESIZE
+    except OSError:
+        return 0
+
+
 class _Child:
     """What the watching thread and the finalizer share."""
 
-    def __init__(self, command: Sequence[str], folder: str | None, echo: bool) -> None:
+    def __init__(self, command: Sequence[str], folder: str | None, echo: bool, max_bytes: float) -> None:
+        self.max_bytes, self.too_large = max_bytes, False
         self.owner, self.deadline, self.late = os.getpid(), math.inf, False
         self.ended, self.lock, self.kept = threading.Event(), threading.RLock(), b""
         self.log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115 (it lives as long as the process)
@@ -146,7 +157,8 @@ class _Child:
         """Killing it ends any read or write that waits for it."""
         while not self.ended.wait(_TICK):
             self.late = time.monotonic() > self.deadline
-            if self.late or self.popen.poll() is not None:
+            self.too_large = self.max_bytes < math.inf and _resident_bytes(self.popen.pid) > self.max_bytes
+            if self.late or self.too_large or self.popen.poll() is not None:
                 self.kill()
             with self.lock:
                 if not self.log.closed and os.fstat(self.log.fileno()).st_size > MAX_OUTPUT_BYTES:
@@ -159,8 +171,10 @@ class Process:
     It starts in `folder` if this machine has it, and otherwise in our own.
     """
 
-    def __init__(self, command: Sequence[str], folder: str | None = None, echo: bool = False) -> None:
-        self._child = _Child(command, folder if folder and os.path.isdir(folder) else None, echo)
+    def __init__(
+        self, command: Sequence[str], folder: str | None = None, echo: bool = False, max_bytes: float = math.inf
+    ) -> None:
+        self._child = _Child(command, folder if folder and os.path.isdir(folder) else None, echo, max_bytes)
         self._closing = weakref.finalize(self, self._child.close)
 
     @property
@@ -213,6 +227,10 @@ class Process:
             raise Fault("illegal", f"it replied {text}, which is no JSON object; print to standard error") from None
 
     def _gone(self) -> Fault:
+        if self._child.too_large:
+            return Fault(
+                "crash", f"its process took more memory than the limit of {self._child.max_bytes / 1e9:.1f} GB"
+            )
         try:
             status = self._child.popen.wait(_TIME_TO_QUIT)
         except subprocess.TimeoutExpired:

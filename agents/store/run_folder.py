@@ -47,7 +47,7 @@ class RunFolder:
         self.inputs = path / "inputs"
         self.start_positions = self.inputs / "start_positions.jsonl"
         self._log = path / "progress.csv"
-        self._state = path / f"resume{SUFFIX}"
+        self._resume_file = path / f"resume{SUFFIX}"
 
     def checkpoint_path(self, steps: int) -> Path:
         return self.path / _CHECKPOINTS / f"step-{steps:012}{SUFFIX}"
@@ -83,7 +83,7 @@ class RunFolder:
             return [run.path for run in seeds.values()]
         if not os.path.isdir(path) or folder.recipe.exists():
             return []
-        files = [file for file in listed(path) if file.suffix.lower() == SUFFIX and file != folder._state]
+        files = [file for file in listed(path) if file.suffix.lower() == SUFFIX and file != folder._resume_file]
         if not (own := folder.agent_file()):
             return files
         if any(file != own and not file.match(_STEPS) for file in files):
@@ -191,14 +191,14 @@ class RunFolder:
                 path.unlink(missing_ok=True)
 
     def write_state(self, header: dict[str, Any], tensors: Tensors) -> None:
-        write_tensors(self._state, _STATE_FORMAT, header, tensors)
+        write_tensors(self._resume_file, _STATE_FORMAT, header, tensors)
 
     def read_state(self) -> tuple[dict[str, Any], Tensors] | None:
         """None if the run was stopped before it saved anything."""
-        if self._state.exists():
-            return read_tensors(self._state, _STATE_FORMAT)
+        if self._resume_file.exists():
+            return read_tensors(self._resume_file, _STATE_FORMAT)
         if self.checkpoints():
-            raise RecipeError(f"{self.path} is damaged: {self._state.name} is missing; begin a run with --init")
+            raise RecipeError(f"{self.path} is damaged: {self._resume_file.name} is missing; begin a run with --init")
         return None
 
     def write_log(self, rows: list[Row], columns: Sequence[str]) -> None:
@@ -215,7 +215,7 @@ class RunFolder:
 
     def write_files(self, files: Mapping[str, bytes]) -> None:
         """The state goes last, so that all it refers to is there."""
-        for name in sorted(files, key=lambda name: name == self._state.name):
+        for name in sorted(files, key=lambda name: name == self._resume_file.name):
             (path := self.path / name).parent.mkdir(exist_ok=True)
             if path.is_file() and path.read_bytes() == files[name]:
                 continue

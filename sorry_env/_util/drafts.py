@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import IO, Any
 
 if sys.platform != "win32":
     import fcntl
@@ -21,23 +22,24 @@ _DAY = 86_400
 
 @contextlib.contextmanager
 def draft_of(target: Path) -> Iterator[Path]:
-    """An empty file beside the target, which is removed at the end if it is still there."""
+    """A new name beside the target. The file is removed at the end if it is still there."""
     stem = target.name[:_KEPT_LETTERS]
     for old, own_stem in _drafts_in(target.parent, int(time.monotonic())):
         with contextlib.suppress(OSError):
             _clear_if_abandoned(old, same_target=own_stem == stem)
     draft = target.with_name(f".{stem}.{secrets.token_hex(4)}{SUFFIX}")
     try:
-        with draft.open("xb") as file:
-            if sys.platform == "win32":
-                file.close()  # It could not be renamed while it is open.
-            else:
-                with contextlib.suppress(OSError):  # This disk may have no locks.
-                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            yield draft
+        yield draft
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()
+
+
+def hold(file: IO[Any]) -> None:
+    """Show that a draft is being written, for as long as it is open."""
+    if sys.platform != "win32":
+        with contextlib.suppress(OSError):  # This disk may have no locks.
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
 @functools.lru_cache(16)

@@ -100,6 +100,7 @@ def open_atomically(
     target = Path(os.path.realpath(path)) if follow_links else path
     with _naming(path), drafts.draft_of(target) as draft:
         with _opened(draft, mode) as file:
+            drafts.hold(file)
             with contextlib.suppress(OSError):  # There may be no older file, or no modes on this disk.
                 if not target.is_symlink():
                     shutil.copymode(target, draft)

@@ -20,7 +20,7 @@ from sorry_agents import arena, load, train
 from sorry_agents.cli import main
 from sorry_agents.runtime import child, signals
 from sorry_agents.runtime.pool import Pool
-from sorry_agents.store import run_folder
+from sorry_agents.store import run_folder, shipped
 from sorry_agents.store.run_folder import RunFolder
 from sorry_agents.training import start_positions
 from sorry_env import Classic, SorryError
@@ -129,6 +129,14 @@ def test_a_folder_of_plainly_named_checkpoints_is_a_list_of_entrants():
     shutil.copy(best, "class")
     with pytest.warns(UserWarning, match="taken for a run, so only best"):
         assert arena.run(["class", "greedy"], RULES, 4).names == ["class", "greedy"]
+
+
+def test_a_folder_plays_by_the_rules_that_most_of_it_has(capsys):
+    Path("class").mkdir()
+    for name, players in (("ann", 3), ("bo", 2), ("cy", 2)):
+        shutil.copy(shipped.net_path("expert", Classic(players=players)), f"class/{name}.safetensors")
+    assert main(["arena", "class", "--games", "4"]) == 0
+    assert capsys.readouterr().out.startswith("Classic(players=2)")
 
 
 def test_files_that_are_open_in_excel_lose_no_result(monkeypatch, capsys):

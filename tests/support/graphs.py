@@ -57,6 +57,13 @@ def large_for_each_row(path):
     return write(path, nodes, shape=[25_000_000 // RULES.layout.observation_size, 1, 1])
 
 
+def doubling_its_rank(path):
+    """onnxruntime takes gigabytes to work out the shapes."""
+    chain = [node("Gather", [f"g{index}"] * 2, [f"g{index + 1}"]) for index in range(26)]
+    nodes = [*chain, node("Cast", ["g26"], ["all"], to=TensorProto.FLOAT), summed("all")]
+    return write(path, nodes, g0=np.zeros((1, 1), np.int64))
+
+
 def scanning(path):
     ends = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in ("row", "same")]
     body = helper.make_graph([node("Identity", ["row"], ["same"])], "body", ends[:1], ends[1:])

@@ -61,6 +61,12 @@ def test_a_graph_that_needs_gigabytes_is_refused(start):
     assert (done.returncode, "more memory for one choice than the limit of 512 MB" in done.stderr) == (1, True)
 
 
+@pytest.mark.slow
+def test_a_graphs_process_is_ended_if_it_grows_too_large():
+    done = capped("arena", graphs.doubling_its_rank(Path("net")), "greedy", "--time-limit", "60")
+    assert (done.returncode, "took more memory than the limit of 1.5 GB" in done.stderr) == (1, True)
+
+
 def test_a_batch_that_needs_too_much_memory_is_split():
     observations, masks, _ = choices(RULES, 8, 5)
     large, plain = load(graphs.large_for_each_row(Path("large")), RULES), load(graphs.write(Path("plain")), RULES)

@@ -242,7 +242,7 @@ def test_a_model_whose_predict_does_more_than_its_net_is_refused(tmp_path):
 
 
 def test_an_export_that_differs_is_not_written(tmp_path, monkeypatch):
-    def of_another(module, inputs, outputs):
+    def of_another(module, inputs, outputs, strict=False):
         twin = copy.deepcopy(module)
         twin.net.bias.data[22:] += 0.05
         return exporter(twin, inputs, outputs)

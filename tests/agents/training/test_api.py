@@ -162,7 +162,8 @@ def test_callbacks_that_draw_random_numbers_change_no_weight(settings):
     assert weights_of(meddled) == weights_of(tiny_train("b", **settings))
 
 
-def test_runs_in_threads_give_the_weights_that_they_give_alone():
+def test_runs_in_threads_give_the_weights_that_they_give_alone(monkeypatch):
+    monkeypatch.setattr(torch.distributions.Distribution, "_validate_args", True)
     barrier = threading.Barrier(len(EVERY_NET), timeout=100)
 
     def in_step(index):
