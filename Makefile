@@ -85,6 +85,7 @@ lint: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed-bench $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/single_games.py
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/release.py
 	$(BIN)/python benchmarks/start_up.py

@@ -104,10 +104,9 @@ def _training(rules: Rules) -> None:
 
 def _policy_net(rules: Rules) -> None:
     """A run begins with the games and their opponents, so its head start begins with the net."""
-    layout, nobody = rules.layout, np.arange(0)
+    layout = rules.layout
     agent = PolicyAgent("blank", rules, 0, _blank_net(rules, outputs=2), True)
     features_of(rules, np.empty((0, layout.observation_size)), np.empty((0, layout.action_count), np.int8))
-    SeatedGames(rules, 1).play(nobody, nobody)
     _learn_and_play(agent)
 
 
@@ -128,7 +127,7 @@ def _learn_and_play(agent: PolicyAgent | ValueAgent) -> None:
     table.results(rows[:0])
     for player in agent, load("greedy", rules):  # as the run's matches ask them
         table.start(rows, spread_seed(0, 1), np.full(1, NOBODY))
-        table.ask(player, rows)
+        table.play_on(player, 0)
 
 
 def _blank_net(rules: Rules, outputs: int) -> Checkpoint:

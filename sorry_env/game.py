@@ -1,5 +1,6 @@
 """One game, step by step."""
 
+import functools
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, Self
 
@@ -7,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._state import positions
-from ._state.buffers import action_buffer, odds_buffer, spread_seed, undealt_state
-from ._state.history import Origin, Past
+from ._state.buffers import odds_buffer, spread_seed, undealt_state
+from ._state.history import SETTLED, Origin, Past
 from ._util.inputs import MAX_GAMES, as_action, as_int, shown, tidy
 from ._util.settings import plain
 from .engine import many, single
-from .engine.records import FORFEITED, NOBODY, RUNNING, TRUNCATED, Array, view
+from .engine.records import FORFEITED, NOBODY, RUNNING, TRUNCATED, Array, record_from, view
 from .errors import IllegalActionError
 from .games.rules import Rules, as_first_seat, as_rules, as_seat
 from .games.spec import Question, Questions
@@ -77,9 +78,9 @@ class Game:
     ) -> None:
         self.rules = as_rules(rules)
         self._state = undealt_state(rules, seed, NOBODY if first is None else as_first_seat(rules, first))
-        self._legal = action_buffer(rules)
         self._last: tuple[bytes, int] | None = None  # the record before the last action, and that action
         self._past: Past | None = None  # until the first event
+        # Copies share these, so they are replaced and never changed.
         self._facts: list[dict[tuple[int, int], Fact]] = [{} for _ in range(rules.players)]
         if resolve_chance:
             self.resolve_chance()
@@ -187,7 +188,7 @@ class Game:
     @classmethod
     def _from_record(cls, rules: Rules, state: Array) -> Self:
         game = cls(rules, resolve_chance=False)
-        game._state[:] = state
+        game._state = record_from(np.asarray(state, game._state.dtype).tobytes(), game._state.dtype)
         return game
 
     def to_json(self) -> str:
@@ -208,8 +209,9 @@ class Game:
         So a search in a copy sees the future. Search in `from_observation` instead, or through `chance_outcomes`.
         """
         twin = object.__new__(type(self))
-        twin.rules, twin._state, twin._legal = self.rules, self._state.copy(), action_buffer(self.rules)
-        twin._facts, twin._last, twin._past = self.facts, self._last, self._known_past()
+        twin.rules, twin._facts, twin._last = self.rules, self._facts, self._last
+        twin._past = self._past or self._known_past()
+        twin._state = record_from(self._state.tobytes(), self._state.dtype)
         return twin
 
     __copy__ = copy
@@ -224,8 +226,9 @@ class Game:
 
     def legal_actions(self) -> list[int]:
         """The legal actions of the seat to act, in ascending order; none at the end, or while chance is due."""
-        count = single.list_legal(self._state, self.rules._record, self._legal)
-        return sorted(self._legal[:count].tolist())
+        rules = self.rules
+        legal = rules._buffers.legal
+        return legal[: single.list_in_order(self._state, rules._record, legal)].tolist()
 
     def legal_moves(self) -> list[Move]:
         """A `Move` for each of `legal_actions`, in the same order, which says what the action does."""
@@ -300,8 +303,13 @@ class Game:
 
     def resolve_chance(self) -> None:
         """Let the game's own random streams settle all chance that is due."""
-        while (outcome := single.random_outcome(self._state, self.rules._record)) != single.NO_OUTCOME:
-            self._apply(outcome)
+        if self.rules._questions:  # The facts follow each outcome.
+            while (outcome := single.random_outcome(self._state, self.rules._record)) != single.NO_OUTCOME:
+                self._apply(outcome)
+            return
+        past = self._known_past()
+        if single.settle(self._state, self.rules._record):
+            self._past = past, SETTLED
 
     def playouts(self, count: int, seed: int | None = 0) -> Playouts:
         """Play copies of the game to the end with random legal actions, in one compiled call.
@@ -321,7 +329,7 @@ class Game:
         """
         seeds = spread_seed(seed, as_int(count, "count", 1, MAX_GAMES))
         done = Playouts(np.empty((len(seeds), self.rules.players)), np.empty(len(seeds), np.int64))
-        many.play_out(self._state.repeat(2), self.rules._record, seeds, self._legal, *done)
+        many.play_out(self._state.repeat(2), self.rules._record, seeds, self.rules._buffers.legal, *done)
         return done
 
     # What a seat may know
@@ -463,7 +471,7 @@ class Game:
             raise self._refusal(action)
         return self.rules._spec.move(*self._records, number)
 
-    @property
+    @functools.cached_property
     def _records(self) -> tuple[Any, Any]:
         return view(self._state), self.rules._fields
 
@@ -474,7 +482,7 @@ class Game:
 
     def _mask(self, seat: int) -> Array:
         mask = np.empty(self.rules.layout.action_count, np.int8)
-        single.write_mask(self._state, self.rules._record, seat, self._legal, mask)
+        single.write_mask(self._state, self.rules._record, seat, self.rules._buffers.legal, mask)
         return mask
 
     def _results(self) -> tuple[Array, Array]:
@@ -488,19 +496,28 @@ class Game:
     def _try_step(self, action: Any, resolve_chance: bool = True) -> bool:
         """False, with nothing changed, if the action is illegal."""
         if isinstance(action, Move):
-            if action.action not in self.legal_actions() or self._move(action.action) != action:
+            if (
+                action.action not in self.legal_actions()
+                or self.rules._spec.move(*self._records, action.action) != action
+            ):
                 return False
             action = action.action
-        asked, move = self._open_fact(), (self._state.tobytes(), as_action(action))
-        past = self._known_past()
-        if not single.act(self._state, self.rules._record, move[1], self._legal):
+        rules, action, past = self.rules, as_action(action), self._past or self._known_past()
+        asks, before = rules._questions, self._state.tobytes()
+        asked, settles = asks and self._open_fact(), not asks if resolve_chance else False
+        if not single.act(self._state, rules._record, action, settles, rules._buffers.legal):
             return False
-        self._last, self._past = move, (past, move[1])
+        self._last, self._past = (before, action), ((past, action), SETTLED) if settles else (past, action)
         if asked:
             self._note_fact(*asked)
-        if resolve_chance:
+        if asks and resolve_chance:
             self.resolve_chance()
         return True
+
+    def _draw(self) -> str | None:
+        """What the game's own streams give next, without applying it. None if no chance is due."""
+        outcome = single.random_outcome(self._state, self.rules._record)
+        return None if outcome == single.NO_OUTCOME else self.rules._spec.outcomes[outcome]
 
     def _skip_forced(self) -> None:
         while len(legal := self.legal_actions()) == 1:
@@ -508,7 +525,7 @@ class Game:
 
     def _step_at_random(self) -> None:
         """The move that `on_illegal="random"` makes."""
-        self.step(single.random_action(self._state, self.rules._record, self._legal))
+        self.step(single.random_action(self._state, self.rules._record, self.rules._buffers.legal))
 
     def _apply(self, outcome: int) -> None:
         asked, self._past = self._open_fact(), (self._known_past(), self.rules._spec.outcomes[outcome])
@@ -529,6 +546,7 @@ class Game:
 
     def _note_fact(self, seat: int, numbers: tuple[int, int], right_before: int) -> None:
         asked, missed = self._facts[seat].get(numbers, (0, 0))
+        self._facts = self.facts
         self._facts[seat][numbers] = Fact(asked + 1, missed + int(self._state["right"][0, seat] == right_before))
 
     def _refusal(self, action: Any) -> IllegalActionError:

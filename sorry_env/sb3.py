@@ -11,7 +11,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 
 from ._play.agents import AgentLike
 from ._play.starts import one_each
-from ._util.inputs import as_int, as_seed, check_keywords
+from ._util.inputs import as_actions, as_int, as_seed, check_keywords
 from .adapters.common import (
     RENDER_FPS,
     RESET_OPTIONS,
@@ -106,8 +106,8 @@ class SorryVecEnv(ManyGamesEnv, SeededAtReset, VecEnv):
         rows = np.arange(self.num_envs)
         self._reset_options()
         self._reset_games(rows, checked_options(options))
-        self.reset_infos = self._games.info_of(rows)
-        return self._observe()
+        self.reset_infos = list(map(self._games.info_of, range(self.num_envs)))
+        return self._shown(self._games.observe())
 
     def step_async(self, actions: Array) -> None:
         """Keep the actions for `step_wait`. `step` calls both.
@@ -133,26 +133,25 @@ class SorryVecEnv(ManyGamesEnv, SeededAtReset, VecEnv):
             SorryError: The env has not been reset, or not since a step failed or was interrupted.
         """
         games = self._games
-        rewards = games.step(self._actions)[0]
-        terminated, truncated = games.endings()  # also of games whose reset a Ctrl-C has cut off
-        dones = terminated | truncated
+        observations = games.step(as_actions(self._actions, self.num_envs))
+        rewards, dones = games.field("reward"), games.field("ended")  # also of games whose reset a Ctrl-C has cut off
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
-        rows = dones.nonzero()[0]
-        if len(rows):
-            won, seconds = games.won(), round(time.time() - self._began, 6)
-            for row, view, reward in zip(rows.tolist(), games.observe(rows), games.returns(rows), strict=True):
+        if len(rows := dones.nonzero()[0]):
+            seconds = round(time.time() - self._began, 6)
+            for row in rows.tolist():
+                _, terminated, truncated, won, _, illegal_actions, length, own_return = games.episodes.item(row)[:8]
                 infos[row] = {
-                    "terminal_observation": view,
-                    "TimeLimit.truncated": bool(truncated[row] and not terminated[row]),
-                    "episode": {"r": float(reward), "l": int(games.lengths[row]), "t": seconds},
-                    "is_success": bool(won[row]),
-                    "illegal_actions": int(games.illegal_actions[row]),
+                    "terminal_observation": observations[row].copy(),
+                    "TimeLimit.truncated": truncated and not terminated,
+                    "episode": {"r": own_return, "l": length, "t": seconds},
+                    "is_success": won,
+                    "illegal_actions": illegal_actions,
                     "opponents": games.opponents_of(row),
                 }
-            games.reset(rows)
-            for row, info in zip(rows.tolist(), games.info_of(rows), strict=True):
-                self.reset_infos[row] = info
-        return self._observe(), rewards, dones, infos
+            observations[rows] = games.reset(rows)
+            for row in rows.tolist():
+                self.reset_infos[row] = games.info_of(row)
+        return self._shown(observations), rewards, dones, infos
 
     def get_images(self) -> Sequence[Array | None]:
         """A picture of each game, uint8 of shape (560, 848, 3). Without `render_mode="rgb_array"`, each is None."""
@@ -230,9 +229,9 @@ class SorryVecEnv(ManyGamesEnv, SeededAtReset, VecEnv):
         """As if `reset` were called on each of these single envs."""
         rows = np.array(indices, np.int64)
         self._reset_games(np.unique(rows), checked_options(options), seed)
-        return list(zip(self._games.observe(rows), self._games.info_of(rows), strict=True))
+        return list(zip(self._games.observe(rows), map(self._games.info_of, indices), strict=True))
 
-    def _observe(self) -> Array:
+    def _shown(self, observations: Array) -> Array:
         if self.render_mode == "human":
             self.env_method("render")
-        return self._games.observe()
+        return observations

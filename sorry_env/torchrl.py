@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from ._play.agents import AgentLike
-from ._util.inputs import check_keywords, needs_extra
+from ._util.inputs import as_actions, check_keywords, needs_extra
 from .adapters.common import checked_options
 from .adapters.learner import LearnerGames
 from .adapters.learner_env import DEFAULT_SEED, SETTINGS, SeededAtReset, documents_settings
@@ -133,13 +133,16 @@ class SorryTorchEnv(SeededAtReset, EnvBase):  # type: ignore[misc]
         return self._show()
 
     def _step(self, tensordict: Any) -> Any:
-        chosen = tensordict.get("_step", None)
-        stepping = None if chosen is None else chosen.reshape(-1).cpu().numpy()
-        return self._show(reward=self._games.step(tensordict["action"].cpu().numpy(), stepping)[0])
+        games, chosen = self._games, tensordict.get("_step", None)
+        rows = np.arange(games.size) if chosen is None else np.flatnonzero(chosen.cpu().numpy())
+        games.step(as_actions(tensordict["action"].cpu().numpy(), games.size)[rows], rows)
+        rewards = np.zeros(games.size, np.float32)
+        rewards[rows] = games.episodes["reward"][rows]
+        return self._show(reward=rewards)
 
     def _show(self, **columns: Array) -> Any:
         """A game that has ended stays done until it is reset."""
-        terminated, truncated = self._games.endings()
+        terminated, truncated = map(self._games.field, ("terminated", "truncated"))
         columns |= {"done": terminated | truncated, "terminated": terminated, "truncated": truncated}
         masks = self._games.masks().view(np.bool_)
         if self._legal is not None:

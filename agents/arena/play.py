@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sorry_env import Agent, AgentError, IllegalActionError, Rules
-from sorry_env.internal import Episodes, SeatedGames, as_actions, explained, fields_of, printable, seated, where_in
+from sorry_env.internal import Episodes, SeatedGames, as_actions, explained, fields_of, printable, where_in
 from sorry_env.lowlevel import Array, rules_record
 
 from ..compiled import luck
@@ -147,11 +147,19 @@ class ArenaGames(SeatedGames):
         self._chosen = [(np.empty(0, np.int64), np.empty(0, np.int64))] if recording else []
         self.start(np.arange(len(self.games)), seating.seeds, seating.firsts)
 
-    def play(self, rows: Array, actions: Array, on_illegal: int = seated.RAISE) -> Array:
-        illegal = super().play(rows, actions, on_illegal)
+    def play(self, rows: Array, actions: Array) -> None:
+        super().play(rows, actions)
         if self._chosen:
             self._chosen.append((rows, actions.copy()))
-        return illegal
+
+    def play_on(self, agent: Agent, number: int) -> int | None:
+        if self._chosen or not isinstance(agent, _TimedAgent):  # Compiled code leaves no record of the actions.
+            return None
+        began = time.perf_counter()
+        if choices := super().play_on(agent.inner, number):
+            agent.seconds += time.perf_counter() - began
+            agent.decisions += choices
+        return choices
 
     def ask(self, agent: Agent, rows: Array) -> None:
         if not isinstance(agent, _GuardedAgent):

@@ -45,8 +45,18 @@ def _sample(scores: Array, legal: Array, best: int, temperature: float, seed: np
 
 
 @jit
+def pick(scores: Array, legal: Array, temperature: float, seed: np.uint64) -> int:
+    """The listed action with the best score or, above temperature 0, one drawn by their softmax."""
+    best = int(legal[0])
+    for action in legal:
+        if scores[action] > scores[best]:
+            best = action
+    return _sample(scores, legal, best, temperature, seed) if temperature else best
+
+
+@jit
 def select(scores: Array, masks: Array, seeds: Array, temperature: float, legal: Array, out: Array) -> int:
-    """For each row, the legal action with the best score or, above temperature 0, one drawn by their softmax."""
+    """`pick` for each row."""
     for row in range(len(out)):
         mask, own, count = masks[row], scores[row], 0
         for action in range(len(mask)):
@@ -55,9 +65,5 @@ def select(scores: Array, masks: Array, seeds: Array, temperature: float, legal:
                 count += 1
         if count == 0:
             return row
-        best = legal[0]
-        for action in legal[:count]:
-            if own[action] > own[best]:
-                best = action
-        out[row] = _sample(own, legal[:count], best, temperature, seeds[row]) if temperature else best
+        out[row] = pick(own, legal[:count], temperature, seeds[row])
     return NO_ROW

@@ -1,8 +1,10 @@
 """The `greedy` and `random` baselines. Any change here changes every published figure."""
 
+from typing import Any
+
 import numpy as np
 
-from sorry_env.internal import NO_ROW, revenge, seated
+from sorry_env.internal import NO_ROW, record_dtype, revenge, seated
 from sorry_env.lowlevel import WON, Array, BaseRules, BaseState, flow, implements, jit, kernel, per_game, streams
 
 from .choices import Choices, restore
@@ -99,32 +101,52 @@ def choose_greedily(choices: Choices, lists: Array, out: Array) -> int:
     return NO_ROW
 
 
-@jit
-def play_on_greedily(table: seated.SeatedArrays, number: int, scratch: Array, lists: Array) -> None:
-    """Play in each seated game for as long as agent `number` is due.
+_GREEDY, _RANDOM = record_dtype(greedy="?"), record_dtype(random="?")
 
-    No merit depends on a hidden card, so the game itself can stand for one rebuilt from an observation.
-    """
-    rules = table.rules[0]
-    for row in range(len(table.games)):
-        while table.due[row] == number:
-            game = scratch[0] = table.games[row]
-            count = flow.list_allowed(game, rules, table.masks[row], lists[0])
-            kernel.act(game, rules, _choice(scratch, rules, count, streams.move_seed(game), lists))
-            seated.run_on(table, row)
+
+def greedy_player(scratch: Array, lists: Array) -> seated.Player:
+    """It needs two spare games and two buffers for actions."""
+    return np.zeros(1, _GREEDY), (scratch, lists)
+
+
+def random_player() -> seated.Player:
+    return np.zeros(1, _RANDOM), ()
+
+
+@implements(seated.choose, _GREEDY)
+@jit
+def _choose_greedily(kind: Any, parts: tuple[Array, Array], table: seated.SeatedArrays, row: int) -> int:
+    """No merit depends on a hidden card, so the game itself can stand for one rebuilt from an observation."""
+    game, rules = table.games[row], table.rules[0]
+    scratch, lists = parts
+    scratch[0] = game
+    count = flow.list_allowed(game, rules, table.masks[row], lists[0])
+    return _choice(scratch, rules, count, streams.move_seed(game), lists)
+
+
+@implements(seated.choose, _RANDOM)
+@jit
+def _choose_randomly(kind: Any, parts: tuple[()], table: seated.SeatedArrays, row: int) -> int:
+    return _any_allowed(table.masks[row], streams.move_seed(table.games[row]))
+
+
+@jit
+def _any_allowed(mask: Array, seed: np.uint64) -> int:
+    """-1 if the mask allows none."""
+    count = 0
+    for action in range(len(mask)):
+        count += mask[action] != 0
+    left, action = streams.below(streams.scramble(seed), count), -1
+    while count and left >= 0:
+        action += 1
+        left -= mask[action] != 0
+    return action
 
 
 @jit
 def choose_randomly(masks: Array, seeds: Array, out: Array) -> int:
     for row in range(len(out)):
-        mask, count = masks[row], 0
-        for action in range(len(mask)):
-            count += mask[action] != 0
-        if count == 0:
+        out[row] = _any_allowed(masks[row], seeds[row])
+        if out[row] < 0:
             return row
-        left, action = streams.below(streams.scramble(seeds[row]), count), -1
-        while left >= 0:
-            action += 1
-            left -= mask[action] != 0
-        out[row] = action
     return NO_ROW

@@ -1,19 +1,29 @@
 """The afterstate net as PPO's policy, and nets as opponents without a trip through Python for each round.
 
-A policy's first output is a move's logit, and its second the critic's estimate. An opponent still chooses from the
-seat's observation and mask alone, so its choice is the one that `act` would make.
+A policy's first output is a move's logit, and its second the critic's estimate.
 """
 
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from sorry_env import Rules
-from sorry_env.internal import NO_ROW, board, hot, seated
-from sorry_env.lowlevel import Array, BaseRules, BaseState, jit, kernel, new_states, rules_record, streams
+from sorry_env.internal import NO_ROW, board, record_dtype, seated
+from sorry_env.lowlevel import (
+    Array,
+    BaseRules,
+    BaseState,
+    flow,
+    implements,
+    jit,
+    kernel,
+    new_states,
+    per_game,
+    streams,
+)
 
-from .choices import Choices, restore, select
-from .net import Net, Workspace, forward, score_by_value, workspace_for
+from .choices import Choices, pick, restore
+from .net import Net, Workspace, forward, rank, workspace_for
 from .sparse import MAX_ACTIVE, FeatureRows, write_features
 
 _DIE = 13  # the numbers that a die can show
@@ -25,12 +35,37 @@ def _forward(game: BaseState, rules: BaseRules, seat: int, net: Net, work: Works
     forward(work.features[: write_features(game, rules, seat, work.features)], net, work)
 
 
+@per_game
+def _roll(game: BaseState, rules: BaseRules) -> int:
+    """The numbers of the open question as one number below ROLLS."""
+
+
+@implements(_roll)
 @jit
-def _observed_roll(observation: Array) -> int:
-    """The observed dice as one number below ROLLS."""
-    first = hot(observation, board.encoding.DICE, _DIE)
-    second = hot(observation, board.encoding.DICE + _DIE, _DIE)
-    return _DIE * max(first, 0) + max(second, 0)
+def _no_roll(game: BaseState, rules: BaseRules) -> int:
+    return 0
+
+
+@implements(_roll, board.STATE)
+@jit
+def _rolled_numbers(game: board.state.State, rules: board.state.Rules) -> int:
+    return int(_DIE * rules.numbers[game.dice[0]] + rules.numbers[game.dice[1]])
+
+
+@jit
+def _score_listed(
+    game: BaseState, rules: BaseRules, count: int, net: Net, work: Workspace, answers: Array, scores: Array
+) -> None:
+    """The logit of each action in `work.legal`."""
+    answering = kernel.right_action(game, rules) >= 0
+    for action in work.legal[:count]:
+        if answering:
+            scores[action] = answers[_roll(game, rules), action - len(scores)]
+        else:
+            work.afterstate[0] = game
+            kernel.act(work.afterstate[0], rules, action)
+            _forward(work.afterstate[0], rules, game.player, net, work)
+            scores[action] = work.outputs[0]
 
 
 @jit
@@ -41,16 +76,7 @@ def score_by_policy(choices: Choices, net: Net, work: Workspace, answers: Array,
         count = restore(choices, row, work.legal)
         if count <= 0:
             return row
-        answering = kernel.right_action(game, rules) >= 0
-        roll = _observed_roll(choices.observations[row]) if answering else 0
-        for action in work.legal[:count]:
-            if answering:
-                scores[row, action] = answers[roll, action - scores.shape[1]]
-            else:
-                work.afterstate[0] = game
-                kernel.act(work.afterstate[0], rules, action)
-                _forward(work.afterstate[0], rules, game.player, net, work)
-                scores[row, action] = work.outputs[0]
+        _score_listed(game, rules, count, net, work, answers, scores[row])
     return NO_ROW
 
 
@@ -81,7 +107,7 @@ def list_choices(choices: Choices, legal: Array, inputs: FeatureRows, actions: A
             return row
         seat = kernel.guess_seat(game, rules, choices.observations[row])
         answering = kernel.right_action(game, rules) >= 0
-        roll = _observed_roll(choices.observations[row]) if answering else 0
+        roll = _roll(game, rules) if answering else 0
         for index in range(count):
             actions[listed, 0], actions[listed, 1] = row, legal[index]
             actions[listed, 2] = -1 - roll if answering else states
@@ -103,59 +129,43 @@ def _note_features(game: BaseState, rules: BaseRules, seat: int, features: Array
     return end
 
 
-class NetPlayer(NamedTuple):
-    """A net, and buffers for one row."""
-
-    net: Net
-    work: Workspace
-    temperature: float
-    choices: Choices
-    scores: Array
-    action: Array
+BY_POLICY, BY_VALUE = record_dtype(policy="?"), record_dtype(value="?")
+NO_ANSWERS = np.zeros((1, 1), np.float32)
 
 
-def player_for(net: Net, temperature: float, rules: Rules) -> NetPlayer:
-    layout = rules.layout
-    choices = Choices(
-        rules=rules_record(rules),
-        observations=np.empty((1, layout.observation_size), np.float32),
-        masks=np.empty((1, layout.action_count), np.int8),
-        seeds=np.empty(1, np.uint64),
-        games=new_states(rules, 2),
-    )
-    scores = np.zeros(choices.masks.shape)
-    return NetPlayer(net, workspace_for(net, rules), temperature, choices, scores, np.empty(1, np.int64))
+def player_for(kind: np.dtype[np.void], net: Net, answers: Array, temperature: float, rules: Rules) -> seated.Player:
+    own = answers, temperature, new_states(rules, 1), np.zeros(rules.layout.action_count)
+    return np.zeros(1, kind), (tuple(net), tuple(workspace_for(net, rules)), *own)
 
 
 @jit
-def _show(table: seated.SeatedArrays, row: int, choices: Choices) -> None:
-    game, mask, shown = table.games[row], table.masks[row], choices.masks[0]
-    kernel.observe(game, table.rules[0], game.player, choices.observations[0])
-    choices.seeds[0] = streams.move_seed(game)
-    for action in range(len(mask)):
-        shown[action] = mask[action]
+def _take_up(table: seated.SeatedArrays, row: int, spare: Array, legal: Array) -> int:
+    """Copy a game to `spare[0]`, and list and count its actions.
+
+    No feature depends on a hidden card, so the game itself can stand for one rebuilt from an observation.
+    """
+    spare[0] = table.games[row]
+    spare[0].turns = 0  # An observation does not tell how near the limit of turns is.
+    return flow.list_allowed(spare[0], table.rules[0], table.masks[row], legal)
 
 
+@implements(seated.choose, BY_VALUE)
 @jit
-def _play_scored(table: seated.SeatedArrays, row: int, player: NetPlayer) -> None:
-    select(player.scores, player.choices.masks, player.choices.seeds, player.temperature, table.legal, player.action)
-    kernel.act(table.games[row], table.rules[0], player.action[0])
-    seated.run_on(table, row)
+def _choose_by_value(kind: Any, parts: Any, table: seated.SeatedArrays, row: int) -> int:
+    weights, buffers, _, temperature, spare, scores = parts
+    net, work = Net(*weights), Workspace(*buffers)
+    count = _take_up(table, row, spare, work.legal)
+    rank(spare[0], table.rules[0], count, net, work)
+    for index in range(count):
+        scores[work.legal[index]] = work.scores[index]
+    return pick(scores, work.legal[:count], temperature, streams.move_seed(spare[0]))
 
 
+@implements(seated.choose, BY_POLICY)
 @jit
-def play_on_by_value(table: seated.SeatedArrays, number: int, player: NetPlayer) -> None:
-    for row in range(len(table.games)):
-        while table.due[row] == number:
-            _show(table, row, player.choices)
-            score_by_value(player.choices, player.net, player.work, player.scores)
-            _play_scored(table, row, player)
-
-
-@jit
-def play_on_by_policy(table: seated.SeatedArrays, number: int, player: NetPlayer, answers: Array) -> None:
-    for row in range(len(table.games)):
-        while table.due[row] == number:
-            _show(table, row, player.choices)
-            score_by_policy(player.choices, player.net, player.work, answers, player.scores)
-            _play_scored(table, row, player)
+def _choose_by_policy(kind: Any, parts: Any, table: seated.SeatedArrays, row: int) -> int:
+    weights, buffers, answers, temperature, spare, scores = parts
+    net, work = Net(*weights), Workspace(*buffers)
+    count = _take_up(table, row, spare, work.legal)
+    _score_listed(spare[0], table.rules[0], count, net, work, answers, scores)
+    return pick(scores, work.legal[:count], temperature, streams.move_seed(spare[0]))

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sorry_env import AgentError
-from sorry_env.internal import MAX_SEATS, SeatedGames, answer_count, check_row
+from sorry_env.internal import MAX_SEATS, answer_count, check_row, seated
 from sorry_env.lowlevel import Array
 
 from ..compiled import net, policy
@@ -16,9 +16,6 @@ from .base import NetAgent, register_architecture
 
 
 class _AfterstateAgent(NetAgent):
-    def _player(self, own: net.Net) -> policy.NetPlayer:
-        return policy.player_for(own, self._temperature, self.rules)
-
     def _read_net(self, checkpoint: Checkpoint, outputs: int, tactical: bool = False) -> net.Net:
         embedding = self._tensor(checkpoint, "embedding", net.feature_shape(self.rules, tactical)[0], None)
         hidden = self._tensor(checkpoint, "hidden.weight", None, embedding.shape[1])
@@ -41,17 +38,15 @@ class PolicyAgent(_AfterstateAgent):
     def _build(self, checkpoint: Checkpoint) -> None:
         self._net = self._read_net(checkpoint, outputs=2)
         answers = answer_count(self.rules)
-        self._answers = (
-            self._tensor(checkpoint, "answers", policy.ROLLS, answers) if answers else np.zeros((1, 1), "f4")
-        )
+        self._answers = self._tensor(checkpoint, "answers", policy.ROLLS, answers) if answers else policy.NO_ANSWERS
 
     def _score(self, choices: Choices, scores: Array) -> int:
         return policy.score_by_policy(
             choices, self._net, net.workspace_for(self._net, self.rules), self._answers, scores
         )
 
-    def _play_on(self, table: SeatedGames, number: int) -> None:
-        table.in_parts(lambda part: policy.play_on_by_policy(part, number, self._player(self._net), self._answers))
+    def _as_player(self) -> seated.Player:
+        return policy.player_for(policy.BY_POLICY, self._net, self._answers, self._temperature, self.rules)
 
     def values(self, observations: ArrayLike, masks: ArrayLike) -> Array:
         choices, work = choices_from(self.rules, observations, masks), net.workspace_for(self._net, self.rules)
@@ -75,8 +70,8 @@ class ValueAgent(_AfterstateAgent):
     def _score(self, choices: Choices, scores: Array) -> int:
         return net.score_by_value(choices, self.net, net.workspace_for(self.net, self.rules), scores)
 
-    def _play_on(self, table: SeatedGames, number: int) -> None:
-        table.in_parts(lambda part: policy.play_on_by_value(part, number, self._player(self.net)))
+    def _as_player(self) -> seated.Player:
+        return policy.player_for(policy.BY_VALUE, self.net, policy.NO_ANSWERS, self._temperature, self.rules)
 
     def values(self, observations: ArrayLike, masks: ArrayLike) -> Array:
         return self.legal_scores(choices_from(self.rules, observations, masks)).max(axis=1)
@@ -94,7 +89,7 @@ class TacticalAgent(ValueAgent):
     """A value net that is also told what the cards to come can do."""
 
     architecture = "tactical-value"
-    _play_on = ValueAgent._play_on  # The short cut is not inherited.
+    _as_player = ValueAgent._as_player  # The short cut is not inherited.
 
     def _build(self, checkpoint: Checkpoint) -> None:
         self.net = self._read_net(checkpoint, outputs=MAX_SEATS, tactical=True)

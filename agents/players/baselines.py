@@ -3,11 +3,17 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sorry_env.internal import NO_ROW, SeatedGames, check_row
+from sorry_env.internal import NO_ROW, check_row, seated
 from sorry_env.lowlevel import Array, action_buffer, new_states
 
 from ..compiled.choices import Choices
-from ..compiled.greedy import choose_greedily, choose_randomly, play_on_greedily, write_greedy_policy
+from ..compiled.greedy import (
+    choose_greedily,
+    choose_randomly,
+    greedy_player,
+    random_player,
+    write_greedy_policy,
+)
 from .base import BaseAgent, choices_from
 
 
@@ -23,6 +29,9 @@ class Random(BaseAgent):
         check_row(self.rules, NO_ROW if counts.all() else int(counts.argmin()))
         return legal / counts
 
+    def _as_player(self) -> seated.Player:
+        return random_player()
+
 
 class Greedy(BaseAgent):
     """Wins if it can, or else takes the largest lead in progress; in Card Revenge, sheds the most cards."""
@@ -36,9 +45,8 @@ class Greedy(BaseAgent):
         check_row(self.rules, write_greedy_policy(choices, self._two_lists(), policy))
         return policy
 
-    def _play_on(self, table: SeatedGames, number: int) -> None:
-        """Its choices are so quick that a trip through Python for each round would cost more than they do."""
-        table.in_parts(lambda part: play_on_greedily(part, number, new_states(self.rules, 2), self._two_lists()))
+    def _as_player(self) -> seated.Player:
+        return greedy_player(new_states(self.rules, 2), self._two_lists())
 
     def _two_lists(self) -> Array:
         one = action_buffer(self.rules)

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from .agents import Agent, failure
 from .episodes import EpisodeLog, has_memory
 
 ON_ILLEGAL = ("raise", "forfeit", "random")
+
+_Result = TypeVar("_Result")
 
 
 class SeatedGames:
@@ -37,6 +39,9 @@ class SeatedGames:
         self._legal = action_buffer(rules)
         self._log = EpisodeLog(rules, size)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("arrays", "_players")}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, games=upgraded(state["games"], state["rules"]))
         vars(self).pop("arrays", None)
@@ -48,25 +53,36 @@ class SeatedGames:
         """As compiled code takes the table."""
         return seated.SeatedArrays(self.games, self.rules._record, self.owners, self.due, self.masks, self._legal)
 
-    def in_parts(self, work: Callable[[seated.SeatedArrays], object]) -> None:
-        """Share the games out among the table's threads."""
+    @functools.cached_property
+    def _players(self) -> dict[int, tuple[Agent, seated.Player | None]]:
+        """By number: the agent that last had it, and its `player_of`, which takes longer to make than a step."""
+        return {}
 
-        def work_on(rows: slice) -> None:
-            games, rules, owners, due, masks, legal = self.arrays
-            work(seated.SeatedArrays(games[rows], rules, owners[rows], due[rows], masks[rows], np.empty_like(legal)))
+    @property
+    def remembers(self) -> bool:
+        """Whether an agent with memory has sat down, so that every action must be noted."""
+        return self._log.active
 
+    def note(self, rows: Array, actions: Array) -> None:
+        """For the agents with memory."""
+        self._log.note(rows, actions)
+
+    def in_parts(
+        self, work: Callable[[seated.SeatedArrays, slice], _Result], size: int, min_rows: int = 64
+    ) -> list[_Result]:
+        """Share so many rows out among the table's threads. Each gets the table with a buffer of its own."""
         if self.threads == 1:
-            work(self.arrays)
-        else:
-            in_parts(work_on, len(self.games), self.threads)
+            return [work(self.arrays, slice(size))]
+        return in_parts(
+            lambda part: work(self.arrays._replace(legal=np.empty_like(self._legal)), part),
+            size,
+            self.threads,
+            min_rows,
+        )
 
     def start(self, rows: Array, seeds: Array, firsts: Array) -> None:
         self._log.begin(rows, seeds, firsts)
-
-        def start(part: slice) -> None:
-            seated.start(self.arrays._replace(legal=np.empty_like(self._legal)), rows[part], seeds[part], firsts[part])
-
-        in_parts(start, len(rows), self.threads)
+        self.in_parts(lambda table, part: seated.start(table, rows[part], seeds[part], firsts[part]), len(rows))
 
     def start_from(self, rows: Array, states: Array) -> None:
         """Begin these rows from sound records, with the random streams that they hold."""
@@ -82,26 +98,18 @@ class SeatedGames:
         self._log.begin_from(np.arange(len(self.games)), self.games)
         seated.take_over(self.arrays)
 
-    def play(self, rows: Array, actions: Array, on_illegal: int = seated.RAISE) -> Array:
-        """Returns which actions were illegal."""
-        illegal = np.empty(len(rows), np.bool_)
-        index = seated.find_illegal(self.masks, rows, actions, illegal)
-        if index != NO_ROW and on_illegal == seated.RAISE:
+    def check(self, rows: Array, actions: Array) -> None:
+        """Raises IllegalActionError for the first action that is."""
+        if (index := seated.first_illegal(self.masks, rows, actions)) != NO_ROW:
             game = self.game(rows[index])
             fields = {"reason": str(game._refusal(actions[index])), "where": where_in(game), "row": int(rows[index])}
             raise with_fields(IllegalActionError, "{reason}\n{where}", **fields)
 
-        def play(part: slice) -> None:
-            arrays = self.arrays._replace(legal=np.empty_like(self._legal))
-            seated.play(arrays, rows[part], actions[part], on_illegal, illegal[part])
-
-        if self.threads == 1:  # the usual case, in which a call costs more than its few games
-            seated.play(self.arrays, rows, actions, on_illegal, illegal)
-        else:
-            in_parts(play, len(rows), self.threads, MIN_QUICK_ROWS)
-        if self._log.active:
-            self._log.note(rows, actions)
-        return illegal
+    def play(self, rows: Array, actions: Array) -> None:
+        self.check(rows, actions)
+        self.in_parts(lambda table, part: seated.play(table, rows[part], actions[part]), len(rows), MIN_QUICK_ROWS)
+        if self.remembers:
+            self.note(rows, actions)
 
     def shown(self, rows: Array) -> tuple[Array, Array]:
         """The observation of the seat to act in each of these games, and the seed for its choice."""
@@ -128,23 +136,37 @@ class SeatedGames:
 
     def let_play(self, agents: Sequence[Agent], numbers: Sequence[int]) -> None:
         """Play on until none of the agents with these numbers is to act in any game."""
-        self._log.active = self._log.active or any(has_memory(agents[number]) for number in numbers)
+        self._log.active = self.remembers or any(has_memory(agents[number]) for number in numbers)
         asked = True
         while asked:
             asked = False
             for number in numbers:
-                rows = (self.due == number).nonzero()[0]
-                if not len(rows):
-                    continue
-                agent, asked = agents[number], True
-                # A compiled agent's short cut. Subclasses and wrappers have their own `act`, so they are asked.
-                play_on = vars(type(agent)).get("_play_on")
-                if play_on and not self._log.active:
-                    play_on(agent, self, number)
-                else:
-                    self.ask(agent, rows)
-        if self._log.active:
+                if (choices := self.play_on(agents[number], number)) is not None:
+                    asked |= choices > 0
+                elif len(rows := (self.due == number).nonzero()[0]):
+                    self.ask(agents[number], rows)
+                    asked = True
+        if self.remembers:
             self._log.end((self.due == NOBODY).nonzero()[0])
+
+    def play_on(self, agent: Agent, number: int) -> int | None:
+        """Let the agent choose in compiled code for as long as it is due. Returns how often, or None if it cannot."""
+        if self.remembers or not (player := self._player(agent, number)):
+            return None
+        if self.threads == 1:
+            return seated.play_on(self.arrays, number, player)
+
+        def play_on(table: seated.SeatedArrays, rows: slice) -> int:
+            games, rules, owners, due, masks, legal = table
+            part = seated.SeatedArrays(games[rows], rules, owners[rows], due[rows], masks[rows], legal)
+            return seated.play_on(part, number, player_of(agent) or player)
+
+        return sum(self.in_parts(play_on, len(self.games)))
+
+    def _player(self, agent: Agent, number: int) -> seated.Player | None:
+        if self._players.get(number, (None,))[0] is not agent:
+            self._players[number] = agent, player_of(agent)
+        return self._players[number][1]
 
     def abandon(self) -> bool:
         """Let the agents forget the games that will not be finished. Returns whether any of them has memory."""
@@ -178,6 +200,12 @@ class SeatedGames:
             except (Exception, SystemExit):
                 return row
         return int(rows[0])
+
+
+def player_of(agent: Agent) -> seated.Player | None:
+    """A compiled agent, with buffers for one thread. None for subclasses and wrappers, whose `act` may differ."""
+    make = vars(type(agent)).get("_as_player")
+    return make(agent) if make else None
 
 
 def where_in(game: Game) -> str:

@@ -3,12 +3,12 @@
 import functools
 import random
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
 
-from .._state.history import Past, events_since, origin_of
+from .._state.history import SETTLED, Past, events_since, origin_of
 from ..engine.records import Array
 from ..errors import AgentError
 from ..game import Game
@@ -138,9 +138,12 @@ class Chronicle:
             game = Game._from_record(self._rules, np.frombuffer(origin.state, self._rules._spec.kernel.STATE))
             news, told = events_since(origin, past), ()
         events = []
-        for happened in news or ():
-            before, game = game, story.after(game, happened)
-            events.append(_as_seen(before, happened, game))
+        for news_item in news or ():
+            before = game.copy()
+            for happened in iter(before._draw, None) if news_item is SETTLED else [news_item]:
+                game = story.after(before, happened)
+                events.append(_as_seen(before, happened, game))
+                story.happen(before, happened)
         self._told = past, game, (*told, *filter(None, events))
         return self._told[2]
 
@@ -154,21 +157,58 @@ def _as_seen(before: Game, happened: story.ActionOrOutcome, now: Game) -> Event 
     return Event(before.turn, move, None if move else str(happened), text)
 
 
+class _ViewOfGame(View):
+    """Makes each field when it is first read. A copy or a pickle is a plain `View`."""
+
+    _game: Game
+
+    @functools.cached_property
+    def color(self) -> str:
+        return self._game.turn
+
+    @functools.cached_property
+    def pawns(self) -> dict[str, tuple[Place, ...]]:
+        return self._game.pawns
+
+    @functools.cached_property
+    def hands(self) -> dict[str, tuple[str, ...]]:
+        hands = self._game.hands
+        return {color: hands[color] for color in self.rules.seat_names[self.seat].split("+") if color in hands}
+
+    @functools.cached_property
+    def hand_sizes(self) -> dict[str, int]:
+        return {color: len(hand) for color, hand in self._game.hands.items()}
+
+    @functools.cached_property
+    def known(self) -> dict[str, tuple[str, ...]]:
+        return self.rules._spec.known_cards(*self._game._records, self.seat)
+
+    @functools.cached_property
+    def table(self) -> dict[str, Any]:
+        return story.table(self._game)
+
+    @functools.cached_property
+    def question(self) -> Question | None:
+        return self._game.question
+
+    @functools.cached_property
+    def turns(self) -> int:
+        return self._game.turns
+
+    @functools.cached_property
+    def observation(self) -> Array:
+        return self._game.observation()
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {each.name: getattr(self, each.name) for each in fields(self)} | super().__getstate__()
+        return {name: value for name, value in state.items() if name != "_game"}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return object.__new__, (View,), self.__getstate__()
+
+
 def view_of(game: Game, seed: int, chronicle: Chronicle | None) -> View:
     """The view of the seat to act. Without a chronicle it has no history."""
-    rules, seat, hands = game.rules, game.player, game.hands
-    return View(
-        rules=rules,
-        seat=seat,
-        color=game.turn,
-        pawns=game.pawns,
-        hands={color: hands[color] for color in rules.seat_names[seat].split("+") if color in hands},
-        hand_sizes={color: len(hand) for color, hand in hands.items()},
-        known=rules._spec.known_cards(*game._records, seat),
-        table=story.table(game),
-        question=game.question,
-        turns=game.turns,
-        observation=game.observation(),
-        _seed=seed,
-        _history=functools.partial(chronicle.up_to, game._known_past()) if chronicle else None,
-    )
+    view, history = object.__new__(_ViewOfGame), chronicle and functools.partial(chronicle.up_to, game._known_past())
+    vars(view).update(rules=game.rules, seat=game.player, _seed=seed, _history=history, _game=game.copy())
+    return view

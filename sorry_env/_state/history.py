@@ -12,7 +12,10 @@ class Origin:
 
 
 ActionOrOutcome = int | str  # a seat's action, or the name of what chance did
-Past: TypeAlias = "Origin | tuple[Past, ActionOrOutcome]"  # a chain's beginning, or a chain and what came next
+SETTLED = (
+    None  # All chance that was due has run, from the game's own streams. Whoever wants the outcomes draws them again.
+)
+Past: TypeAlias = "Origin | tuple[Past, ActionOrOutcome | None]"  # a chain's beginning, or a chain and what came next
 
 
 def origin_of(past: Past) -> Origin:
@@ -21,7 +24,7 @@ def origin_of(past: Past) -> Origin:
     return past
 
 
-def events_since(earlier: Past, past: Past) -> list[ActionOrOutcome] | None:
+def events_since(earlier: Past, past: Past) -> list[ActionOrOutcome | None] | None:
     """What led from `earlier` to `past`, or None if it did not lead there."""
     events = []
     while past is not earlier:

@@ -23,6 +23,7 @@ Array = NDArray[Any]
 MAX_GAMES = 1_000_000
 
 _PLAIN_ACTIONS = (int, np.int64)
+_MAX_ACTION = 2**29  # No game has so many.
 _TERMINAL_CODES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _Value = TypeVar("_Value")
 
@@ -126,6 +127,8 @@ def as_path(path: object, name: str = "a path") -> Path:
 
 def as_array(values: Any, name: str, dtype: type, shape: tuple[int | None, ...]) -> Array:
     """A contiguous array of this dtype and shape (None for any length). Only floats may be given as floats."""
+    if type(values) is np.ndarray and values.shape == shape and values.dtype == dtype and values.flags.carray:
+        return values
     try:
         array = np.asarray(values)
     except (TypeError, ValueError, RuntimeError) as error:
@@ -153,10 +156,12 @@ def as_seeds(seeds: Any, count: int) -> Array:
 
 def as_action(action: Any) -> int:
     """An action as a kernel can take it, legal or not."""
+    if type(action) in _PLAIN_ACTIONS and 0 <= (number := operator.index(action)) < _MAX_ACTION:
+        return number
     try:
         # Python and torch would take a truth value as 0 or 1.
-        if type(action) in _PLAIN_ACTIONS or "bool" not in str(getattr(action, "dtype", type(action))):
-            return max(-1, min(operator.index(action), 2**31))
+        if "bool" not in str(getattr(action, "dtype", type(action))):
+            return max(-1, min(operator.index(action), _MAX_ACTION))
     except TypeError:
         pass
     raise IllegalActionError(f"an action is one whole number, not {shown(action)}")

@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import functools
 import os
 from collections.abc import Sequence
 from typing import Any, SupportsIndex
@@ -14,7 +15,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 
 from .._state.buffers import spread_seed
-from .._util.inputs import as_action, as_array, as_choice, as_seed, as_seeds
+from .._util.inputs import as_action, as_actions, as_array, as_choice, as_seed, as_seeds
 from .._util.settings import plain
 from ..engine.records import Array
 from ..errors import SorryError
@@ -124,6 +125,10 @@ class SorryGymEnv(_GymnasiumEnv, gymnasium.Env[Array, Any]):
         self.action_space = Actions(self.rules.layout.action_count)
         self._last: tuple[bytes, int] | None = None
 
+    @functools.cached_property
+    def _actions(self) -> Array:
+        return np.empty(1, np.int64)
+
     @property
     def game(self) -> Game:
         """A copy of the `Game` that is being played.
@@ -156,9 +161,11 @@ class SorryGymEnv(_GymnasiumEnv, gymnasium.Env[Array, Any]):
         super().reset(seed=None if seed is None else int(as_seed(seed)))
         self._seeded |= seed is not None
         drawn = self._generator().integers(2**64, dtype=np.uint64) if seed is None else seed
-        self._games.reset(rows, np.array([drawn], np.uint64), requests)
+        observations = self._games.reset(rows, np.array([drawn], np.uint64), requests)
         self._last = None
-        return self._show()
+        if self.render_mode == "human":
+            self.render()
+        return observations[0], self._games.info_of(0)
 
     def step(self, action: SupportsIndex) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         """Play an action, and play on to the learner's next choice or the end.
@@ -174,14 +181,18 @@ class SorryGymEnv(_GymnasiumEnv, gymnasium.Env[Array, Any]):
             AgentError: An opponent failed.
             SorryError: No episode is running, or a step failed or was interrupted since the last reset.
         """
-        if self._games.ended[0]:
+        games = self._games
+        if games.ended[0]:
             raise SorryError("no game is running; call reset()")
         if self.render_mode:
             game = self.game
             self._last = game._last if game._try_step(action, resolve_chance=False) else None
-        rewards, terminated, truncated = self._games.step([as_action(action)])
-        observation, info = self._show()
-        return observation, float(rewards[0]), bool(terminated[0]), bool(truncated[0]), info
+        self._actions[0] = as_action(action)
+        observation = games.step(self._actions)[0]
+        if self.render_mode == "human":
+            self.render()
+        reward, terminated, truncated, info = games.report_of(0)
+        return observation, reward, terminated, truncated, info
 
     def action_masks(self) -> Array:
         """Which actions are legal, in a new bool array of shape (action_count,). At the end, just action 0."""
@@ -202,11 +213,6 @@ class SorryGymEnv(_GymnasiumEnv, gymnasium.Env[Array, Any]):
         """Close any window, let the opponents forget their game, and end the programs that the env started."""
         self._games.close()
         self._renderer.close()
-
-    def _show(self) -> tuple[Array, dict[str, Any]]:
-        if self.render_mode == "human":
-            self.render()
-        return self._games.observe()[0], self._games.info_of(np.arange(1))[0]
 
 
 @documents_settings
@@ -274,7 +280,7 @@ class SorryVectorEnv(_GymnasiumEnv, ManyGamesEnv, VectorEnv[Array, Array, Array]
         rows = chosen.nonzero()[0]
         requests = self._games.requests(given, rows)
         self._games.reset(rows, self._seeds_for(rows, seed), requests)
-        return self._observe(), self._infos(chosen)
+        return self._shown(self._games.observe()), self._infos(chosen)
 
     def step(self, actions: ArrayLike) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         """Play one action in each game, and play on to the learner's next choices.
@@ -293,24 +299,22 @@ class SorryVectorEnv(_GymnasiumEnv, ManyGamesEnv, VectorEnv[Array, Array, Array]
                 `autoreset_mode="disabled"` an episode is over.
         """
         games, mode = self._games, self.metadata["autoreset_mode"]
-        ended = games.ended
-        if mode == AutoresetMode.DISABLED and ended.any():
-            raise SorryError(f"game {ended.argmax()} is not running; reset it with the option reset_mask")
-        rewards, terminated, truncated = games.step(actions)
+        live = ~games.ended
+        if mode == AutoresetMode.DISABLED and not live.all():
+            raise SorryError(f"game {live.argmin()} is not running; reset it with the option reset_mask")
+        observations = games.step(as_actions(actions, self.num_envs))
+        results = games.field("reward"), games.episodes["terminated"] & live, games.episodes["truncated"] & live
+        ended = games.field("ended") if mode == AutoresetMode.SAME_STEP else ~live
         final: dict[str, Any] = {}
-        if mode == AutoresetMode.SAME_STEP and (ended := games.ended).any():
-            observations = np.full(self.num_envs, None, object)
-            for row, observation in zip(ended.nonzero()[0], games.observe(ended.nonzero()[0]), strict=True):
-                observations[row] = observation
-            final = {
-                "final_obs": observations,
-                "_final_obs": ended.copy(),
-                "final_info": self._infos(ended),
-                "_final_info": ended.copy(),
-            }
-        if ended.any():
-            games.reset(ended.nonzero()[0])
-        return self._observe(), rewards, terminated, truncated, self._infos(np.ones_like(ended)) | final
+        if len(rows := ended.nonzero()[0]):
+            if mode == AutoresetMode.SAME_STEP:
+                last = np.full(self.num_envs, None, object)
+                for row, observation in zip(rows, observations[rows], strict=True):
+                    last[row] = observation
+                final = {"final_obs": last, "_final_obs": ended, "final_info": self._infos(ended)}
+                final["_final_info"] = ended.copy()
+            observations[rows] = games.reset(rows)
+        return self._shown(observations), *results, self._infos(np.ones_like(ended)) | final
 
     def render(self) -> tuple[Any, ...]:
         """For each game, what `SorryGymEnv.render` gives."""
@@ -389,10 +393,10 @@ class SorryVectorEnv(_GymnasiumEnv, ManyGamesEnv, VectorEnv[Array, Array, Array]
                 seeds[row] = drawn[row]
         return seeds[rows]
 
-    def _observe(self) -> Array:
+    def _shown(self, observations: Array) -> Array:
         if self.render_mode == "human":
             self.render()
-        return self._games.observe()
+        return observations
 
     def _infos(self, present: Array) -> dict[str, Any]:
         """Every row holds its game's values, present or not, so that the masks can be used as they are."""

@@ -1,6 +1,7 @@
 """Games as one learner meets them. The envs for Gymnasium, Stable-Baselines3 and TorchRL are thin covers on this."""
 
 import functools
+import operator
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -8,20 +9,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._play.agents import Agent, AgentLike, as_agent, dismiss
-from .._play.seated import ON_ILLEGAL, SeatedGames
+from .._play.seated import ON_ILLEGAL, SeatedGames, player_of
 from .._play.starts import MAX_EMPTY_GAMES, Curriculum, StartPositions, one_each, records_of, redealt, reseeded
 from .._state.buffers import derived, new_states
-from .._util.inputs import MAX_GAMES, as_actions, as_array, as_choice, as_int
+from .._util.inputs import MAX_GAMES, as_array, as_choice, as_int
 from .._util.threads import as_threads, one_at_a_time
-from ..engine import seated
-from ..engine.records import FORFEITED, NOBODY, RUNNING, TRUNCATED, Array
-from ..engine.streams import NEXT_GAME, SEATING
+from ..engine import learner, seated
+from ..engine.learner import EPISODE, LEARNER, SOME_ENDED, SOME_ILLEGAL, SOME_WAIT
+from ..engine.records import NOBODY, Array
+from ..engine.streams import NEXT_GAME
 from ..errors import AgentError, SorryError
 from ..game import Game
 from ..games.rules import Rules, as_first_seat, as_seat
 from .common import RESET_OPTIONS, IllegalShare, as_number, as_step_limit, refuse_both
 
-LEARNER = -2  # among the owners of seats; opponents count from 0
+_NO_ACTIONS = np.empty(0, np.int64)
+_NO_LIMIT = 2**62
+_DERIVED = ("_arguments", "_limits", "_opponent", "ended")  # cached properties, which a change or a pickle drops
 
 
 class ResetRequests(NamedTuple):
@@ -40,6 +44,7 @@ class LearnerGames:
     """The learner plays one side, drawn anew for each game. Every other side gets one of `opponents`, drawn
     likewise and kept for the game. A step runs from one of the learner's choices to the next.
 
+    The work is done in `engine/learner.py`, whose `Episode` describes the fields of `episodes`.
     `learner_env.py` describes the settings. There is no reward for right answers: it would teach the learner to drag
     the game out.
     """
@@ -47,6 +52,7 @@ class LearnerGames:
     # An older pickle lacks these.
     max_episode_steps: int | None = None
     _curriculum: Curriculum | None = None
+    _midway = True  # whether a step or a reset may have been cut off
     _loaded: tuple[Agent, ...] = ()  # the agents that were loaded here, and not handed in
 
     def __init__(
@@ -64,12 +70,54 @@ class LearnerGames:
         self.table.threads = as_threads(threads)
         self._agents: list[Agent] = []  # the listed opponents, then those that only finish their games
         self._weights = np.empty(0)
-        self._started = self._warned = False
+        self._started = self._warned = self._midway = False
         self.set_opponents(opponents)
-        self.seats = np.zeros(self.size, np.int64)  # the learner's, or the first of its team's
-        self.lengths = np.zeros(self.size, np.int64)
-        self.illegal_actions = np.zeros(self.size, np.int64)
+        self.episodes = np.zeros(self.size, EPISODE)
+        self.episodes["ended"] = True
         self._all = np.arange(self.size)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in _DERIVED}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "episodes" not in state:  # An older pickle has three arrays instead.
+            self.episodes = np.zeros(self.size, EPISODE)
+            for field, name in {"seat": "seats", "length": "lengths", "illegal_actions": "illegal_actions"}.items():
+                self.episodes[field] = vars(self).pop(name)
+            self.episodes["ended"] = True
+            if self._started:
+                self._advance(None, self._all, _NO_ACTIONS)
+
+    @functools.cached_property
+    def _arguments(self) -> tuple[Any, ...]:
+        """The first ones of `learner.advance`."""
+        max_steps = self.max_episode_steps or _NO_LIMIT
+        settings = learner.Settings(self.shaping, self.gamma, self.miss_penalty, max_steps, self._on_illegal)
+        return tuple(self.table.arrays), self.episodes, tuple(settings)
+
+    @functools.cached_property
+    def _opponent(self) -> seated.Player | None:
+        """If all opposing seats have one compiled agent, a whole step is one call."""
+        return player_of(self._agents[0]) if len(self._agents) == 1 and not self.table.remembers else None
+
+    @functools.cached_property
+    def _limits(self) -> Array:
+        limits = np.cumsum(self._weights, dtype=np.float64)
+        return limits / limits[-1]
+
+    @functools.cached_property
+    def _observation_size(self) -> int:
+        return self.rules.layout.observation_size
+
+    @functools.cached_property
+    def _nobody(self) -> Array:
+        return np.full(self.size, NOBODY)
+
+    @functools.cached_property
+    def ended(self) -> Array:
+        """By game. It changes with them."""
+        return self.episodes["ended"]
 
     @functools.cached_property
     def _illegal_share(self) -> IllegalShare:
@@ -89,6 +137,7 @@ class LearnerGames:
 
     def change(self, setting: str, value: Any) -> None:
         """Opponents and start positions count from the next game on, and the rest from the next step."""
+        self._drop_derived()
         if setting == "opponents":
             self.set_opponents(value)
         elif setting == "on_illegal":
@@ -116,6 +165,7 @@ class LearnerGames:
             renumbered[owners == number] = number if same else [other is agent for other in pool].index(True)
         # Between steps only the learner is ever due, so `due` needs no renumbering.
         self._agents, self._weights, owners[:] = pool, weights, renumbered
+        self._drop_derived()
         loaded = [*self._loaded, *(agent for agent, given in zip(pool, listed, strict=False) if agent is not given)]
         self._loaded = tuple(agent for agent in loaded if any(agent is other for other in pool))
         dismiss(agent for agent in loaded if not any(agent is other for other in pool))
@@ -128,20 +178,6 @@ class LearnerGames:
     def opponents_of(self, row: int) -> Array:
         owners = self.table.owners[row]
         return np.where(owners < len(self._weights), owners, NOBODY)
-
-    @property
-    def ended(self) -> Array:
-        over = np.equal(self.table.due, NOBODY)
-        return over | (self.lengths >= self.max_episode_steps) if self.max_episode_steps else over
-
-    def endings(self) -> tuple[Array, Array]:
-        """Which games are terminated, and which truncated. At its last step a game may be both, as with TimeLimit."""
-        status = self.table.games["status"]
-        truncated = status == TRUNCATED
-        terminated = (status != RUNNING) & ~truncated
-        if self.max_episode_steps:
-            truncated |= self.lengths >= self.max_episode_steps
-        return terminated, truncated
 
     def requests(self, options: Mapping[str, Any], rows: Array) -> ResetRequests | None:
         """What a reset's options ask of these games. Each is one value for all, or a list with an entry for each."""
@@ -158,101 +194,99 @@ class LearnerGames:
         )
 
     @one_at_a_time
-    def reset(self, rows: Array, seeds: Array | None = None, requests: ResetRequests | None = None) -> None:
-        """Begin new games. One that ends before the learner's first choice gives way to the next."""
+    def reset(self, rows: Array, seeds: Array | None = None, requests: ResetRequests | None = None) -> Array:
+        """Begin new games, and observe them. One that ends before the learner's first choice gives way to the next."""
         if not self._started and len(rows) < self.size:
             raise SorryError("the first reset must be of all games")
+        left = rows
         for _ in range(MAX_EMPTY_GAMES):
-            seeds = derived(self.table.games["seed"][rows], NEXT_GAME) if seeds is None else seeds
-            self._begin(rows, seeds, requests)
-            self._let_opponents_play()
-            ended = self.ended[rows]
-            if not ended.any():
-                return
-            rows, seeds, requests = rows[ended], None, requests.of(ended) if requests else None
+            self._begin(left, derived(self.table.games["seed"][left], NEXT_GAME) if seeds is None else seeds, requests)
+            observations, found = self._play(left, _NO_ACTIONS)
+            if not found & SOME_ENDED:
+                return observations if left is rows else self.observe(rows)
+            ended = self.ended[left]
+            left, seeds, requests = left[ended], None, requests.of(ended) if requests else None
         origin = " from its start position" if self._curriculum or (requests and requests.given.any()) else ""
         raise SorryError(f"the learner had no choice in {MAX_EMPTY_GAMES} games running{origin} under {self.rules}")
 
     @one_at_a_time
-    def step(self, actions: Any, chosen: Array | None = None) -> tuple[Array, Array, Array]:
-        """Rewards, terminated and truncated. Games that had already ended, or are not chosen, ignore their actions."""
-        self._check_started()
-        if self.table.due.max() >= 0:  # The learner's action would be played in that seat.
-            raise SorryError("an opponent is still to act, since a step failed or was interrupted; call reset()")
-        live = ~self.ended if chosen is None else chosen & ~self.ended
-        rows = live.nonzero()[0]
-        actions = as_actions(actions, self.size)[rows]
-        potentials, penalties = self.potentials(), self._penalties()
-        illegal = self.table.play(rows, actions, self._on_illegal)
+    def step(self, actions: Array, rows: Array | None = None) -> Array:
+        """Play an int64 action in each game, or in these, and observe them. One that had ended ignores its action."""
+        if self._midway or not self._started:
+            self._check_started()
+            if self.table.due.max() >= 0:  # The learner's action would be played in that seat.
+                raise SorryError("an opponent is still to act, since a step failed or was interrupted; call reset()")
+        rows = self._all if rows is None else rows
+        if self._on_illegal == seated.RAISE or not self._opponent:
+            self._check_and_note(rows, actions)
         self._illegal_share.taken += len(rows)
-        if illegal.any():
-            self._note_illegal(rows[illegal])
-        self.lengths[rows] += 1
-        self._let_opponents_play()
-        terminated, truncated = (live & flags for flags in self.endings())
-        ended = terminated | truncated
-        rewards = self.gamma * self.potentials() * ~terminated - potentials - (self._penalties() - penalties)
-        rewards[ended] += self.returns(ended.nonzero()[0])
-        return (rewards * live).astype(np.float32), terminated, truncated
+        return self._play(rows, actions)[0]
 
     def observe(self, rows: Array | None = None) -> Array:
         """A new array of the learner's views."""
         rows = self._all if rows is None else rows
-        seats = np.where(self.table.due == LEARNER, self.table.games["player"], self.seats)
+        seats = np.where(self.table.due == LEARNER, self.table.games["player"], self.episodes["seat"])
         return self.table.observe(rows, seats[rows])
 
     def masks(self) -> Array:
         """A game that is over allows just action 0, which it ignores: an empty mask would break a masked policy."""
         masks = self.table.masks.copy()
-        masks[self.table.due == NOBODY, 0] = 1
+        if not self._started:
+            masks[self.table.due == NOBODY, 0] = 1
         return masks
 
+    def field(self, name: str) -> Array:
+        """A new array of one field of the `episodes`."""
+        return self.episodes[name].copy()
+
     def infos(self) -> dict[str, Array]:
-        return {
-            "action_mask": self.masks(),
-            "seat": self.seats.copy(),
-            "illegal_actions": self.illegal_actions.copy(),
-            "is_success": self.won(),
-        }
+        seat, illegal_actions, won = map(self.field, ("seat", "illegal_actions", "won"))
+        return {"action_mask": self.masks(), "seat": seat, "illegal_actions": illegal_actions, "is_success": won}
 
-    def info_of(self, rows: Array) -> list[dict[str, Any]]:
-        """As a single env gives it, for each of these games."""
-        infos = self.infos()
-        columns = [values[rows] if values.ndim > 1 else values[rows].tolist() for values in infos.values()]
-        return [dict(zip(infos, values, strict=True)) for values in zip(*columns, strict=True)]
+    def info_of(self, row: int) -> dict[str, Any]:
+        return self.report_of(row)[-1]
 
-    def returns(self, rows: Array) -> Array:
-        """The game's own reward for the learner."""
-        return self.table.results(rows)[0][np.arange(len(rows)), self.seats[rows]]
+    def report_of(self, row: int) -> tuple[float, bool, bool, dict[str, Any]]:
+        """The last step's reward, terminated, truncated and info, as a single env gives them."""
+        episode: Any = self.episodes.item(row)
+        reward, terminated, truncated, won, seat, illegal_actions = episode[:6]
+        mask = self.table.masks[row].copy()
+        info = {"action_mask": mask, "seat": seat, "illegal_actions": illegal_actions, "is_success": won}
+        return reward, terminated, truncated, info
 
     def potentials(self) -> Array:
         """What shaping takes off the return from each game's present position."""
         leads = np.zeros(self.size)
         if self.shaping:
-            seated.write_leads(self.table.games, self.rules._record, self.seats, leads)
+            seated.write_leads(self.table.games, self.rules._record, self.field("seat"), leads)
         return self.shaping * leads
-
-    def won(self) -> Array:
-        games = self.table.games
-        decided = games["decider"] == np.take(self.rules.side_of_seat, self.seats)
-        return self.ended & (decided != (games["status"] == FORFEITED))
 
     def game(self, row: int) -> Game:
         self._check_started()
         return self.table.game(row)
+
+    def _drop_derived(self) -> None:
+        for name in _DERIVED:
+            vars(self).pop(name, None)
+
+    def _check_and_note(self, rows: Array, actions: Array) -> None:
+        live = ~self.ended[rows]
+        if self._on_illegal == seated.RAISE:
+            self.table.check(rows[live], actions[live])
+        if self.table.remembers:
+            self.table.note(rows[live], actions[live])
 
     def _check_started(self) -> None:
         if not self._started:
             raise SorryError("call reset() first")
 
     def _begin(self, rows: Array, seeds: Array, requests: ResetRequests | None) -> None:
-        firsts = seats = np.full(len(rows), NOBODY)
+        firsts = seats = self._nobody[: len(rows)]
         if requests or self._curriculum:
             firsts, seats, records, given = self._positions(seeds, requests)
             seats = np.where(given & (seats == NOBODY), records["player"], seats)
-        self.lengths[rows] = self.illegal_actions[rows] = 0
         self._started = True
-        self._draw_seats(rows, seeds, seats)
+        learner.draw_seats(self.table.arrays, self.episodes, rows, seeds, seats, self._limits)
         if requests or self._curriculum:
             self.table.start_from(rows[given], records[given])
             rows, seeds, firsts = rows[~given], seeds[~given], firsts[~given]
@@ -272,39 +306,49 @@ class LearnerGames:
             records[left], given[left] = redealt(drawn[is_position], self.rules, seeds[left]), True
         return asked._replace(records=records, given=given)
 
-    def _draw_seats(self, rows: Array, seeds: Array, asked: Array) -> None:
-        seating = derived(seeds, SEATING)
-        sides = self.rules.sides
-        draws = np.stack([derived(seating, side) for side in range(sides)], axis=1) >> np.uint64(11)
-        limits = np.cumsum(self._weights, dtype=np.float64)
-        by_side = np.searchsorted(limits / limits[-1], draws * 2.0**-53, side="right")
-        drawn = (seating % np.uint64(sides)).astype(np.int64)
-        self.seats[rows] = np.where(asked == NOBODY, drawn, np.take(self.rules.side_of_seat, asked))
-        by_side[np.arange(len(rows)), self.seats[rows]] = LEARNER
-        self.table.owners[rows] = by_side[:, self.rules.side_of_seat]
-
     def _seated_opponents(self) -> list[int]:
         if len(self._agents) == 1:
             return [0]
         seats_held = np.bincount(self.table.owners.ravel() - LEARNER)  # It counts no negative numbers.
         return seats_held[-LEARNER:].nonzero()[0].tolist()
 
-    def _let_opponents_play(self) -> None:
-        self.table.let_play(self._agents, self._seated_opponents())
+    def _play(self, rows: Array, actions: Array) -> tuple[Array, int]:
+        """The observations, and what `learner.advance` found."""
+        opponent, was_cut_off, self._midway = self._opponent, self._midway, True
+        observations, found = self._advance(opponent, rows, actions)
+        if found & SOME_ILLEGAL:
+            self._note_illegal(int(self.episodes["was_illegal"][rows].sum()))
+        if not opponent or was_cut_off:
+            self.table.let_play(self._agents, self._seated_opponents())
+            if was_cut_off:  # Games beside these may still lack their report.
+                self._advance(opponent, self._all, _NO_ACTIONS)
+            if found & SOME_WAIT:
+                observations, found = self._advance(None, rows, _NO_ACTIONS)
+        self._midway = False
+        return observations, found
 
-    def _penalties(self) -> Array | float:
-        if not self.miss_penalty:
-            return 0.0
-        games = self.table.games
-        return self.miss_penalty * (games["asked"] - games["right"])[self._all, self.seats]
+    def _advance(self, opponent: seated.Player | None, rows: Array, actions: Array) -> tuple[Array, int]:
+        arrays, episodes, settings = self._arguments
+        observations = np.empty((len(rows), self._observation_size), np.float32)
+        if self.table.threads > 1:
+            return observations, self._advance_in_parts(opponent, rows, actions, observations)
+        return observations, learner.advance(arrays, episodes, settings, opponent, rows, actions, observations)
 
-    def _note_illegal(self, rows: Array) -> None:
-        self.illegal_actions[rows] += 1
+    def _advance_in_parts(self, opponent: seated.Player | None, rows: Array, actions: Array, out: Array) -> int:
+        _, episodes, settings = self._arguments
+
+        def advance(arrays: seated.SeatedArrays, part: slice) -> int:
+            own = opponent and player_of(self._agents[0])
+            return learner.advance(tuple(arrays), episodes, settings, own, rows[part], actions[part], out[part])
+
+        return functools.reduce(operator.or_, self.table.in_parts(advance, len(rows)))
+
+    def _note_illegal(self, count: int) -> None:
         if self._on_illegal == seated.RANDOM and not self._warned:
             self._warned = True
             warnings.warn(
                 "an illegal action was replaced by a random legal one; give the algorithm action_masks(), "
                 'or pass on_illegal="raise"',
-                stacklevel=5,
+                stacklevel=6,
             )
-        self._illegal_share.note(len(rows), self.on_illegal)
+        self._illegal_share.note(count, self.on_illegal)

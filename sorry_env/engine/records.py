@@ -1,5 +1,7 @@
 """The records that kernels work on. One class gives both the NumPy dtype and the types that mypy checks."""
 
+import functools
+import operator
 import typing
 from typing import Annotated, Any, Protocol, TypeAlias
 
@@ -87,4 +89,19 @@ def record_dtype(**formats: str) -> np.dtype[np.void]:
 
 def view(records: Array, row: int = 0) -> Any:
     """One record, with its fields as attributes as kernels see them."""
-    return records.view(np.recarray)[row]
+    return records.view(_with_attributes(records.dtype))[row]
+
+
+@functools.cache
+def _with_attributes(dtype: np.dtype[np.void]) -> np.dtype[np.void]:
+    """NumPy's own `record` takes ten times as long to read a field."""
+
+    def attribute(name: str) -> property:
+        return property(operator.itemgetter(name), lambda record, value: record.__setitem__(name, value))
+
+    return np.dtype((type("Record", (np.void,), {name: attribute(name) for name in dtype.names or ()}), dtype))
+
+
+def record_from(content: bytes, dtype: np.dtype[np.void]) -> Array:
+    """An array of one. NumPy copies records field by field, which takes thirty times as long as this."""
+    return np.ndarray(1, dtype, bytearray(content))

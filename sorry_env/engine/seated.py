@@ -1,8 +1,9 @@
 """Loops for games whose seats belong to agents. Forced moves are played here, so agents only meet choices."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from .._jit import jit
+from .._jit.dispatch import per_game
 from . import flow, kernel
 from .records import NO_ROW, NOBODY, Array
 from .streams import move_seed
@@ -17,6 +18,16 @@ class SeatedArrays(NamedTuple):
     due: Array  # by game: the agent to act, or NOBODY at the end
     masks: Array
     legal: Array  # a buffer for a list of actions
+
+
+# An agent as compiled code takes it: an array of one record whose dtype picks its version of `choose`, and all that
+# this version needs. Those parts are plain tuples, since numba takes a microsecond to look at each named one.
+Player: TypeAlias = tuple[Array, tuple[Any, ...]]
+
+
+@per_game
+def choose(kind: Any, parts: Any, table: SeatedArrays, row: int) -> int:
+    """A player's action for the seat to act in this row. It may overwrite `table.legal`."""
 
 
 @jit
@@ -47,28 +58,55 @@ def show(games: Array, rules: Array, rows: Array, observations: Array, seeds: Ar
 
 
 @jit
-def find_illegal(masks: Array, rows: Array, actions: Array, illegal: Array) -> int:
-    """Flag the illegal actions. Returns the index of the first, or NO_ROW."""
-    first = NO_ROW
-    for index in range(len(rows) - 1, -1, -1):
-        illegal[index] = not (0 <= actions[index] < masks.shape[1] and masks[rows[index], actions[index]])
-        first = index if illegal[index] else first
-    return first
+def is_legal(masks: Array, row: int, action: int) -> bool:
+    return bool(0 <= action < masks.shape[1] and masks[row, action])
 
 
 @jit
-def play(table: SeatedArrays, rows: Array, actions: Array, on_illegal: int, illegal: Array) -> None:
-    games, rules, legal = table.games, table.rules, table.legal
+def first_illegal(masks: Array, rows: Array, actions: Array) -> int:
+    """Its index, or NO_ROW."""
     for index, row in enumerate(rows):
-        game = games[row]
-        if illegal[index] and on_illegal == FORFEIT:
-            flow.forfeit(game, rules[0])
-        else:
-            action = actions[index]
-            if illegal[index]:
-                action = flow.random_action(game, legal, flow.list_legal(game, rules[0], legal))
-            kernel.act(game, rules[0], action)
-        run_on(table, row)
+        if not is_legal(masks, row, actions[index]):
+            return index
+    return NO_ROW
+
+
+@jit
+def act(table: SeatedArrays, row: int, action: int, illegal: bool, on_illegal: int) -> None:
+    """And run on to the next choice."""
+    game, rules = table.games[row], table.rules[0]
+    if illegal and on_illegal == FORFEIT:
+        flow.forfeit(game, rules)
+    else:
+        if illegal:
+            action = flow.random_action(game, table.legal, flow.list_legal(game, rules, table.legal))
+        kernel.act(game, rules, action)
+    run_on(table, row)
+
+
+@jit
+def play(table: SeatedArrays, rows: Array, actions: Array) -> None:
+    for index, row in enumerate(rows):
+        act(table, row, actions[index], False, RAISE)
+
+
+@jit
+def play_while_due(table: SeatedArrays, row: int, number: int, player: Player) -> int:
+    """Let the player, which is the agent with this number, choose in one game. Returns how often it did."""
+    (kind, parts), choices = player, 0
+    while table.due[row] == number:
+        act(table, row, choose(kind[0], parts, table, row), False, RAISE)
+        choices += 1
+    return choices
+
+
+@jit
+def play_on(table: SeatedArrays, number: int, player: Player) -> int:
+    """The same in all games."""
+    choices = 0
+    for row in range(len(table.games)):
+        choices += play_while_due(table, row, number, player)
+    return choices
 
 
 @jit

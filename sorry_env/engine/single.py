@@ -16,8 +16,14 @@ def set_up(games: Array, rules: Array, seed: np.uint64, first: int) -> None:
 
 
 @jit
-def list_legal(games: Array, rules: Array, legal: Array) -> int:
-    return flow.list_legal(games[0], rules[0], legal)
+def list_in_order(games: Array, rules: Array, legal: Array) -> int:
+    """The legal actions, ascending. They are few, or in order already."""
+    count = flow.list_legal(games[0], rules[0], legal)
+    for index in range(1, count):
+        while index and legal[index - 1] > legal[index]:
+            legal[index - 1], legal[index] = legal[index], legal[index - 1]
+            index -= 1
+    return count
 
 
 @jit
@@ -27,12 +33,22 @@ def write_mask(games: Array, rules: Array, seat: int, legal: Array, mask: Array)
 
 
 @jit
-def act(games: Array, rules: Array, action: int, legal: Array) -> bool:
+def act(games: Array, rules: Array, action: int, resolve_chance: bool, legal: Array) -> bool:
     """False, with the game untouched, if the action is illegal."""
     if not flow.is_listed(legal, flow.list_legal(games[0], rules[0], legal), action):
         return False
     kernel.act(games[0], rules[0], action)
+    if resolve_chance:
+        settle(games, rules)
     return True
+
+
+@jit
+def settle(games: Array, rules: Array) -> bool:
+    """Returns whether any chance was due."""
+    due = awaits_chance(games, rules)
+    flow.settle(games[0], rules[0])
+    return due
 
 
 @jit

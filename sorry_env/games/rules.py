@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import threading
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
@@ -24,6 +25,13 @@ def option(default: Any, meaning: str) -> Any:
         meaning: What `help()` and the command line's help say of it: a phrase in lower case, without a full stop.
     """
     return dataclasses.field(default=default, metadata={"help": meaning})
+
+
+class _Buffers(threading.local):
+    """Each thread's own, for all games under some rules."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.legal = np.empty(layout.action_count + 1, np.int16)  # as `action_buffer`
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
@@ -88,6 +96,10 @@ class Rules:
     def _fields(self) -> Any:
         """The same record, with its fields as attributes."""
         return view(self._record)
+
+    @functools.cached_property
+    def _buffers(self) -> _Buffers:
+        return _Buffers(self.layout)
 
     @functools.cached_property
     def _questions(self) -> Questions | None:

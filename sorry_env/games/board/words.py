@@ -1,11 +1,13 @@
 """The board in people's terms: its places by name, its actions as Moves, and its picture as text."""
 
 import functools
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any
 
+import numpy as np
+
 from ..._util.inputs import shown, tidy
-from ...engine.records import COLORS, NOBODY
+from ...engine.records import COLORS, NOBODY, record_from
 from ...errors import PositionError
 from ...moves import Leg, Move, Place
 from .kernel import actions
@@ -26,8 +28,8 @@ from .kernel.geometry import (
     square_of,
     sticker_on,
 )
-from .kernel.moves import landings, move_pawns
-from .kernel.state import CARD_NAMES, PAWNS, Rules, State
+from .kernel.moves import try_move
+from .kernel.state import CARD_NAMES, PAWNS, STATE, Rules, State
 
 STICKERS = ("", "start", "red", "blue", "home", "waiting")
 SQUARES = {str(square): square for square in range(TRACK)}
@@ -67,32 +69,87 @@ _KINDS = {
 }
 
 
-@dataclass(frozen=True, repr=False)
+_MEANINGS = actions.MEANING.tolist()
+_BLANK, _PLACE = bytes(STATE.itemsize), STATE["places"].base
+
+
+@dataclass(frozen=True, repr=False, eq=False)
 class PawnMove(Move):
     pawn_words: str = field(kw_only=True)  # the text without the card
 
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, PawnMove) or self.action != other.action:
+            return False
+        board = vars(self).get("_board")
+        same_board = board and board == vars(other).get("_board")  # Then nothing need be worked out.
+        return bool(same_board) or all(getattr(self, name) == getattr(other, name) for name in _FIELDS)
 
-def card_move(game: Any, rules: Rules, action: int) -> Move:
-    kind, card_number, _, _, steps = actions.MEANING[int(rules.teams), action].tolist()
-    card = CARD_NAMES[card_number]
+    __hash__ = Move.__hash__
+
+
+_FIELDS = [each.name for each in fields(PawnMove)]
+
+
+class _MoveOnBoard(PawnMove):
+    """Works out its pawns and its words when they are first read. A copy or a pickle is a plain `PawnMove`."""
+
+    # All that decides what the action does, and no card: the places, the turn, and the rules' record.
+    _board: tuple[bytes, int, Any]
+    _meaning: list[int]
+
+    @functools.cached_property
+    def legs(self) -> tuple[Leg, ...]:
+        return tuple(self._pawns()[0].values())
+
+    @functools.cached_property
+    def bumped(self) -> tuple[tuple[str, Place], ...]:
+        if not self._tried()[0]:
+            return ()
+        legs, swept = self._pawns()
+        return tuple((color, legs[each].end if each in legs else place) for each, (color, place) in swept.items())
+
+    @functools.cached_property
+    def pawn_words(self) -> str:
+        legs, swept = self._pawns()
+        return _pawn_words(self._meaning[actions.KIND], list(legs.values()), list(swept.values()))
+
+    @functools.cached_property
+    def text(self) -> str:
+        return f"{self.card}: {self.pawn_words}"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return object.__new__, (PawnMove,), {name: getattr(self, name) for name in _FIELDS}
+
+    def _tried(self) -> tuple[int, int, int, int, int, int]:
+        places, turn, rules = self._board
+        return try_move(record_from(_BLANK, STATE), rules.base, np.frombuffer(places, _PLACE), turn, self.action)
+
+    def _pawns(self) -> tuple[dict[int, Leg], dict[int, tuple[str, Place]]]:
+        """By pawn: the legs, and where those stood that are sent to Start."""
+        kind, steps = self._meaning[actions.KIND], self._meaning[actions.STEPS]
+        before = np.frombuffer(self._board[0], _PLACE).tolist()
+        swept, pawn, landing, other, others_landing, others_end = self._tried()
+        legs = {pawn: _leg(pawn, before[pawn], steps, landing, int(REST[landing]))}
+        if kind == actions.SPLIT:
+            legs[other] = _leg(other, before[other], 7 - steps, others_landing, int(REST[others_landing]))
+        elif kind == actions.SWITCH:  # If it is swept away, that happens where it was put.
+            legs[other] = _leg(other, before[other], 0, others_landing, others_end or others_landing)
+        return legs, {each: _named(each, before[each]) for each in range(PAWNS) if swept >> each & 1}
+
+
+def card_move(game: State, rules: Any, action: int) -> Move:
+    meaning = _MEANINGS[1 if rules.teams else 0][action]
+    kind, card = meaning[actions.KIND], CARD_NAMES[meaning[actions.CARD]]
     if kind == actions.DISCARD:
-        deed = "discard" if rules.hand_size else "pass"
-        return Move(action, deed, card, text=f"{card}: {deed}")
-    moved = game.copy()
-    places = moved.places  # Each look into a record takes microseconds.
-    before = places.tolist()
-    move_pawns(moved, rules, action)
-    after = places.tolist()
-    pawn, landing, other, others_landing = landings(game, rules, action)
-    legs = {pawn: _leg(pawn, before[pawn], steps, landing, int(REST[landing]))}
-    if kind == actions.SPLIT:
-        legs[other] = _leg(other, before[other], 7 - steps, others_landing, int(REST[others_landing]))
-    elif kind == actions.SWITCH:  # If it is swept away, that happens where it was put.
-        legs[other] = _leg(other, before[other], 0, others_landing, after[other] or others_landing)
-    swept = {each: _named(each, before[each]) for each in range(PAWNS) if after[each] == START != before[each]}
-    bumped = tuple((color, legs[each].end if each in legs else place) for each, (color, place) in swept.items())
-    words = _pawn_words(kind, list(legs.values()), list(swept.values()))
-    return PawnMove(action, _KINDS[kind], card, tuple(legs.values()), bumped, text=f"{card}: {words}", pawn_words=words)
+        return _discard(action, card, "discard" if rules.hand_size else "pass")
+    move, board = object.__new__(_MoveOnBoard), (game.places.tobytes(), int(game.turn), rules)
+    vars(move).update(action=action, kind=_KINDS[kind], card=card, _meaning=meaning, _board=board)
+    return move
+
+
+@functools.cache
+def _discard(action: int, card: str, deed: str) -> Move:
+    return Move(action, deed, card, text=f"{card}: {deed}")
 
 
 def _named(pawn: int, place: int) -> tuple[str, Place]:

@@ -34,7 +34,7 @@ class Asked:
 @pytest.mark.parametrize("file", ["value-classic", "value-teams", "value-card_revenge", "policy-times_table_answers"])
 def test_a_net_plays_on_as_it_acts(file, deterministic):
     agent = golden_net(file, deterministic=deterministic)
-    assert "_play_on" in vars(type(agent))
+    assert "_as_player" in vars(type(agent))
     assert_same(*(seen_in_steps(SorryVecEnv(agent.rules, 16, each), 100) for each in (agent, Asked(agent))))
 
 

@@ -40,7 +40,7 @@ class Outcomes(BaseCallback):
 
     def _note_leads(self):
         games, leads = self.training_env._games, np.empty(self.training_env.num_envs)
-        seated.write_leads(games.table.games, rules_record(games.rules), games.seats, leads)
+        seated.write_leads(games.table.games, rules_record(games.rules), games.field("seat"), leads)
         self.leads.append(leads)
 
     def _on_step(self):

@@ -91,6 +91,23 @@ def move_pawns(game: State, rules: Rules, action: int) -> tuple[int, int]:
 
 
 @jit
+def try_move(spare: Array, rules: Array, places: Array, turn: int, action: int) -> tuple[int, int, int, int, int, int]:
+    """For Python: what a legal move does to the pawns on `places`. It is made in a `spare` game.
+
+    Returns the set of pawns that are sent to Start, the `landings`, and where the second pawn ends.
+    """
+    game, swept = spare[0], 0
+    game.turn = turn
+    for each in range(PAWNS):
+        game.places[each] = places[each]
+    pawn, landing, other, others_landing = landings(game, rules[0], action)
+    move_pawns(game, rules[0], action)
+    for each in range(PAWNS):
+        swept |= ((game.places[each] == START) & (places[each] != START)) << each
+    return swept, pawn, landing, other, others_landing, game.places[other]
+
+
+@jit
 def sort_pawns(game: State) -> None:
     places = game.places
     for first in range(0, PAWNS, 4):
