@@ -12,8 +12,10 @@ from sorry_agents import Bot
 
 
 class Seeded:
+    one_in = 50
+
     def act(self, observations, masks, seeds):
-        rows, usual = seeds % 50 == 0, self.behave(masks, seeds)
+        rows, usual = seeds % self.one_in == 0, self.behave(masks, seeds)
         return np.where(rows, self.misbehave(masks), usual) if rows.any() else usual
 
     def behave(self, masks, seeds):

@@ -120,11 +120,12 @@ def test_ten_misbehaving_entrants_end_alike_on_one_worker_and_on_two():
     for letter, make in zip("bcdef", makers, strict=True):
         make(folder / f"{letter}.safetensors")
     graphs.products(folder / "g.safetensors", start="one")
-    bots = [f"{entrants.__file__}:{name}" for name in ("Crashes", "Hangs", "Cheats")]
-    limits = "--time-limit 2 --on-failure forfeit --max-failures 1 --games 1 --lineups 24 --seed 5 --json"
+    Path("bots.py").write_text(Path(entrants.__file__).read_text().replace("one_in = 50", "one_in = 1"))
+    bots = [f"bots.py:{name}" for name in ("Crashes", "Hangs", "Cheats")]
+    limits = "--time-limit 2 --on-failure forfeit --max-failures 1 --games 1 --lineups 30 --seed 5 --json"
     found = []
     for workers in "12":
-        done = capped("arena", "class", *bots, "greedy", "random", *limits.split(), "--workers", workers)
+        done = capped("arena", "class", *bots, *["greedy", "random"] * 5, *limits.split(), "--workers", workers)
         assert done.returncode == 0, done.stderr
         found.append(json.loads(done.stdout))
         for agent in found[-1]["agents"]:
@@ -132,7 +133,7 @@ def test_ten_misbehaving_entrants_end_alike_on_one_worker_and_on_two():
     assert found[0] == found[1]
     first_failures = [agent["first_failure"] and agent["first_failure"]["kind"] for agent in found[0]["agents"]]
     checkpoints = ["start", "timeout", "timeout", "crash", "start", "crash", "timeout"]
-    assert first_failures == [*checkpoints, "crash", "timeout", "illegal", None, None]
+    assert first_failures == [*checkpoints, "crash", "timeout", "illegal", *[None] * 10]
 
 
 def test_a_childs_output_has_no_gaps():
