@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from .models.scorer import MoveScorer
     from .players.base import BaseAgent
     from .players.bots import Bot
+    from .players.team import Team
     from .training.algorithms.ppo.to_sb3 import to_sb3
     from .training.api import train
 
@@ -25,6 +26,7 @@ __all__ = [
     "Event",
     "Exploitability",
     "MoveScorer",
+    "Team",
     "View",
     "arena",
     "coach",
@@ -43,6 +45,7 @@ _HOMES = {
     "Event": "sorry_env.internal",
     "Exploitability": ".exploiting",
     "MoveScorer": ".models.scorer",
+    "Team": ".players.team",
     "View": "sorry_env.internal",
     "exploit": ".exploiting",
     "load": ".loading",

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from sorry_env import AgentError, Rules
-from sorry_env.internal import AgentLike, as_agent, as_rules, can_act, explained, shown, tidy
+from sorry_env.internal import AgentLike, as_agent, as_rules, can_act, explained, members_of, rules_words, shown, tidy
 
 from .errors import OtherRulesWarning
 from .nets import NetAgent, ValueAgent, agent_from
@@ -19,6 +19,7 @@ from .players.baselines import Greedy, Random
 from .players.bots import Bot, BotAgent
 from .players.program import Program
 from .players.search import Expectimax, Rollouts
+from .players.team import Team, TeamAgent, check_has_partners, label_of
 from .solver import Perfect
 from .spec import BUILT_IN, AgentSpec, Kind, find_checkpoint, holds_checkpoint, parse
 from .store import shipped
@@ -33,9 +34,9 @@ def load(
 
     Args:
         name: "random", "greedy", "expert", "master" or "perfect"; the path of a checkpoint, or of a run folder for its
-            best; "file.py:Name" or "module:name"; "search:NAME" or "search:NODES:NAME" over any of these. Or an
-            object: a `Bot` or its class, anything with an `act`, a Stable-Baselines3 model, or a torch module from
-            observations to scores.
+            best; "file.py:Name" or "module:name"; "search:NAME" or "search:NODES:NAME" over any of these;
+            "team:NAME+NAME". Or an object: a `Bot` or its class, a `Team`, anything with an `act`, a Stable-Baselines3
+            model, or a torch module from observations to scores.
             A model or module is taken as `save` would store it now, so later training does not change the agent.
             Code may name any such object, or a class or function that makes one from the rules.
         rules: The game that it is to play.
@@ -49,6 +50,10 @@ def load(
     rules = as_rules(rules)
     if isinstance(name, os.PathLike):
         return _from_checkpoint(os.fspath(name), rules, seed, deterministic)
+    if isinstance(name, Team):
+        check_has_partners(rules, name.name)
+        first, second = (load(each, rules, seed, deterministic=deterministic, trust=trust) for each in name.members)
+        return TeamAgent(first, second, rules, seed)
     if not isinstance(name, str):
         return _from_object(name, rules, seed, deterministic)
     spec = parse(name)
@@ -67,6 +72,10 @@ def load_spec(spec: AgentSpec, rules: Rules, seed: int | None = 0, deterministic
         if isinstance(net, ValueAgent):
             return Expectimax(net, rules, seed, *budget)
         return Rollouts(inner, rules, seed, *budget)
+    if spec.members:
+        check_has_partners(rules, str(spec))
+        first, second = (load_spec(member, rules, seed, deterministic) for member in spec.members)
+        return TeamAgent(first, second, rules, seed)
     if spec.kind is Kind.PROGRAM:
         return Program(spec.command, rules, seed)
     if spec.code:
@@ -111,8 +120,9 @@ def _playing(checkpoint: Checkpoint, name: str, rules: Rules, seed: int | None, 
 
 
 def warn_of_other_rules(checkpoint: Checkpoint, name: str, rules: Rules) -> None:
-    if checkpoint.rules != rules:
-        warnings.warn(f"{name} was trained on {checkpoint.rules}, not on {rules}", OtherRulesWarning, stacklevel=5)
+    if rules not in checkpoint.all_rules:
+        trained_on = rules_words(checkpoint.all_rules)
+        warnings.warn(f"{name} was trained on {trained_on}, not on {rules}", OtherRulesWarning, stacklevel=5)
 
 
 def _from_object(thing: Any, rules: Rules, seed: int | None, deterministic: bool) -> BaseAgent:
@@ -120,8 +130,7 @@ def _from_object(thing: Any, rules: Rules, seed: int | None, deterministic: bool
         agent = as_agent(thing, rules)
         return agent if isinstance(agent, BaseAgent) else Wrapper(agent, rules, seed=seed)
     if _is_bot(thing):
-        name = getattr(thing, "name", None) or (thing if isinstance(thing, type) else type(thing)).__name__
-        return BotAgent(_bot_maker(thing, rules), rules, str(name), seed)
+        return BotAgent(_bot_maker(thing, rules), rules, label_of(thing), seed)
     if is_model(thing):
         from .models.saving import checkpoint_of  # It loads torch.
 
@@ -129,8 +138,8 @@ def _from_object(thing: Any, rules: Rules, seed: int | None, deterministic: bool
     if isinstance(thing, type) and hasattr(thing, "act"):
         return _from_object(_made_by(thing, rules), rules, seed, deterministic)
     raise AgentError(
-        "an agent is a name, a path, a Bot, a Stable-Baselines3 model, a torch module or an object with an act "
-        f"method, not {shown(thing)}"
+        "an agent is a name, a path, a Bot, a Team, a Stable-Baselines3 model, a torch module or an object with an "
+        f"act method, not {shown(thing)}"
     )
 
 
@@ -178,6 +187,7 @@ class _FromCode(Wrapper):
         except (Exception, SystemExit) as error:
             raise AgentError(f"cannot make the agent {code}: {explained(error)}") from error
         super().__init__(inner, rules, name or str(code), seed)
+        self._team_members = members_of(inner)
         self._recipe = code.absolute(), rules, self._seed, deterministic, self.name
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -9,10 +9,24 @@ from typing import Any
 from ._jit import compiled_folder, jit_inline, jit_math, on_compiling, source_hash, vectors
 from ._moved import old_modules
 from ._play import story
-from ._play.agents import AgentLike, as_agent, as_choices, can_act, check_row, dismiss, dismissing, explained, name_of
-from ._play.episodes import Episode, Episodes, ask_about, choice_of, choices_in, has_memory
+from ._play.agents import (
+    AgentLike,
+    ByRules,
+    as_agent,
+    as_choices,
+    can_act,
+    check_row,
+    dismiss,
+    dismissing,
+    explained,
+    for_each,
+    members_of,
+    name_of,
+)
+from ._play.episodes import Episode, Episodes, ask_about, choice_of, choices_in, episodes_at, has_memory
+from ._play.mix import rules_records
 from ._play.seated import SeatedGames, where_in
-from ._play.starts import StartPositions
+from ._play.starts import StartPositions, Starts, listed_positions, redealt, starts_of
 from ._play.view import Event, View, view_of
 from ._state.buffers import derived, spread_seed
 from ._util.files import (
@@ -57,14 +71,15 @@ from ._util.threads import in_parts
 from .accuracy import UnnamedOperationWarning
 from .adapters.learner import LearnerGames
 from .engine import bits, seated
-from .engine.common import fill, hot, total
+from .engine.common import fill, total
 from .engine.records import COLORS, MAX_SEATS, NO_ROW, record_dtype
 from .errors import Setting, fields_of, reworded, with_fields
+from .game import Game
 from .games.board import kernel as board
 from .games.registry import GAMES, read_rules, read_typed_rules
 from .games.revenge import kernel as revenge
 from .games.revenge.spec import ORDER_WORDS
-from .games.rules import Rules, as_rules
+from .games.rules import MixedRules, Rules, as_mixed_rules, as_rules, as_rules_list, counted, has_partners, rules_words
 from .games.spec import GameSpec, Questions
 from .moves import Place
 from .replay import MAX_EVENTS, Recording, Step, as_name, labels
@@ -73,6 +88,11 @@ from .replay import MAX_EVENTS, Recording, Step, as_name, labels
 def games_of(env: Any) -> LearnerGames:
     """The games behind one of the learner's envs."""
     return env.unwrapped._games
+
+
+def game_from(rules: Rules, record: Any) -> Game:
+    """With a copy of a record that is known to be sound."""
+    return Game._from_record(rules, record)
 
 
 def spec_of(rules: Rules) -> GameSpec:

@@ -9,12 +9,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 from ._play import story
-from ._play.agents import AgentLike, as_agent, dismissing, name_of
+from ._play.agents import Agent, AgentLike, as_agent, dismissing, members_of, name_of
 from ._play.episodes import choice_of
 from ._state.history import ActionOrOutcome
 from ._util.files import parse_json, read_text, write_atomically
 from ._util.inputs import as_int, as_path, shown, tidy
-from .engine import single
 from .errors import AgentError, PositionError, SorryError
 from .game import Game
 from .games.registry import read_rules
@@ -107,7 +106,7 @@ class Replay:
         Args:
             rules: The game's rules.
             agents: One for each seat, as `sorry_agents.load` takes them, such as `["expert", "greedy"]`. The last fills
-                the seats that are left.
+                the seats that are left. If one is a `sorry_agents.Team`, each takes a side instead, as in the arena.
             seed: The game's. None asks the system.
             first: The seat or colour that begins. By default the seed picks.
 
@@ -118,10 +117,10 @@ class Replay:
         rules = as_rules(rules)
         if isinstance(agents, str) or not isinstance(agents, Sized) or not 1 <= len(agents) <= rules.players:
             raise AgentError(f"give a list of 1 to {rules.players} agents, one for each seat")
-        seats = [as_agent(agent, rules) for agent in agents]
-        seats += seats[-1:] * (rules.players - len(seats))
+        loaded = [as_agent(agent, rules) for agent in agents]
+        seats = _seated(loaded, rules)
         recording = Recording(rules, seed, first)
-        with dismissing(seats, agents):
+        with dismissing(loaded, agents):
             while not recording.game.over:
                 if len(recording.events) >= MAX_EVENTS:
                     raise SorryError(f"the game is too long for a replay of {MAX_EVENTS:,} events; lower max_turns")
@@ -208,6 +207,15 @@ class Replay:
         return f"<Replay of {self.rules} with {len(self.events):,} events>"
 
 
+def _seated(agents: list[Agent], rules: Rules) -> list[Agent]:
+    if not any(map(members_of, agents)):
+        return agents + agents[-1:] * (rules.players - len(agents))
+    if len(agents) > rules.sides:
+        raise AgentError(f"a team takes a whole side, so give {rules.sides} agents at most: one for each side")
+    sides = [members_of(agent) or (agent, agent) for agent in agents + agents[-1:]]
+    return [sides[side][seat // rules.sides] for seat, side in enumerate(rules.side_of_seat)]
+
+
 class Recording:
     """A game that is being played, one event at a time."""
 
@@ -218,8 +226,7 @@ class Recording:
 
     def draw(self) -> str | None:
         """What the game's own streams say that chance does now, if it is due. Add it before drawing again."""
-        outcome = single.random_outcome(self.game._state, self.game.rules._record)
-        return None if outcome == single.NO_OUTCOME else self.game.rules._spec.outcomes[outcome]
+        return self.game._draw()
 
     def add(self, event: ActionOrOutcome) -> Step:
         before, self.game = self.game, story.after(self.game, event)

@@ -24,7 +24,7 @@ from .adapters.common import (
 from .adapters.learner import LearnerGames
 from .adapters.learner_env import DEFAULT_SEED, SETTINGS, ManyGamesEnv, SeededAtReset, documents_settings
 from .engine.records import Array
-from .games.rules import Rules, as_rules
+from .games.rules import MixedRules, has_partners
 
 __all__ = ["SorryVecEnv"]
 
@@ -43,7 +43,8 @@ class SorryVecEnv(ManyGamesEnv, SeededAtReset, VecEnv):
         >>> observations, rewards, dones, infos = env.step(env.action_masks().argmax(axis=1))
 
     Args:
-        rules: `Classic`, `TimesTable` or `CardRevenge`.
+        rules: `Classic`, `TimesTable` or `CardRevenge`; or a list of one layout, from which each episode draws its
+            own.
         num_envs: How many games, from 1 to 1,000,000.
         opponents: Anything that `sorry_agents.load` takes, such as a name, a path or a model; or a list, from which
             each other side draws one for the episode.
@@ -59,14 +60,14 @@ class SorryVecEnv(ManyGamesEnv, SeededAtReset, VecEnv):
     _renderer = Renderer()  # for a pickle of the first release, which never renders
 
     def __init__(
-        self, rules: Rules, num_envs: int = 512, opponents: AgentLike | Sequence[AgentLike] = "greedy",
+        self, rules: MixedRules, num_envs: int = 512, opponents: AgentLike | Sequence[AgentLike] = "greedy",
         seed: int | None = DEFAULT_SEED, *, render_mode: str | None = None, **options: Any,
     ) -> None:  # fmt: skip
         check_keywords(SorryVecEnv, options, SETTINGS)
-        self.rules = as_rules(rules)
         self._games = LearnerGames(rules, num_envs, opponents, **options)
+        self.rules, first = self._games.rules, self._games.table.rules
         self.render_mode, self._renderer = checked_render_mode(render_mode), Renderer()
-        super().__init__(self._games.size, observation_box(rules), Actions(rules.layout.action_count))
+        super().__init__(self._games.size, observation_box(first), Actions(first.layout.action_count))
         self.metadata = {**self.metadata, "render_fps": RENDER_FPS}  # type: ignore[dict-item]
         self._actions: Any = None
         self._began = time.time()
@@ -121,10 +122,15 @@ class SorryVecEnv(ManyGamesEnv, SeededAtReset, VecEnv):
         """Play the actions, and play on to the learner's next choices. An episode that ends gives way to the next.
 
         Returns:
-            Observations, rewards (float32), dones and infos. The info of a game that goes on is empty. That of one that
-            ended has "terminal_observation", "TimeLimit.truncated", "is_success", "illegal_actions", "episode" and
-            "opponents". The episode's return "r" is the game's own, without shaping or penalties. "opponents" is each
-            seat's position in the list of opponents, negative for the learner and for one that is no longer listed.
+            Observations, rewards (float32), dones and infos. An info has "seat" and "acting_seat" where a side has two
+            seats, "rules" with a list of rules, and "counts" if they were asked for. Otherwise it is empty until its
+            game ends.
+
+            Then it gets "terminal_observation", "TimeLimit.truncated", "is_success", "illegal_actions", "episode" and
+            "opponents", and the next episode's first info is in `reset_infos`. The return "r" is the game's own,
+            without shaping, bonuses or penalties. "opponents" is each seat's position in the list of opponents. It is
+            negative for any other seat, and for an opponent that is no longer listed. With `partners`, "partner" is the
+            same for the learner's partner.
 
         Raises:
             IllegalActionError: The shape or dtype is wrong, or an action is illegal and `on_illegal` is "raise". No
@@ -135,18 +141,18 @@ class SorryVecEnv(ManyGamesEnv, SeededAtReset, VecEnv):
         games = self._games
         observations = games.step(as_actions(self._actions, self.num_envs))
         rewards, dones = games.field("reward"), games.field("ended")  # also of games whose reset a Ctrl-C has cut off
-        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        infos = self._step_infos()
         if len(rows := dones.nonzero()[0]):
             seconds = round(time.time() - self._began, 6)
             for row in rows.tolist():
-                _, terminated, truncated, won, _, illegal_actions, length, own_return = games.episodes.item(row)[:8]
-                infos[row] = {
+                _, terminated, truncated, won, _, _, illegal_actions, length, own_return = games.episodes.item(row)[:9]
+                infos[row] |= {
                     "terminal_observation": observations[row].copy(),
                     "TimeLimit.truncated": truncated and not terminated,
                     "episode": {"r": own_return, "l": length, "t": seconds},
                     "is_success": won,
                     "illegal_actions": illegal_actions,
-                    "opponents": games.opponents_of(row),
+                    **games.met_in(row),
                 }
             observations[rows] = games.reset(rows)
             for row in rows.tolist():
@@ -179,8 +185,8 @@ class SorryVecEnv(ManyGamesEnv, SeededAtReset, VecEnv):
         """Change a setting for all games. Any other name is only kept, with a warning.
 
         Args:
-            attr_name: "opponents" or "start_positions", which count from each game's next episode; or "on_illegal",
-                "shaping", "gamma" or "miss_penalty", which count from the next step.
+            attr_name: "opponents", "partners" or "start_positions", which count from each game's next episode; or
+                "on_illegal", "shaping", "gamma", "miss_penalty", "counts" or "bonuses", which count from the next step.
             value: As the env's constructor takes it.
             indices: By default all games. For a setting, none may be left out.
 
@@ -217,6 +223,18 @@ class SorryVecEnv(ManyGamesEnv, SeededAtReset, VecEnv):
         """
         return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]
 
+    def _step_infos(self) -> list[dict[str, Any]]:
+        """Only what the rules and the settings call for, since a dict for each game takes longer than its step."""
+        games = self._games
+        columns = games.optional_infos(np.arange(self.num_envs))
+        if any(map(has_partners, games.table.mix.listed)):
+            columns |= {name: games.episodes[name] for name in ("seat", "acting_seat")}
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        for name, column in columns.items():
+            for info, value in zip(infos, _by_game(column), strict=True):
+                info[name] = value
+        return infos
+
     def _rows(self, indices: VecEnvIndices) -> list[int]:
         if indices is None:
             return list(range(self.num_envs))
@@ -235,3 +253,9 @@ class SorryVecEnv(ManyGamesEnv, SeededAtReset, VecEnv):
         if self.render_mode == "human":
             self.env_method("render")
         return observations
+
+
+def _by_game(column: Array | dict[str, Array]) -> list[Any]:
+    if isinstance(column, dict):
+        return [dict(zip(column, values, strict=True)) for values in zip(*column.values(), strict=True)]
+    return column.tolist()

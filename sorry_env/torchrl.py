@@ -13,7 +13,7 @@ from .adapters.learner import LearnerGames
 from .adapters.learner_env import DEFAULT_SEED, SETTINGS, SeededAtReset, documents_settings
 from .engine.records import Array
 from .errors import SorryError
-from .games.rules import Rules, as_rules
+from .games.rules import MixedRules
 
 with needs_extra("torchrl"):
     from tensordict import TensorDict
@@ -51,6 +51,11 @@ def _plain(spec: Any) -> Any:
     return Categorical(spec.n, spec.shape, spec.device, spec.dtype, spec.mask)
 
 
+def _refuse_counts(games: LearnerGames) -> None:
+    if games.counts:
+        raise SorryError("this env has no infos to put counts in; bonuses work without them")
+
+
 @documents_settings
 class SorryTorchEnv(SeededAtReset, EnvBase):  # type: ignore[misc]
     """Many games of one learner against fixed opponents, as an `EnvBase` with the batch size (num_envs,), on the CPU.
@@ -64,13 +69,14 @@ class SorryTorchEnv(SeededAtReset, EnvBase):  # type: ignore[misc]
     and "seat" as the Gymnasium env does, each as one value for all games or as a list.
 
     Args:
-        rules: `Classic`, `TimesTable` or `CardRevenge`.
+        rules: `Classic`, `TimesTable` or `CardRevenge`; or a list of one layout, from which each episode draws its
+            own.
         num_envs: How many games, from 1 to 1,000,000.
         opponents: Anything that `sorry_agents.load` takes, such as a name, a path or a model; or a list, from which
             each other side draws one for the episode.
         seed: Two envs with one seed play the same games, and warn if that is by default. None asks the system.
         **options: The settings below. `opponents` and all of them but the last two are attributes too, and may be
-            changed at any time.
+            changed at any time. This env has no infos, so it refuses `counts`.
 
     Raises:
         AgentError: An opponent cannot be loaded.
@@ -80,15 +86,16 @@ class SorryTorchEnv(SeededAtReset, EnvBase):  # type: ignore[misc]
     _legal: Array | None = None  # as in a pickle of the first release
 
     def __init__(
-        self, rules: Rules, num_envs: int = 512, opponents: AgentLike | Sequence[AgentLike] = "greedy",
+        self, rules: MixedRules, num_envs: int = 512, opponents: AgentLike | Sequence[AgentLike] = "greedy",
         seed: int | None = DEFAULT_SEED, **options: Any,
     ) -> None:  # fmt: skip
         check_keywords(SorryTorchEnv, options, SETTINGS)
-        games = LearnerGames(as_rules(rules), num_envs, opponents, **options)
+        games = LearnerGames(rules, num_envs, opponents, **options)
+        _refuse_counts(games)
         super().__init__(device="cpu", batch_size=[games.size])
-        self.rules, self._games = rules, games
-        size, actions = games.size, rules.layout.action_count
-        high = torch.from_numpy(rules.layout.high).repeat(size, 1)
+        self.rules, self._games, layout = games.rules, games, games.table.rules.layout
+        size, actions = games.size, layout.action_count
+        high = torch.from_numpy(layout.high).repeat(size, 1)
         self.observation_spec = Composite(
             observation=Bounded(torch.zeros_like(high), high, high.shape, dtype=torch.float32),
             action_mask=Binary(actions, (size, actions), dtype=torch.bool),
@@ -116,7 +123,7 @@ class SorryTorchEnv(SeededAtReset, EnvBase):  # type: ignore[misc]
         self._forget_seed()
 
     def _set_action_spec(self) -> None:
-        spec = _LegalActions(self.rules.layout.action_count, self.batch_size)
+        spec = _LegalActions(self._games.table.rules.layout.action_count, self.batch_size)
         spec.legal = self._legal = self._games.masks().view(np.bool_)
         self.action_spec = spec
 
@@ -134,6 +141,7 @@ class SorryTorchEnv(SeededAtReset, EnvBase):  # type: ignore[misc]
 
     def _step(self, tensordict: Any) -> Any:
         games, chosen = self._games, tensordict.get("_step", None)
+        _refuse_counts(games)
         rows = np.arange(games.size) if chosen is None else np.flatnonzero(chosen.cpu().numpy())
         games.step(as_actions(tensordict["action"].cpu().numpy(), games.size)[rows], rows)
         rewards = np.zeros(games.size, np.float32)

@@ -29,6 +29,7 @@ NEVER_MADE_BY_USERS = [
     "Agent",
     "BaseRules",
     "BaseState",
+    "CrossPlay",
     "Event",
     "Result",
     "Review",

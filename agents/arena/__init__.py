@@ -5,6 +5,7 @@ seat, or a team of two; par is the win rate of equally strong agents.
 """
 
 from ..runtime.pool import executor_for
+from .cross_playing import CrossPlay, cross_play
 from .games_csv import play_again
 from .match import run
 from .report import write_report
@@ -12,4 +13,15 @@ from .result import Result
 from .standing import Estimate, Standing
 from .stats import SequentialTest
 
-__all__ = ["Estimate", "Result", "SequentialTest", "Standing", "executor_for", "play_again", "run", "write_report"]
+__all__ = [
+    "CrossPlay",
+    "Estimate",
+    "Result",
+    "SequentialTest",
+    "Standing",
+    "cross_play",
+    "executor_for",
+    "play_again",
+    "run",
+    "write_report",
+]

@@ -14,7 +14,7 @@ from typing import Any
 import cloudpickle
 
 from sorry_env import Agent, AgentError, Rules
-from sorry_env.internal import AgentLike, as_agent, as_path, can_act, explained, name_of, printable, shown
+from sorry_env.internal import AgentLike, as_agent, as_path, can_act, explained, members_of, name_of, printable, shown
 
 from ..errors import Fault
 from ..loading import is_model, load, load_spec, warn_of_other_rules
@@ -24,10 +24,11 @@ from ..players.baselines import Greedy, Random
 from ..players.isolated import Isolated, details_of
 from ..players.program import Connection, Program, digest_of, words_of
 from ..players.search import Expectimax, Rollouts
+from ..players.team import Team, check_has_partners, label_of
 from ..runtime.pool import usable_cores
 from ..runtime.signals import result_of
 from ..solver import Perfect
-from ..spec import AgentSpec, Kind, find_checkpoint, parse
+from ..spec import AgentSpec, Kind, find_checkpoint, parse, team_name
 from ..store.checkpoints import Checkpoint
 from ..store.run_folder import RunFolder
 from .standing import Failure
@@ -49,6 +50,7 @@ class Entrant:
     takes_views: bool = False
     failure: Failure | None = None
     blind: bool = False  # It is code in a process of its own, whose seeds must not tell the deal. A graph sees none.
+    played: str | None = None  # the agent's own name, if the user has given it another
 
     @property
     def isolated(self) -> bool:
@@ -64,22 +66,14 @@ def admit(
     Users' code and ONNX graphs are isolated under a time limit, and programs always, unless `isolate` is off. With
     `forfeit`, so is a checkpoint that does not load: it then fails to start, as broken code does.
     """
-    if isinstance(entrants, str | os.PathLike) or not entrants:
-        raise AgentError('give a list of agents, such as ["greedy", "random"]')
-    named: list[tuple[str | None, AgentLike]]
-    if isinstance(entrants, Mapping):
-        named = [(str(name), entrant) for name, entrant in entrants.items()]
-    else:
-        named = [(None, each) for entrant in entrants for each in expanded(entrant)]
-    if len(named) > MAX_AGENTS:
-        raise AgentError(f"the arena takes {MAX_AGENTS:,} agents at most, not {len(named):,}")
     admitted: dict[str, Entrant] = {}
-    for name, given in named:
+    for name, given in named(entrants):
         thing = parse(given) if isinstance(given, str) else given
         if isolate:
             entrant = _placed(thing, rules, deterministic, time_limit, forfeit)
         else:
             entrant = _in_this_process(thing, rules, deterministic)
+        entrant.played = entrant.name if name and name != entrant.name else None
         entrant.name = stem = name or entrant.name
         copies = 1
         while entrant.name in admitted:
@@ -87,6 +81,20 @@ def admit(
             entrant.name = f"{stem} #{copies}"
         admitted[entrant.name] = entrant
     return list(admitted.values())
+
+
+def named(entrants: Entrants) -> list[tuple[str | None, AgentLike]]:
+    """Each agent, with the name that the user has given it."""
+    if isinstance(entrants, str | os.PathLike | Team) or not entrants:
+        raise AgentError('give a list of agents, such as ["greedy", "random"]')
+    listed: list[tuple[str | None, AgentLike]]
+    if isinstance(entrants, Mapping):
+        listed = [(str(name), entrant) for name, entrant in entrants.items()]
+    else:
+        listed = [(None, each) for entrant in entrants for each in expanded(entrant)]
+    if len(listed) > MAX_AGENTS:
+        raise AgentError(f"the arena takes {MAX_AGENTS:,} agents at most, not {len(listed):,}")
+    return listed
 
 
 def expanded(entrant: AgentLike) -> list[AgentLike]:
@@ -100,19 +108,33 @@ def expanded(entrant: AgentLike) -> list[AgentLike]:
 def _placed(
     thing: AgentLike | AgentSpec, rules: Rules, deterministic: bool, time_limit: float | None, forfeit: bool
 ) -> Entrant:
-    if _is_program(thing) or (time_limit and _runs_users_code(thing)):
+    """A team goes where the member that needs most care would."""
+    members = _members(thing) or [thing]
+    if any(_is_program(each) or (time_limit and _runs_users_code(each)) for each in members):
         return dataclasses.replace(_in_own_process(thing, rules, deterministic, time_limit), blind=True)
     try:
-        if time_limit and (size := _graph_size(thing, rules)):
+        if time_limit and (size := sum(_graph_size(each, rules) for each in members)):
             entrant = _in_own_process(thing, rules, deterministic, time_limit)
             assert isinstance(entrant.agent, Isolated)
             entrant.agent = dataclasses.replace(entrant.agent, max_bytes=_GRAPH_PROCESS_BYTES + _COPIES_OF_GRAPH * size)
             return entrant
         return _in_this_process(thing, rules, deterministic)
     except AgentError:
-        if forfeit and _path_in(thing):
+        if forfeit and any(map(_path_in, members)):
             return _in_own_process(thing, rules, deterministic, time_limit)
         raise
+
+
+def _members(thing: object) -> list[Any]:
+    """A team's, be it loaded or not. Names are parsed."""
+    members = thing.members if isinstance(thing, Team | AgentSpec) else members_of(thing)
+    return [parse(member) if isinstance(member, str) else member for member in members]
+
+
+def _name_before_loading(thing: object, rules: Rules) -> str:
+    if isinstance(thing, Team):
+        return team_name(*(_name_before_loading(member, rules) for member in _members(thing)))
+    return thing.played_in(rules) if isinstance(thing, AgentSpec) else label_of(thing)
 
 
 def _path_in(thing: object) -> str | None:
@@ -160,23 +182,26 @@ def _in_own_process(
     thing: AgentLike | AgentSpec, rules: Rules, deterministic: bool, time_limit: float | None
 ) -> Entrant:
     """Without running any of it."""
+    name = _name_before_loading(thing, rules)
+    if _members(thing):
+        check_has_partners(rules, name)
     if isinstance(thing, Program):
         as_agent(thing, rules)
         program = Isolated(tuple(thing.words), rules, deterministic, time_limit, thing.folder)
-        return Entrant(thing.name, program, {"fingerprint": thing.source_digest})
+        return Entrant(name, program, {"fingerprint": thing.source_digest})
     if isinstance(thing, os.PathLike):
-        return Entrant(os.fspath(thing), Isolated(_pickled(Path(thing)), rules, deterministic, time_limit))
+        return Entrant(name, Isolated(_pickled(Path(thing)), rules, deterministic, time_limit))
     if not isinstance(thing, AgentSpec):
-        name = getattr(thing, "name", None) or (thing if isinstance(thing, type) else type(thing)).__name__
         source = _pickled(as_agent(thing, rules) if can_act(thing) else thing)
-        return Entrant(str(name), Isolated(source, rules, deterministic, time_limit))
+        return Entrant(name, Isolated(source, rules, deterministic, time_limit))
     if thing.kind is Kind.PROGRAM and not thing.search:
         words = tuple(words_of(thing.command))
         isolated = Isolated(words, rules, deterministic, time_limit)
         return Entrant(f"cmd:{thing.command.strip()}", isolated, {"fingerprint": digest_of(words)})
-    if thing.code:
-        thing.code.check_file()
-    return Entrant(str(thing).strip(), Isolated(str(thing), rules, deterministic, time_limit))
+    for each in thing.members or [thing]:
+        if each.code:
+            each.code.check_file()
+    return Entrant(name, Isolated(str(thing), rules, deterministic, time_limit))
 
 
 def _pickled(thing: object) -> bytes:

@@ -15,6 +15,7 @@ from sorry_env.internal import (
     AgentLike,
     Episodes,
     choice_of,
+    counted,
     dismissing,
     is_stream,
     open_atomically,
@@ -29,6 +30,8 @@ from ..loading import load
 from ..players.base import Wrapper
 from ..players.isolated import blind_seeds
 from ..players.program import Program
+from ..players.team import Team
+from ..spec import members_in, parse
 from .entrants import Entrant, admit
 from .outcomes import FORFEITS, Outcomes
 from .plan import Seating
@@ -73,7 +76,7 @@ def games_file(path: Path, result: Result) -> Iterator[IO[str]]:
 
 
 class GamesWriter:
-    """After the usual columns come those that this match needs: for nets, for sampling and for isolation."""
+    """After the usual columns come those that this match needs: for nets, isolation, counts and so on."""
 
     def __init__(self, file: IO[str], result: Result, entrants: list[Entrant]) -> None:
         self._writer, self._result = csv.writer(file), result
@@ -82,6 +85,7 @@ class GamesWriter:
             "digest": [_short_digest(entrant) for entrant in entrants],
             "sampled": [int(entrant.details.get("deterministic") is False) for entrant in entrants],
             "isolated": [int(entrant.blind) for entrant in entrants],
+            "played": [_as_text(entrant.played or "") for entrant in entrants],
         }
         self._by_agent = {kind: values for kind, values in by_agent.items() if any(values)}
         self._forfeits = "isolated" in self._by_agent or result._max_failures is not None
@@ -89,6 +93,8 @@ class GamesWriter:
         usual = [f"{kind}_{side}" for kind in ("agent", "score", "luck") for side in sides]
         more = [f"{kind}_{side}" for kind in [*self._by_agent, *["forfeit"] * self._forfeits] for side in sides]
         more += ["moves"] * self._forfeits
+        more += [f"{kind}_{side}" for kind in (counted(result.rules) if result._plan.counts else ()) for side in sides]
+        more += ["start", "position"] * bool(result._plan.start_positions)
         self._writer.writerow(["version", "game", "seed", "first", "winner", "turns", *usual, "rules", *more])
 
     def write(self, seating: Seating, outcomes: Outcomes, games: int) -> None:
@@ -98,6 +104,11 @@ class GamesWriter:
             more = [values[agent] for values in self._by_agent.values() for agent in owners]
             if self._forfeits:
                 more += [*(FORFEITS[kind] for kind in forfeits), outcomes.moves[row] if forfeits.any() else ""]
+            if outcomes.counts is not None:
+                more += ["" if forfeits.any() else count for count in outcomes.counts[row].T.flat]
+            if seating.starts is not None:
+                position = seating.position(row, self._result.rules)
+                more += [seating.starts[row], position.to_json() if position else ""]
             self._writer.writerow(
                 # A spreadsheet would round the seed if it looked like a number.
                 [VERSION, seating.numbers[row], f"0x{seating.seeds[row]:016x}", seating.firsts[row],
@@ -119,7 +130,7 @@ def play_again(
     Args:
         row: Its columns by name, as `csv.DictReader` gives them, or `DataFrame.to_dict("records")`.
         agents: Your own, by their names in the row, since a file never gets to name code. They run in this process.
-            Built-in agents and checkpoints are loaded by their names.
+            Built-in agents and checkpoints are loaded by their names. For a team, give it or its members.
         deterministic: Whether nets are first tried with their best actions, if the row does not say whether they
             sampled. The other way is tried next.
 
@@ -136,7 +147,7 @@ def play_again(
     rules = read_rules(cells.read("rules", json.loads))
     ends = []
     for usual in (deterministic, not deterministic):
-        game = Game(rules, cells.read("seed", lambda text: int(text, 0)), cells.read("first", _whole))
+        game = _beginning(cells, rules)
         players = [_player(cells, side, game, agents or {}, usual) for side in range(rules.sides)]
         positions, last = [game.copy()], cells.read("moves", _whole) if cells.has("moves") else None
         with dismissing(players, (agents or {}).values()):
@@ -186,6 +197,16 @@ def _whole(text: str) -> int:
     return int(text.strip().removesuffix(".0"))
 
 
+def _beginning(cells: _Cells, rules: Rules) -> Game:
+    if not cells.has("position"):
+        return Game(rules, cells.read("seed", lambda text: int(text, 0)), cells.read("first", _whole))
+    game = cells.read("position", Game.from_json)
+    if game.rules != rules:
+        raise SorryError(f"the row is damaged: its position is a game of {game.rules}, not of {rules}")
+    game.resolve_chance()
+    return game
+
+
 def _moves(game: Game) -> int:
     return int(state_of(game)["moves"][0])
 
@@ -212,9 +233,8 @@ def _player(cells: _Cells, side: int, game: Game, given: Mapping[str, AgentLike]
         deterministic = True  # A file with digests also says who sampled.
     if cells.has("moves") and not cells.read("moves", _whole):
         return load("random", game.rules)  # Nobody chose in this game, and some may be unable to.
-    thing = {str(key): value for key, value in given.items()}.get(name)
-    if thing is None:
-        thing = load(_without_number(name), game.rules, deterministic=deterministic, trust=False)
+    played = cells.read(f"played_{side}", str).removeprefix("'") if cells.has(f"played_{side}") else name
+    thing = _found(name, played, {str(key): value for key, value in given.items()}, game.rules, deterministic)
     (entrant,) = admit({name: thing}, game.rules, deterministic, isolate=False)
     if cells.has(f"digest_{side}") and _short_digest(entrant) != cells.read(f"digest_{side}", tidy):
         raise SorryError(
@@ -224,6 +244,16 @@ def _player(cells: _Cells, side: int, game: Game, given: Mapping[str, AgentLike]
     if cells.has(f"isolated_{side}") and cells.read(f"isolated_{side}", _whole):
         return _WithBlindSeeds(agent, cells.read("game", _whole), game)
     return agent
+
+
+def _found(name: str, played: str, given: Mapping[str, AgentLike], rules: Rules, deterministic: bool) -> AgentLike:
+    """What is `given` under the row's name, or else the agent that `played`. A team's members are found one by one."""
+    if (thing := given.get(name, given.get(played))) is not None:
+        return thing
+    if members := list(map(str, parse(played).members)):
+        pairs = zip(members_in(name, given.__contains__) or members, members, strict=True)
+        return Team(*(_found(*pair, given, rules, deterministic) for pair in pairs))
+    return load(_without_number(played), rules, deterministic=deterministic, trust=False)
 
 
 class _WithBlindSeeds(Wrapper):

@@ -57,7 +57,7 @@ class Journal:
     def read(self, first: int) -> Outcomes | None:
         """None if the chunk was never finished, or is damaged: then it is played again."""
         plan = self._plan
-        blank = Outcomes.blank(plan.rules, len(plan.chunk_at(first)) * plan.block_games, plan.agents)
+        blank = Outcomes.blank(plan.rules, len(plan.chunk_at(first)) * plan.block_games, plan.agents, plan.counts)
         try:
             content, tensors = read_tensors(self._path(first), _CHUNK)
             header = msgspec.convert(content, _Header)
@@ -115,7 +115,7 @@ class Journal:
 
     def _fits(self, outcomes: Outcomes, games: int) -> bool:
         agents, rules = self._plan.agents, self._plan.rules
-        for name, kind in array_kinds(rules, games, agents).items():
+        for name, kind in array_kinds(rules, games, agents, self._plan.counts).items():
             values = getattr(outcomes, name)
             if (values.dtype.kind, values.shape) != (np.dtype(kind.dtype).kind, kind.shape):
                 return False

@@ -2,15 +2,16 @@
 
 import contextlib
 import dataclasses
+import hashlib
 import numbers
 import os
 import secrets
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from typing import Any, Literal
 
-from sorry_env import AgentError, Rules, SorryError
+from sorry_env import AgentError, Game, Rules, SorryError
 from sorry_env.internal import (
     AgentLike,
     as_choice,
@@ -19,14 +20,18 @@ from sorry_env.internal import (
     as_rules,
     as_seed,
     check_writable,
+    listed_positions,
     printable,
     shown,
+    starts_of,
+    suggest,
 )
 
 from ..loading import load
 from ..nets import ValueAgent
 from ..players.search import Expectimax, Rollouts
 from ..runtime.signals import deferred_signals, stopping_on_signals
+from ..spec import parse
 from .entrants import IDLE_PROCESSES, MAX_IDLE_PROCESSES, Entrant, Entrants, admit, start_isolated
 from .games_csv import GamesWriter, games_file
 from .journal import Journal, seed_in
@@ -64,6 +69,10 @@ def run(
     on_failure: Literal["stop", "forfeit"] = "stop",
     max_failures: int = 10,
     logs: _Path | None = None,
+    gauntlet: bool = False,
+    start_positions: Sequence[Game | None] | None = None,
+    anchor: str | None = None,
+    counts: bool = False,
 ) -> Result:
     """Play a match or a tournament, with every line-up in every seating.
 
@@ -99,6 +108,12 @@ def run(
             implies a time limit, of 60 seconds by default.
         max_failures: With "forfeit", an agent that has failed so often is withdrawn, and forfeits the rest.
         logs: A folder for the output and first failures of agents in their own processes; by default a temporary one.
+        gauntlet: Whether the first agent is in every line-up, so that the others need not play without it.
+        start_positions: Games to begin from, with None for a new game. Each is played from every side, with new draws,
+            and with the cards that the seat to act cannot see dealt anew. `games` is rounded up to play all equally
+            often. It does not go with `replays`.
+        anchor: The name of an agent whose rating is to be 0, so that ratings compare across matches.
+        counts: Whether to give each agent's mean count of bumps, slides and so on in a game.
 
     Returns:
         Each agent's win rate and rating, with 95% confidence intervals.
@@ -115,8 +130,8 @@ def run(
         True
     """
     rules = as_rules(rules)
-    forfeit = bool(as_choice(on_failure, "on_failure", ON_FAILURE))
-    time_limit = _DEFAULT_TIME_LIMIT if forfeit and time_limit is None else _as_time_limit(time_limit)
+    time_limit, forfeit = time_limit_for(time_limit, on_failure)
+    positions = _as_positions(start_positions, rules, bool(replays))
     allowed = as_int(max_failures, "max_failures", 1, MAX_GAMES) if forfeit else None
     as_int(replay_count, "replay_count", 0, MAX_REPLAYS)
     if csv:
@@ -127,7 +142,11 @@ def run(
             warnings.warn(f"the time limit does not bind {printable(entrant.name)}, but its nodes do", stacklevel=2)
     seed = seed_in(as_path(journal)) if journal and seed is None else seed
     seed = secrets.randbits(53) if seed is None else seed  # Every reader of JSON keeps so many bits.
-    plan = Plan(rules, len(entrants), as_int(games, "games", 1, MAX_GAMES), int(as_seed(seed)), lineups)
+    plan = Plan(
+        rules, len(entrants), as_int(games, "games", 1, MAX_GAMES), int(as_seed(seed)), lineups,
+        gauntlet=bool(gauntlet), start_positions=positions, counts=bool(counts),
+    )  # fmt: skip
+    anchor = None if anchor is None else _anchor_among(entrants, anchor, rules)
     referee = _referee(luck, rules)
     test = dataclasses.replace(sprt) if isinstance(sprt, SequentialTest) else SequentialTest() if sprt else None
     if test and len(entrants) != 2:
@@ -139,7 +158,7 @@ def run(
             start_isolated(entrants, schedule.match, forfeit)
             schedule.plan = plan = _sized_for_isolation(plan, entrants)
             IDLE_PROCESSES.close_when_idle(schedule.match)
-        result = Result(plan, entrants, referee.name if referee else None, test, time_limit, allowed)
+        result = Result(plan, entrants, referee.name if referee else None, test, time_limit, allowed, anchor)
         schedule.withdrawn = result._withdrawn
         if journal:
             schedule.journal = Journal(as_path(journal), plan, _identity(schedule, time_limit))
@@ -171,14 +190,38 @@ def run(
     return result
 
 
-def _as_time_limit(seconds: object) -> float | None:
+def time_limit_for(seconds: object, on_failure: str) -> tuple[float | None, bool]:
+    """And whether failures forfeit."""
+    forfeit = bool(as_choice(on_failure, "on_failure", ON_FAILURE))
     if seconds is None:
-        return None
+        return _DEFAULT_TIME_LIMIT if forfeit else None, forfeit
     if isinstance(seconds, bool) or not isinstance(seconds, numbers.Real) or not 0 < float(seconds) <= _MAX_TIME_LIMIT:
         raise SorryError(
             f"the time limit must be above 0 and {_MAX_TIME_LIMIT:,} seconds at most, not {shown(seconds)}"
         )
-    return float(seconds)
+    return float(seconds), forfeit
+
+
+def _as_positions(given: object, rules: Rules, has_replays: bool) -> tuple[Game | None, ...]:
+    if given is None:
+        return ()
+    if callable(given):
+        raise SorryError("a match plays each start position from every side, so it takes a list, and no function")
+    positions = listed_positions(given)
+    if starts_of(positions, rules, "an entry of start_positions").given.any() and has_replays:
+        raise SorryError("a replay begins with the deal; to keep games from start positions, write the CSV instead")
+    return positions
+
+
+def _anchor_among(entrants: list[Entrant], anchor: object, rules: Rules) -> str:
+    """It may be given by its name in the result, or as it was named for loading."""
+    spellings = (anchor, parse(anchor).played_in(rules), parse(anchor).built_in) if isinstance(anchor, str) else ()
+    found = [entrant.name for entrant in entrants if entrant.name in spellings]
+    found += [entrant.name for entrant in entrants if entrant.played and entrant.played in spellings]
+    if not found:
+        advice = suggest(anchor, [entrant.name for entrant in entrants])
+        raise AgentError(printable(f"the anchor must be one of the agents, and {shown(anchor)} is none; {advice}"))
+    return found[0]
 
 
 def _referee(luck: bool | AgentLike, rules: Rules) -> ValueAgent | None:
@@ -204,6 +247,7 @@ def _identity(schedule: Schedule, time_limit: float | None) -> dict[str, Any]:
     digests = [each.pop("fingerprint", None) for each in details]
     isolated = [number for number, entrant in enumerate(entrants) if entrant.blind]
     bounded = any(entrant.isolated and not entrant.blind for entrant in entrants)
+    positions = [game and game.to_json() for game in plan.start_positions]
     return {
         "rules": plan.rules.to_dict(), "games": plan.games, "seed": plan.seed,
         "list of agents": [entrant.name for entrant in entrants], "agents' weights": details,
@@ -213,4 +257,6 @@ def _identity(schedule: Schedule, time_limit: float | None) -> dict[str, Any]:
         "limit of failures": schedule.max_failures if isolated else None,
         "time limit for checkpoints": time_limit if bounded else None,
         "limit of failures for checkpoints": schedule.max_failures,
+        "gauntlet": plan.gauntlet or None, "counting": plan.counts or None,
+        "digest of start positions": hashlib.sha256(str(positions).encode()).hexdigest() if positions else None,
     }  # fmt: skip

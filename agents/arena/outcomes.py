@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sorry_env import Replay, Rules
-from sorry_env.internal import MAX_EVENTS, Recording
+from sorry_env.internal import MAX_EVENTS, Recording, counted
 from sorry_env.lowlevel import Array
 
 from .plan import Seating
@@ -39,7 +39,7 @@ class ArrayKind(NamedTuple):
     highest: int = 2**53
 
 
-def array_kinds(rules: Rules, games: int, agents: int) -> dict[str, ArrayKind]:
+def array_kinds(rules: Rules, games: int, agents: int, counts: bool) -> dict[str, ArrayKind]:
     """What each array of `Outcomes` may hold."""
     return {
         "winners": ArrayKind(np.int64, (games,), -1, rules.sides - 1),
@@ -50,6 +50,7 @@ def array_kinds(rules: Rules, games: int, agents: int) -> dict[str, ArrayKind]:
         "moves": ArrayKind(np.int64, (games,)),
         "decisions": ArrayKind(np.int64, (agents,)),
         "seconds": ArrayKind(np.float64, (agents,)),
+        **({"counts": ArrayKind(np.int64, (games, rules.sides, len(counted(rules))))} if counts else {}),
     }
 
 
@@ -65,15 +66,16 @@ class Outcomes:
     moves: Array  # how many were made before a forfeit
     decisions: Array
     seconds: Array
+    counts: Array | None = None  # by side and kind, if they are asked for; zeros after a forfeit
     withdrawn: list[int] = field(default_factory=list)  # the agents that were out before these games
     incidents: list[Incident] = field(default_factory=list)  # each agent's first
     actions: list[list[int]] = field(default_factory=list)  # the unforced ones of the first games, if asked for
     output: dict[int, str] = field(default_factory=dict)  # by agent
 
     @classmethod
-    def blank(cls, rules: Rules, games: int, agents: int) -> "Outcomes":
+    def blank(cls, rules: Rules, games: int, agents: int, counts: bool = False) -> "Outcomes":
         arrays: dict[str, Any] = {
-            name: np.zeros(kind.shape, kind.dtype) for name, kind in array_kinds(rules, games, agents).items()
+            name: np.zeros(kind.shape, kind.dtype) for name, kind in array_kinds(rules, games, agents, counts).items()
         }
         arrays["winners"] -= 1
         return cls(**arrays)

@@ -8,7 +8,18 @@ from typing import Any
 import numpy as np
 
 from sorry_env import Agent, AgentError, IllegalActionError, Rules
-from sorry_env.internal import Episodes, SeatedGames, as_actions, explained, fields_of, printable, where_in
+from sorry_env.internal import (
+    Episodes,
+    SeatedGames,
+    as_actions,
+    explained,
+    fields_of,
+    members_of,
+    printable,
+    seated,
+    starts_of,
+    where_in,
+)
 from sorry_env.lowlevel import Array, rules_record
 
 from ..compiled import luck
@@ -38,6 +49,7 @@ class Task:
     withdrawn: tuple[int, ...] = ()
     max_failures: int | None = None  # None stops at the first
     match: str = ""
+    counts: bool = False
 
 
 def play(task: Task) -> Outcomes:
@@ -48,6 +60,7 @@ class _TimedAgent(Wrapper):
     """An entrant's agent under the entrant's name. Its choices are counted and timed, and handed on unchecked."""
 
     decisions, seconds = 0, 0.0
+    _team_members: tuple["_TimedAgent", ...] = ()
 
     def act(self, observations: Array, masks: Array, seeds: Array, **episodes: Episodes) -> Array:  # type: ignore[override]
         began = time.perf_counter()
@@ -122,11 +135,16 @@ class _IsolatedAgent(_GuardedAgent):
 
 def _agent_of(task: Task, number: int) -> _TimedAgent:
     entrant = task.entrants[number]
-    if entrant.isolated:
+    if isinstance(entrant.agent, Isolated):
         return _IsolatedAgent(task, number)
-    if task.max_failures:
-        return _GuardedAgent(entrant.agent, task, number)
-    return _TimedAgent(entrant.agent, task.rules, printable(entrant.name))
+
+    def timed(agent: Agent) -> _TimedAgent:
+        name = printable(entrant.name)
+        own = _GuardedAgent(agent, task, number) if task.max_failures else _TimedAgent(agent, task.rules, name)
+        own._team_members = tuple(map(timed, members_of(agent)))
+        return own
+
+    return timed(entrant.agent)
 
 
 @dataclass(eq=False)
@@ -140,23 +158,28 @@ class _Failed(Exception):
 class ArenaGames(SeatedGames):
     """A table of games that can remember their actions, and ask agents in other processes."""
 
-    def __init__(self, rules: Rules, seating: Seating, recording: bool) -> None:
+    def __init__(self, rules: Rules, seating: Seating, recording: bool, counts: bool = False) -> None:
         super().__init__(rules, len(seating.seeds))
         self.owners[:] = seating.owners[:, rules.side_of_seat]
         self._numbers = seating.numbers
         self._chosen = [(np.empty(0, np.int64), np.empty(0, np.int64))] if recording else []
-        self.start(np.arange(len(self.games)), seating.seeds, seating.firsts)
+        self.keep_counts(counts)
+        new = np.arange(len(self.games))
+        if positions := seating.positions:
+            self.start_from(new[positions.given], positions.records[positions.given])
+            new = new[~positions.given]
+        self.start(new, seating.seeds[new], seating.firsts[new])
 
     def play(self, rows: Array, actions: Array) -> None:
         super().play(rows, actions)
         if self._chosen:
             self._chosen.append((rows, actions.copy()))
 
-    def play_on(self, agent: Agent, number: int) -> int | None:
+    def play_on(self, agent: Agent, number: int, seats: int = seated.ALL_SEATS) -> int | None:
         if self._chosen or not isinstance(agent, _TimedAgent):  # Compiled code leaves no record of the actions.
             return None
         began = time.perf_counter()
-        if choices := super().play_on(agent.inner, number):
+        if choices := super().play_on(agent.inner, number, seats):
             agent.seconds += time.perf_counter() - began
             agent.decisions += choices
         return choices
@@ -194,7 +217,7 @@ class _Play:
     def __init__(self, task: Task) -> None:
         self._task, self._seating = task, task.chunk.seating()
         self._games = len(self._seating.seeds)
-        self._outcomes = Outcomes.blank(task.rules, self._games, task.agents)
+        self._outcomes = Outcomes.blank(task.rules, self._games, task.agents, task.counts)
         playing = [number for number in task.entrants if number not in task.withdrawn]
         self._agents: Any = {number: _agent_of(task, number) for number in playing}
         self._isolated = [agent for agent in self._agents.values() if isinstance(agent, _IsolatedAgent)]
@@ -214,7 +237,9 @@ class _Play:
             if any(entrant.isolated for entrant in task.entrants.values()):
                 IDLE_PROCESSES.close_when_idle(task.match)
         for number, agent in self._agents.items():
-            outcomes.decisions[number], outcomes.seconds[number] = agent.decisions, agent.seconds
+            for each in agent._team_members or [agent]:
+                outcomes.decisions[number] += each.decisions
+                outcomes.seconds[number] += each.seconds
         outcomes.withdrawn.extend(task.withdrawn)
         outcomes.actions.extend(list(map(int, self._actions.get(row, ()))) for row in range(task.recorded))
         if task.referee and self._actions:
@@ -258,7 +283,7 @@ class _Play:
         if not len(rows):
             return None
         rules, outcomes = self._task.rules, self._outcomes
-        table = ArenaGames(rules, self._seating_of(rows), self._recording)
+        table = ArenaGames(rules, self._seating.of(rows), self._recording, self._task.counts)
         try:
             table.let_play(self._agents, np.unique(table.owners).tolist())
         except _Failed as failed:
@@ -266,6 +291,8 @@ class _Play:
             return failed
         outcomes.winners[rows], outcomes.turns[rows] = table.games["decider"], table.games["turns"]
         outcomes.scores[rows] = table.results(np.arange(len(rows)))[1][:, : rules.sides]
+        if outcomes.counts is not None:
+            outcomes.counts[rows] = table.counts.reshape(len(rows), -1, *outcomes.counts.shape[1:]).sum(axis=1)
         if self._task.referee or rows[0] < self._task.recorded:
             self._actions.update(zip(rows.tolist(), table.actions(), strict=True))
         return None
@@ -278,6 +305,8 @@ class _Play:
             raise AgentError(printable("\n".join(filter(None, parts)), lines=True))
         outcomes.forfeits[row] = FORFEITS.index(fault.kind) * (self._seating.owners[row] == agent)
         outcomes.winners[row], outcomes.turns[row], outcomes.scores[row] = -1, game.turns, 0
+        if outcomes.counts is not None:
+            outcomes.counts[row] = 0
         outcomes.moves[row] = table.games["moves"][failed.row]
         self._actions[row] = actions = table.actions()[failed.row]
         if not self._failures[agent]:
@@ -287,21 +316,21 @@ class _Play:
         if self._failures[agent] >= task.max_failures:
             self._out.append(agent)
 
-    def _seating_of(self, rows: Array) -> Seating:
-        return Seating(*(column[rows] for column in self._seating))
-
     def _measure_luck(self, referee: ValueAgent) -> None:
         rules, rows = self._task.rules, np.array(sorted(self._actions))
         actions = [self._finished(row) if self._outcomes.forfeits[row].any() else self._actions[row] for row in rows]
-        starts, seating = np.cumsum([0, *map(len, actions)]), self._seating_of(rows)
-        played = luck.PlayedGames(seating.seeds, seating.firsts, np.concatenate(actions), starts)
+        starts, seating = np.cumsum([0, *map(len, actions)]), self._seating.of(rows)
+        positions = seating.positions or starts_of([None] * len(rows), rules)
+        played = luck.PlayedGames(
+            seating.seeds, seating.firsts, positions.records, positions.given, np.concatenate(actions), starts
+        )
         work, out = workspace_for(referee.net, rules), np.zeros((len(rows), rules.sides))
         luck.measure(rules_record(rules), played, referee.net, work, luck.chance_buffers(rules), out)
         self._outcomes.luck[rows] = out
 
     def _finished(self, row: int) -> Array:
         """A forfeited game, played on at random. Luck averages zero over all games, but not over the unforfeited."""
-        table = ArenaGames(self._task.rules, self._seating_of(np.array([row])), recording=True)
+        table = ArenaGames(self._task.rules, self._seating.of(np.array([row])), recording=True)
         for action in self._actions[row]:
             table.play(np.array([0]), np.array([action]))
         table.let_play([Random(table.rules)] * self._task.agents, np.unique(table.owners).tolist())

@@ -39,7 +39,7 @@ class ReplayWriter:
         if not begin:
             _set_aside(self._folder, r"game-\d{5}\.json")
         for row in range(min(games, self._count - begin)):
-            replay = replay_of(self._result.rules, seating, outcomes, row, outcomes.actions[row], self._result.names)
+            replay = replay_of(self._result.rules, seating, outcomes, row, outcomes.actions[row], self._result._labels)
             replay.save(self._folder / f"game-{begin + row:05}.json")
 
 

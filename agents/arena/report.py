@@ -15,7 +15,8 @@ from sorry_env.internal import as_path, printable, write_atomically
 from sorry_env.lowlevel import Array
 
 from ..store.run_folder import RunFolder
-from .result import Result, as_html, inlined
+from .cross_playing import CrossPlay
+from .result import Result, inlined, label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 _INK = "#1f5fa8"
 _MAX_NAMES = 60
+_LEAST_REACH = 0.1
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 64rem; margin: 2rem auto; padding: 0 1rem; color: #222 }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
@@ -33,30 +35,36 @@ pre { background: #f5f5f5; padding: .7rem; white-space: pre-wrap; overflow-wrap:
 """
 
 
-def write_report(result: Result, path: str | os.PathLike[str]) -> None:
+def write_report(result: Result | CrossPlay, path: str | os.PathLike[str]) -> None:
     """Write a result as one HTML page that needs no other file.
 
     It has the tables, any first failures, the ratings, a head-to-head map, and the strength over training of each
-    run of which several checkpoints played.
+    run of which several checkpoints played. Cross-play has its table and a heat map.
 
     Args:
-        result: What `run` returned, or gave to `on_progress`.
+        result: What `run` or `cross_play` returned, or gave to `on_progress`.
         path: The file, which is replaced if it exists.
 
     Raises:
         OSError: The file cannot be written.
         SorryError: `path` is no path.
     """
-    parts = [as_html(result, "h1")]
-    pictures = {
-        "Ratings": ratings_plot(result),
-        "Head to head: the row's share of the wins against the column, in per cent": head_to_head_plot(result),
-        "Strength over training": training_plot(result),
-    }
+    parts, pictures = [result._sheet().as_html("h1")], dict[str, bytes | None]()
+    if isinstance(result, CrossPlay):
+        pictures["The win rate of the row and the column as partners, in per cent"] = cross_play_plot(result)
+        result = result.result
+    else:
+        pictures = {
+            "Ratings": ratings_plot(result),
+            "Head to head: the row's share of the wins against the column, in per cent": head_to_head_plot(result),
+            "Strength over training": training_plot(result),
+        }
     for heading, png in pictures.items():
         if png:
             parts.append(f'<h2>{escape(heading)}</h2><img alt="{escape(heading)}" src="{inlined("image/png", png)}">')
-    digests = "\n".join(f"{(each.digest or 'unknown')[:16]:<16}  {printable(each.name)}" for each in result.agents)
+    digests = "\n".join(
+        f"{(each.digest or 'unknown')[:16]:<16}  {printable(label(each.name, each.played))}" for each in result.agents
+    )
     parts.append(f"<h2>Digests</h2><pre>{escape(digests)}</pre><p>Played by sorry-env {version('sorry-env')}.</p>")
     head = f'<meta charset="utf-8"><title>Sorry! arena</title><style>{_STYLE}</style>'
     write_atomically(
@@ -94,10 +102,10 @@ def _cut(estimates: Sequence[Sequence[float]]) -> Array:
     return figures.clip(finite.min() - beyond, finite.max() + beyond)
 
 
-def _ticks(result: Result, order: Array) -> tuple[range, list[str]]:
+def _ticks(names: Sequence[str], order: Array) -> tuple[range, list[str]]:
     """In a large field only some are named."""
     places = range(0, len(order), -(-len(order) // _MAX_NAMES))
-    return places, [label_of(result.names[order[place]]) for place in places]
+    return places, [label_of(names[order[place]]) for place in places]
 
 
 def ratings_plot(result: Result) -> bytes:
@@ -109,22 +117,34 @@ def ratings_plot(result: Result) -> bytes:
         axes.plot(edge[order][np.isinf(end)], np.flatnonzero(np.isinf(end)), marker, color=_INK)
     axes.hlines(range(len(order)), low[order], high[order], color=_INK, linewidth=2)
     axes.plot(value[order], range(len(order)), "o", color=_INK)
-    axes.set_yticks(*_ticks(result, order))
-    axes.set(xlabel="rating (Elo scale, mean 0) with 95% interval", ylim=(-0.6, len(order) - 0.4))
+    axes.set_yticks(*_ticks(result.names, order))
+    zero = "mean 0" if result.anchor is None else f"{label_of(result.anchor)} at 0"
+    axes.set(xlabel=f"rating (Elo scale, {zero}) with 95% interval", ylim=(-0.6, len(order) - 0.4))
     axes.grid(axis="x", alpha=0.3)
     return png_of(axes)
 
 
 def head_to_head_plot(result: Result) -> bytes:
     order = np.argsort([-rating.value for rating in result.ratings])
-    shares, count = result.head_to_head[np.ix_(order, order)], len(order)
+    return _heat_map(result.head_to_head, result.names, order, reach=0.5)
+
+
+def cross_play_plot(found: CrossPlay) -> bytes:
+    """Partners differ by a few points, so the colours span only as much as they must."""
+    reach = max(float(abs(found.win_rates - 0.5).max()), _LEAST_REACH)
+    return _heat_map(found.win_rates, found.names, np.arange(len(found.names)), reach)
+
+
+def _heat_map(shares: Array, names: Sequence[str], order: Array, reach: float) -> bytes:
+    """White is a half, and the deepest colours lie `reach` above and below."""
+    shares, count = shares[np.ix_(order, order)], len(order)
     axes = new_axes(3.2 + 0.5 * min(count, 24), 2.4 + 0.45 * min(count, 24))
-    axes.imshow(shares, cmap="RdBu", vmin=0, vmax=1)
-    axes.set_xticks(*_ticks(result, order), rotation=40, ha="right")
-    axes.set_yticks(*_ticks(result, order))
+    axes.imshow(shares, cmap="RdBu", vmin=0.5 - reach, vmax=0.5 + reach)
+    axes.set_xticks(*_ticks(names, order), rotation=40, ha="right")
+    axes.set_yticks(*_ticks(names, order))
     for row, column in np.argwhere(~np.isnan(shares)) if count <= 24 else ():
         share = shares[row, column]
-        color = "white" if abs(share - 0.5) > 0.3 else "black"
+        color = "white" if abs(share - 0.5) > 0.6 * reach else "black"
         axes.text(column, row, f"{100 * share:.0f}", ha="center", va="center", color=color)
     return png_of(axes)
 

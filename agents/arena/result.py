@@ -3,16 +3,18 @@
 import base64
 import dataclasses
 import functools
+import itertools
 import math
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from html import escape
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sorry_env.internal import printable
+from sorry_env.internal import counted, printable
 from sorry_env.lowlevel import Array
 
 from . import first_release, stats
@@ -24,6 +26,8 @@ from .stats import SequentialTest, Sums, by_agent, win_rates
 
 _PLACES = ("1st", "2nd", "3rd", "4th")
 _GUESSABLE_SEED = 2**40
+
+Table = list[list[str]]  # Its first row has the headings.
 
 
 class Result:
@@ -42,6 +46,7 @@ class Result:
         truncated: How many games reached `max_turns` without a winner.
         forfeited: How many games were forfeited.
         referee: The name of the value net that measured luck; None if luck was not measured.
+        anchor: The name of the agent whose rating is fixed at 0; None if the ratings' mean is.
         test: The `SequentialTest`, with its `verdict`; None without `sprt`.
         time_limit: The seconds allowed for a choice; None if there was no limit.
         training_steps: By agent, the steps for which its checkpoint was trained; None where that is not known.
@@ -49,10 +54,14 @@ class Result:
     """
 
     _figures: first_release.Figures | None = None  # only in a result that the first release pickled
+    # An older pickle lacks these.
+    anchor: str | None = None
+    _played: Sequence[str | None] = ()
+    _counts: Array | None = None
 
     def __init__(
         self, plan: Plan, entrants: list[Entrant], referee: str | None = None, test: SequentialTest | None = None,
-        time_limit: float | None = None, max_failures: int | None = None,
+        time_limit: float | None = None, max_failures: int | None = None, anchor: str | None = None,
     ) -> None:  # fmt: skip
         self.rules, self.seed, self.referee, self.test = plan.rules, plan.seed, referee, test
         self.names, self.par = [entrant.name for entrant in entrants], 1 / plan.rules.sides
@@ -68,6 +77,8 @@ class Result:
         self._beats = Sums(lineups, slots**2, plan.sampled)
         self._wins = np.zeros((agents, plan.rules.players, sides))  # by agent, beginner and side
         self._scores, self._forfeited_seats, self._decisions, self._seconds = np.zeros((4, agents))
+        self.anchor, self._played = anchor, [entrant.played for entrant in entrants]
+        self._counts = np.zeros((agents, len(counted(plan.rules)))) if plan.counts else None
         self._first_failures = {agent: each.failure for agent, each in enumerate(entrants) if each.failure}
         self._failures = defaultdict(Counter, {agent: Counter(["start"]) for agent in self._first_failures})
         self._withdrawn = set(self._first_failures)
@@ -102,6 +113,8 @@ class Result:
         self._beats.add(lineups, beats.reshape(count, self.rules.players, -1))
         np.add.at(self._wins, (owners, seating.firsts[:games, None], np.arange(self.rules.sides)), shares)
         self._scores += by_agent(owners, outcomes.scores[:games], agents)
+        if self._counts is not None and outcomes.counts is not None:
+            np.add.at(self._counts, owners, outcomes.counts[:games])
         self._decisions += outcomes.decisions
         self._seconds += outcomes.seconds
         self._turns += int(outcomes.turns[:games] @ ~forfeited)
@@ -122,7 +135,9 @@ class Result:
                 self._withdrawn.add(agent)
         for each in outcomes.incidents:
             if each.row < games and each.agent not in self._first_failures:
-                replay = replay_of(self.rules, seating, outcomes, each.row, each.actions, self.names)
+                replay = None
+                if not seating.position(each.row, self.rules):  # A replay begins with the deal.
+                    replay = replay_of(self.rules, seating, outcomes, each.row, each.actions, self._labels)
                 game = int(seating.numbers[each.row])
                 failure = Failure(each.kind, each.message, each.traceback, game, replay, each.summary)
                 self._first_failures[each.agent] = failure
@@ -150,10 +165,11 @@ class Result:
     def ratings(self) -> list[Estimate]:
         """Each agent's rating on the Elo scale, in the order of `agents`.
 
-        Their mean is 0, leaving out withdrawn agents and those that won or lost every game, unless fewer than two
-        would remain. An interval has an infinite end where the games set no limit.
+        The `anchor`'s is 0. Without one their mean is, leaving out withdrawn agents and those that won or lost every
+        game, unless fewer than two would remain. An interval has an infinite end where the games set no limit.
         """
-        found = stats.ratings(self._beats, self._plan.members, len(self.names), self.rules.sides, self._withdrawn)
+        members, anchor = self._plan.members, None if self.anchor is None else self.names.index(self.anchor)
+        found = stats.ratings(self._beats, members, len(self.names), self.rules.sides, self._withdrawn, anchor)
         return [Estimate(*row) for row in found.tolist()]
 
     @property
@@ -182,7 +198,9 @@ class Result:
             "version": 1,
             "package_version": version("sorry-env"),
             "rules": self.rules.to_dict(),
-            **{name: getattr(self, name) for name in (*plain, "time_limit")},
+            **{name: getattr(self, name) for name in (*plain, "time_limit", "anchor")},
+            "gauntlet": self._plan.gauntlet,
+            "start_positions": len(self._plan.start_positions) or None,
             "sampled_lineups": len(self._plan.members) if self._plan.sampled else None,
             "agents": [_as_dict(*pair) for pair in zip(self.agents, self.ratings, strict=True)],
             "head_to_head": [list(map(_finite, row)) for row in self.head_to_head.tolist()],
@@ -196,25 +214,36 @@ class Result:
         return ["+".join(name for name, own in seats if own == side) for side in range(self.rules.sides)]
 
     def __str__(self) -> str:
-        return _as_text(self)
+        return self._sheet().as_text()
 
     def __repr__(self) -> str:
         return f"<Result of {self.games:,} games of {self.rules} between {len(self.names)} agents>"
 
     def _repr_html_(self) -> str:
-        return as_html(self)
+        return self._sheet().as_html()
+
+    def _sheet(self) -> "Sheet":
+        title = f"{self.rules}: {self.games:,} games, par {self.par:.1%}"
+        return Sheet(title, _main_tables(self) + further_tables(self), self)
+
+    @property
+    def _labels(self) -> list[str]:
+        return [label(*pair) for pair in itertools.zip_longest(self.names, self._played)]
 
     def _standing(self, agent: int, seats: int, raw: Estimate, adjusted: Estimate | None) -> Standing:
         sides, wins = self.rules.sides, self._wins[agent]
         each = max(seats / sides, 1)  # Every side, and every place in the order, is held equally often.
         places = (np.arange(sides) - np.array(self.rules.side_of_seat)[:, None]) % sides
+        finished, counts = max(seats - self._forfeited_seats[agent], 1), None
+        if self._counts is not None:
+            counts = dict(zip(counted(self.rules), (self._counts[agent] / finished).tolist(), strict=True))
         return Standing(
             self.names[agent],
             *raw,
             adjusted=adjusted,
             seats=seats,
             by_seat=dict(zip(self.side_names, (wins.sum(axis=0) / each).tolist(), strict=True)),
-            mean_score=float(self._scores[agent] / max(seats - self._forfeited_seats[agent], 1)),
+            mean_score=float(self._scores[agent] / finished),
             seconds_per_decision=float(self._seconds[agent] / max(self._decisions[agent], 1)),
             deterministic=self._details[agent].get("deterministic"),
             by_turn_order=(np.bincount(places.ravel(), wins.ravel()) / each).tolist(),
@@ -222,6 +251,8 @@ class Result:
             failures=dict(self._failures.get(agent, {})),
             first_failure=self._first_failures.get(agent),
             withdrawn=agent in self._withdrawn,
+            played=self._played[agent] if self._played else None,
+            counts=counts,
         )
 
 
@@ -241,7 +272,11 @@ def _as_dict(standing: Standing, rating: Estimate) -> dict[str, Any]:
 # As tables
 
 
-def _percent(value: float, low: float, high: float) -> str:
+def label(name: str, played: str | None) -> str:
+    return f"{name} ({played})" if played else name
+
+
+def percent(value: float, low: float, high: float) -> str:
     return f"{value:.1%} ({100 * low:.1f}-{100 * high:.1f})"
 
 
@@ -256,39 +291,43 @@ def _duration(seconds: float) -> str:
     return f"{seconds * 1e6:.1f} us" if seconds < 1e-3 else f"{seconds * 1e3:.1f} ms"
 
 
-def title(result: Result) -> str:
-    return f"{result.rules}: {result.games:,} games, par {result.par:.1%}"
+def _rows(result: Result) -> list[tuple[str, Standing, Estimate]]:
+    """A large field is ranked."""
+    rows = [
+        (printable(label(agent.name, agent.played)) + " (sampling)" * (agent.deterministic is False), agent, rating)
+        for agent, rating in zip(result.agents, result.ratings, strict=True)
+    ]
+    return sorted(rows, key=lambda row: -row[2].value) if len(rows) > 10 else rows
 
 
-def tables(result: Result) -> list[list[list[str]]]:
-    """The verdict, the details and any failures, each beginning with its headings. A large field is ranked."""
-    kinds, sides = FORFEITS[1:WITHDRAWN], result.side_names
+def _main_tables(result: Result) -> list[Table]:
+    sides = result.side_names
     verdict = [["agent", "win rate (95%)", *["luck taken out"] * bool(result.referee), "rating (95%)"]]
     by_seat = [["agent", *(f"as {side}" for side in sides), "score", "per choice"]]
     by_order = [["agent", *(f"moving {place}" for place in _PLACES[: len(sides)])]]
-    failures = [["failures", *kinds, "withdrawn"]]
-    rows = list(zip(result.agents, result.ratings, strict=True))
-    for agent, rating in sorted(rows, key=lambda row: -row[1].value) if len(rows) > 10 else rows:
-        name = printable(agent.name) + (" (sampling)" if agent.deterministic is False else "")
-        adjusted = [_percent(*agent.adjusted)] if agent.adjusted else []
-        verdict.append([name, _percent(agent.win_rate, agent.low, agent.high), *adjusted, _rating(*rating)])
+    for name, agent, rating in _rows(result):
+        adjusted = [percent(*agent.adjusted)] if agent.adjusted else []
+        rated = "0 (anchor)" if agent.name == result.anchor else _rating(*rating)
+        verdict.append([name, percent(agent.win_rate, agent.low, agent.high), *adjusted, rated])
         rates = [f"{rate:.1%}" for rate in agent.by_seat.values()]
         by_seat.append([name, *rates, f"{agent.mean_score:.2f}", _duration(agent.seconds_per_decision)])
         if agent.by_turn_order:
             by_order.append([name, *(f"{rate:.1%}" for rate in agent.by_turn_order)])
+    return [verdict, by_seat, by_order]
+
+
+def further_tables(result: Result) -> list[Table]:
+    """Of counts and of failures."""
+    kinds, has_counts = FORFEITS[1:WITHDRAWN], result._counts is not None
+    counts = [["mean in a game", *(counted(result.rules) if has_counts else ())]]
+    failures = [["failures", *kinds, "withdrawn"]]
+    for name, agent, _ in _rows(result):
+        if agent.counts:
+            counts.append([name, *(f"{mean:.2f}" for mean in agent.counts.values())])
         if agent.failures:
-            counts = [f"{agent.failures.get(kind, 0):,}" for kind in kinds]
-            failures.append([name, *counts, "yes" if agent.withdrawn else "no"])
-    return [table for table in (verdict, by_seat, by_order, failures) if len(table) > 1]
-
-
-def notes(result: Result) -> list[str]:
-    """What follows the tables, with each entrant's first failure last."""
-    failures = [
-        printable(f"\nThe first failure of {printable(result.names[agent])} is: {failure}", lines=True)
-        for agent, failure in sorted(result._first_failures.items())
-    ]
-    return _remarks(result) + failures
+            times = [f"{agent.failures.get(kind, 0):,}" for kind in kinds]
+            failures.append([name, *times, "yes" if agent.withdrawn else "no"])
+    return [counts, failures]
 
 
 def _remarks(result: Result) -> list[str]:
@@ -300,6 +339,11 @@ def _remarks(result: Result) -> list[str]:
     ]
     if result.referee:
         lines.append(f"Luck was measured by the value net {printable(result.referee)}.")
+    if plan.start_positions:
+        lines.append(f"Games began from {len(plan.start_positions):,} start positions, each played from every side.")
+    if plan.gauntlet and len(result.names) > result.rules.sides:
+        first = printable(result.names[0])
+        lines.append(f"{first} was in every line-up, so the win rates of the others are those against it.")
     if result.blocks % len(plan.members) and not plan.sampled:
         lines.append("The line-ups have not played equally often: compare the ratings, not the win rates.")
     if result.forfeited:
@@ -320,29 +364,46 @@ def _remarks(result: Result) -> list[str]:
     return lines
 
 
-def _as_text(result: Result) -> str:
-    parts = [title(result)]
-    for table in tables(result):
-        first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
-        lines = ["   ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in table]
-        parts.append("\n".join([lines[0], "-" * len(lines[0]), *lines[1:]]))
-    return "\n\n".join([*parts, "\n".join(notes(result))])
+class Sheet(NamedTuple):
+    """What is shown of a match: some tables, and then remarks and each entrant's first failure."""
 
+    title: str
+    all_tables: list[Table]
+    result: Result
 
-def as_html(result: Result, heading: str = "h4") -> str:
-    parts = [f"<{heading}>{escape(title(result))}</{heading}>"]
-    for headings, *rows in tables(result):
-        cells = [_row("th", headings), *(_row("td", row) for row in rows)]
-        parts.append(f"<table>{''.join(cells)}</table><br>")
-    parts.append(f"<p>{escape(' '.join(_remarks(result)))}</p>")
-    for agent, failure in sorted(result._first_failures.items()):
-        link = ""
-        if failure.replay:
-            source = inlined("application/json", failure.replay.to_json().encode())
-            link = f' (<a download="failure-{agent + 1}.json" href="{source}">replay</a>)'
-        parts.append(f"<p>The first failure of <b>{escape(printable(result.names[agent]))}</b>{link}:</p>")
-        parts.append(f"<pre>{escape(printable(str(failure), lines=True))}</pre>")
-    return "".join(parts)
+    @property
+    def tables(self) -> list[Table]:
+        return [table for table in self.all_tables if len(table) > 1]
+
+    def notes(self) -> list[str]:
+        failures = [
+            printable(f"\nThe first failure of {printable(self.result.names[agent])} is: {failure}", lines=True)
+            for agent, failure in sorted(self.result._first_failures.items())
+        ]
+        return _remarks(self.result) + failures
+
+    def as_text(self) -> str:
+        parts = [self.title]
+        for table in self.tables:
+            first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
+            lines = ["   ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in table]
+            parts.append("\n".join([lines[0], "-" * len(lines[0]), *lines[1:]]))
+        return "\n\n".join([*parts, "\n".join(self.notes())])
+
+    def as_html(self, heading: str = "h4") -> str:
+        parts, result = [f"<{heading}>{escape(self.title)}</{heading}>"], self.result
+        for headings, *rows in self.tables:
+            cells = [_row("th", headings), *(_row("td", row) for row in rows)]
+            parts.append(f"<table>{''.join(cells)}</table><br>")
+        parts.append(f"<p>{escape(' '.join(_remarks(result)))}</p>")
+        for agent, failure in sorted(result._first_failures.items()):
+            link = ""
+            if failure.replay:
+                source = inlined("application/json", failure.replay.to_json().encode())
+                link = f' (<a download="failure-{agent + 1}.json" href="{source}">replay</a>)'
+            parts.append(f"<p>The first failure of <b>{escape(printable(result.names[agent]))}</b>{link}:</p>")
+            parts.append(f"<pre>{escape(printable(str(failure), lines=True))}</pre>")
+        return "".join(parts)
 
 
 def inlined(kind: str, content: bytes) -> str:

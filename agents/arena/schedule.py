@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sorry_env import SorryError
+from sorry_env.internal import members_of
 
 from ..nets import PolicyAgent, ValueAgent
 from ..players.base import has_our_class
@@ -27,7 +28,8 @@ _TABLE_GAMES = 1024
 
 def _chooses_row_by_row(agent: object) -> bool:
     """Whether its choice in a row depends neither on the other rows nor on earlier calls. A user's subclass's may."""
-    return has_our_class(agent) and isinstance(agent, Random | Greedy | Perfect | PolicyAgent | ValueAgent)
+    kinds = Random | Greedy | Perfect | PolicyAgent | ValueAgent
+    return all(has_our_class(each) and isinstance(each, kinds) for each in members_of(agent) or [agent])
 
 
 @dataclass
@@ -57,7 +59,7 @@ class Schedule:
         out = self._withdrawn_in(blocks) if withdrawn is None else withdrawn
         return Task(
             plan.rules, plan.chunk(blocks), plan.agents, {agent: self.entrants[agent] for agent in playing},
-            self.referee, self._recorded(blocks), tuple(out), self.max_failures, self.match,
+            self.referee, self._recorded(blocks), tuple(out), self.max_failures, self.match, plan.counts,
         )  # fmt: skip
 
     def _check(self, journal: Journal, executor: Executor | None) -> None:

@@ -67,8 +67,13 @@ class Standing:
         failures: How often it failed, by kind: "crash", "exit", "timeout", "illegal" or "start". Only `run` with
             `on_failure="forfeit"` plays on after a failure.
         first_failure: None, or an object with the `kind`, `message` and `traceback`, the `game`'s number, and a
-            `replay` that leads up to the failure. The last two are None if the agent never started.
+            `replay` that leads up to the failure. The last two are None if the agent never started, and
+            a game from a start position has no replay.
         withdrawn: Whether it could not start or failed `max_failures` times, and so forfeited its remaining games.
+        played: The agent's own name, if a dict gave it another; otherwise None. It tells, for one, that "master" was
+            `expert` under these rules.
+        counts: Its side's mean count of "bumps", "slides" and so on in a game that was not forfeited; None unless `run`
+            was given `counts`.
     """
 
     name: str
@@ -86,6 +91,8 @@ class Standing:
     failures: dict[str, int] = field(default_factory=dict)
     first_failure: Failure | None = None
     withdrawn: bool = False
+    played: str | None = None
+    counts: dict[str, float] | None = None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update({"by_turn_order": [], "failures": {}} | state)  # Older pickles lack these.

@@ -118,21 +118,26 @@ def beats_of(sums: Sums, members: Array, agents: int) -> Array:
     return _joined(sums.totals.reshape(*members.shape, -1), members, agents) * (1 - np.eye(agents))
 
 
-def ratings(sums: Sums, members: Array, agents: int, sides: int, withdrawn: Collection[int] = ()) -> Array:
+def ratings(
+    sums: Sums, members: Array, agents: int, sides: int, withdrawn: Collection[int] = (), anchor: int | None = None
+) -> Array:
     """A row for each agent: its Elo rating, and its 95% interval's ends, which are infinite where the games set none.
 
     A game's winner counts as beating each other side, which under Luce's model of choice gives each pair the odds of a
     two-player game. Those counts are not independent, so the intervals come from the spread that was measured, carried
-    through the fit (the sandwich estimator).
+    through the fit (the sandwich estimator). With an `anchor`, they are those of the differences from its rating.
     """
     if agents == 1:
         return np.zeros((1, 3))
     beats = beats_of(sums, members, agents)
     strengths, linked = fit(beats, _PRIOR_WINS / (agents - 1)), _linked(beats)
-    values = strengths if sums.sampled or agents == 2 else fit(beats, _PRIOR_WINS)
+    all_meet = not sums.sampled and len(members) == math.comb(agents, members.shape[1])
+    values = fit(beats, _PRIOR_WINS) if all_meet and agents > 2 else strengths
     # The mean is of those that have a finite rating by their own play, or it would be as arbitrary as the others'.
     anchored = linked & ~np.isin(np.arange(agents), list(withdrawn))
     anchored = anchored if anchored.sum() > 1 else linked if linked.sum() > 1 else np.ones(agents, np.bool_)
+    if anchor is not None and linked[anchor] and linked.sum() > 1:
+        anchored = np.arange(agents) == anchor
     strengths, values = strengths - strengths[anchored].mean(), values - values[anchored].mean()
     low, high = np.full(agents, -np.inf), np.full(agents, np.inf)
     if linked.sum() > 1:
@@ -145,7 +150,12 @@ def ratings(sums: Sums, members: Array, agents: int, sides: int, withdrawn: Coll
             low[agent] = scale * _least_strength(wins, opponents, sides)
         elif (losses := beats[others, agent]).any():
             high[agent] = -scale * _least_strength(losses, -opponents, sides)
-    return ELO * np.stack([values, np.minimum(low, values), np.maximum(high, values)], axis=1)
+    found = ELO * np.stack([values, np.minimum(low, values), np.maximum(high, values)], axis=1)
+    if anchor is not None:
+        if anchored.sum() > 1:  # It won or lost every game, so all the doubt about it passes to the others.
+            found -= found[anchor, [0, 2, 1]]
+        found[anchor] = 0
+    return found
 
 
 def fit(beats: Array, prior_wins: float) -> Array:

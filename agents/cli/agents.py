@@ -25,6 +25,7 @@ def run(args: argparse.Namespace) -> None:
         "FILE.py:NAME": "your own bot, model or agent; also MODULE:NAME",
         "cmd:PROGRAM ARGS": "a program in any language, which answers in JSON lines",
         "search:[NODES:]AGENT": "expectimax over a value net, or rollouts by any other agent",
+        "team:AGENT+AGENT": "one in each seat of a side, with --teams",
     }
     common.print_table(["agent", "plays by"], [list(item) for item in (BUILT_IN | others).items()], numbers=False)
     folders = {"expert": shipped.FOLDER, "master": shipped.MASTERS_FOLDER}

@@ -1,23 +1,27 @@
 """Compare agents head to head, in every seat and with 95% intervals.
 
 An agent is a built-in name, a checkpoint, a run folder, a folder of checkpoints or of seeds,
-file.py:Name, module:name, or "cmd:PROGRAM ARGS".
+file.py:Name, module:name, "cmd:PROGRAM ARGS", or team:AGENT+AGENT.
 With fewer agents than seats the last fills the rest; with more, every line-up plays, or a sample of them.
-The rules are those of the first checkpoint, changed by any flags; --game starts afresh.
+The rules are those of the first start position or checkpoint, changed by any flags; --game starts afresh.
 
 examples:
   sorry arena greedy random
   sorry arena expert greedy --players 2 --luck
   sorry arena runs/new runs/old --sprt --games 1e6
   sorry arena runs/first/checkpoints greedy --html report.html --workers 2
+  sorry arena runs/new runs/old expert greedy --players 2 --gauntlet --anchor greedy
+  sorry arena runs/new expert greedy --teams --cross-play --html report.html
   sorry arena ann.py:Bot bo.py:Bot "cmd:node cy.js" greedy --time-limit 1 --on-failure forfeit --logs logs
 """
 
 import argparse
 import contextlib
+import functools
 import json
 import os
 import sys
+from typing import Any
 
 from sorry_env import Rules, SorryError
 from sorry_env.internal import check_writable, is_stream, printable, tidy
@@ -27,6 +31,7 @@ from ..arena.entrants import expanded
 from ..arena.match import ON_FAILURE
 from ..runtime.signals import stopping_on_signals
 from ..spec import Kind, parse
+from ..store.positions import games_named
 from . import common
 
 
@@ -65,7 +70,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--journal", type=common.path, metavar="DIR", help="keep finished blocks there, and go on from them"
     )
+    parser.add_argument("--anchor", metavar="AGENT", help="fix its rating at 0, so that ratings compare across matches")
+    parser.add_argument("--counts", action="store_true", help="also show mean bumps, slides and so on in a game")
     common.add_worker_flags(parser)
+    group = parser.add_argument_group("kinds of match")
+    group.add_argument("--gauntlet", action="store_true", help="the first agent is in every line-up")
+    group.add_argument("--cross-play", action="store_true", help="each two as partners; --games is for each pair")
+    group.add_argument("--against", metavar="AGENT", help="the fixed side (default expert); implies --cross-play")
+    group.add_argument(
+        "--start-positions", action="append", metavar="FILE",
+        help='saved games or positions, one on each line; or one position; or "new". It may be given again',
+    )  # fmt: skip
     group = parser.add_argument_group(
         "isolation", "The first two put users' code and ONNX checkpoints into processes of their own: no sandbox."
     )
@@ -84,7 +99,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     groups = [list(map(str, expanded(name))) for name in args.agents]
     args.agents = [name for group in groups for name in group]
-    rules = common.rules_for_agents(args, groups)
+    args.cross_play |= args.against is not None
+    if args.cross_play and args.gauntlet:
+        raise SorryError("give --cross-play or --gauntlet, not both")
+    args.start_positions = args.start_positions and games_named(args.start_positions)
+    given = next(filter(None, args.start_positions or ()), None)
+    rules = common.rules_from(args, given.rules) if given else common.rules_for_agents(args, groups)
     _check_outputs(args)
     seen: list[arena.Result] = []
     with stopping_on_signals():
@@ -111,7 +131,7 @@ def _check_outputs(args: argparse.Namespace) -> None:
         raise SorryError("--csv and --html each need a path that nothing else in the command has")
 
 
-def _give(result: arena.Result, args: argparse.Namespace, report: bool = True) -> None:
+def _give(result: arena.Result | arena.CrossPlay, args: argparse.Namespace, report: bool = True) -> None:
     """The figures first, since a file may fail; and the file even if nobody reads the figures to their end."""
     try:
         if args.json:
@@ -124,8 +144,9 @@ def _give(result: arena.Result, args: argparse.Namespace, report: bool = True) -
             arena.write_report(result, args.html)
 
 
-def _play(args: argparse.Namespace, rules: Rules, seen: list[arena.Result]) -> arena.Result:
-    has_program = any(parse(name).kind is Kind.PROGRAM for name in args.agents)
+def _play(args: argparse.Namespace, rules: Rules, seen: list[arena.Result]) -> arena.Result | arena.CrossPlay:
+    specs = map(parse, [*args.agents, *filter(None, [args.against])])
+    has_program = any(each.kind is Kind.PROGRAM for spec in specs for each in spec.members or [spec])
     contest = args.time_limit is not None or args.on_failure == "forfeit" or has_program
     with (
         common.output_diverted() if args.json else contextlib.nullcontext(),
@@ -141,10 +162,14 @@ def _play(args: argparse.Namespace, rules: Rules, seen: list[arena.Result]) -> a
                 text += f", {printable(result.names[0])[-30:]} {result.agents[0].win_rate:.1%}"
             bar.update(task, completed=result.games, total=result.planned_games, description=text)
 
-        return arena.run(
-            args.agents, rules, args.games, args.seed if contest else args.seed or 0, luck=args.referee or args.luck,
+        play: Any = functools.partial(arena.run, gauntlet=args.gauntlet)
+        if args.cross_play:
+            play = functools.partial(arena.cross_play, against=args.against or "expert")
+        return play(
+            args.agents, rules, games=args.games, seed=args.seed if contest else args.seed or 0,
+            luck=args.referee or args.luck, start_positions=args.start_positions, anchor=args.anchor,
             sprt=args.sprt and arena.SequentialTest(args.margin, args.alpha, args.beta),
             deterministic=not args.sample, executor=executor, journal=args.journal, csv=args.csv, on_progress=show,
             replays=args.replays, replay_count=args.replay_count, lineups=args.lineups, time_limit=args.time_limit,
-            on_failure=args.on_failure, max_failures=args.max_failures, logs=args.logs,
+            on_failure=args.on_failure, max_failures=args.max_failures, logs=args.logs, counts=args.counts,
         )  # fmt: skip

@@ -29,7 +29,7 @@ from sorry_env.internal import (
     takes_list,
 )
 
-from ..arena.result import Result, notes, tables, title
+from ..arena import CrossPlay, Result
 from ..errors import RecipeError
 from ..runtime.signals import Terminated
 from ..spec import parse
@@ -221,8 +221,9 @@ def print_table(headings: list[str], rows: list[list[str]], numbers: bool = True
     print()
 
 
-def print_result(result: Result) -> None:
-    print(title(result), end="\n\n")
-    for headings, *rows in tables(result):
+def print_result(result: Result | CrossPlay) -> None:
+    sheet = result._sheet()
+    print(sheet.title, end="\n\n")
+    for headings, *rows in sheet.tables:
         print_table(headings, rows)
-    print(*notes(result), sep="\n")
+    print(*sheet.notes(), sep="\n")

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from sorry_env import AgentError, SorryError
-from sorry_env.internal import as_path, explained, reworded
+from sorry_env.internal import as_path, explained, reworded, rules_words
 
 from ..store.checkpoints import SUFFIX, check_name
 from ..user_code import code_name, import_named, search_last
@@ -49,12 +49,12 @@ def run(args: argparse.Namespace) -> None:
     normalizer = _statistics(as_path(args.normalize)) if args.normalize else None
     search_last(Path.cwd())  # A zip names the user's own classes by their modules.
     trained = trained_in_zip(archive)
-    rules = common.rules_from(args, trained.rules)
+    rules = list(dict.fromkeys(common.rules_from(args, own) for own in trained.rules)) or [common.rules_from(args)]
     try:
         save_trained(trained, path, rules, transform, normalizer, args.frames)
     except AgentError as error:
         raise AgentError(reworded(error, lambda setting: f"--{setting.name} {setting.value}".strip())) from None
-    print(f"Wrote {path} for {rules}.")
+    print(f"Wrote {path} for {rules_words(rules)}.")
 
 
 def _function(name: str) -> Any:

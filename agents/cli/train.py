@@ -26,7 +26,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sorry_env import SorryError
-from sorry_env.internal import as_json, tidy
+from sorry_env.internal import as_json, rules_words, tidy
 
 from ..errors import RecipeError
 from ..runtime import signals
@@ -44,7 +44,7 @@ if TYPE_CHECKING:
     from ..training.seeds import Seeds
 
 _RECENT_UPDATES = 5
-_SETTINGS = ("seed", "steps", "device", "opponents", "init")
+_SETTINGS = ("seed", "steps", "device", "opponents", "partners", "init")
 _RESUME_HELP = "go on with a run or a folder of seeds; without DIR, start or go on with --out, unless it is finished"
 
 
@@ -59,6 +59,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--steps", type=common.count, help="in all; with --resume, a larger number trains the run longer")
     add("--device", help="cpu, cuda, ...")
     add("--opponents", nargs="+", metavar="AGENT", help="built-in names, checkpoints, run folders or FILE.py:NAME")
+    add("--partners", nargs="+", metavar="AGENT", help="with --teams, who takes the learner's other seat")
     add("--seeds", type=_seed, nargs="+", metavar="N", help="train once for each, and report the spread")
     add("--trust", action="store_true", help="run the code that a recipe file or a resumed run names")
     common.add_worker_flags(parser)
@@ -74,7 +75,11 @@ def _is_setting(word: int | str) -> bool:
 
 
 def run(args: argparse.Namespace) -> None:
-    for listed in (args.seeds or [], args.opponents or []):  # These flags swallow the settings that follow them.
+    for listed in (
+        args.seeds or [],
+        args.opponents or [],
+        args.partners or [],
+    ):  # They swallow the settings after them.
         args.words += filter(_is_setting, listed)
         listed[:] = [word for word in listed if not _is_setting(word)]
     if _is_setting(args.resume) or (args.out and isinstance(args.resume, str) and not os.path.isdir(args.resume)):
@@ -129,8 +134,7 @@ def _settings(args: argparse.Namespace, words: list[str]) -> dict[str, Any]:
 
 
 def _how_to_go_on(path: Path, recipe: Recipe) -> str:
-    named = *recipe.opponents, recipe.evaluation.opponent, recipe.init, *recipe.start_positions
-    trust = " --trust" * any(parse(name).runs_code for name in named)
+    trust = " --trust" * any(parse(name).runs_code for name in recipe.names)
     word = subprocess.list2cmdline([path]) if signals.ON_WINDOWS else shlex.quote(str(path))
     return f"go on with: sorry train --resume {word}{trust}"
 
@@ -139,7 +143,7 @@ def _train(run: "Run") -> None:
     from ..training.api import carry_out
 
     recipe, path = run.recipe, run.folder.path
-    print(f"Training on {recipe.rules} for {recipe.steps:,} steps, into {path}", file=sys.stderr)
+    print(f"Training on {rules_words(recipe.all_rules)} for {recipe.steps:,} steps, into {path}", file=sys.stderr)
     if beginning := run.beginning():
         print(beginning, file=sys.stderr)
     with common.progress_bar() as bar:
@@ -150,13 +154,16 @@ def _train(run: "Run") -> None:
             nonlocal told
             bar.update(task, completed=row["steps"], description=_status(run.log))
             for each in (each for each in run.log[told:] if each["win_rate"] >= 0):
-                rate = f"{each['win_rate']:.1%} against {recipe.evaluation.opponent}"
+                columns = [f"win_rate_{index}" for index in range(len(recipe.all_rules))] if recipe.more_rules else []
+                rates = ", ".join(f"{each[column]:.1%}" for column in columns or ["win_rate"])
+                rate = f"{rates} against {recipe.evaluation.opponent}"
                 bar.console.print(f"{int(each['steps']):>13,} steps  {rate}", markup=False, highlight=False)
             told = len(run.log)
 
         trained = carry_out(run, [show])
-    if trained.result:
-        common.print_result(trained.result)
+    for result in trained.results:
+        common.print_result(result)
+        print(end="\n" * bool(recipe.more_rules))
     print(f"The agent is {trained.best}, and its learning curve {run.folder.curve}.")
 
 
@@ -172,12 +179,14 @@ def _status(log: list[Row]) -> str:
 
 def _train_seeds(seeds: "Seeds", executor: Executor | None) -> None:
     recipe, path = seeds.recipe, seeds.folder.path
-    print(f"Training {len(seeds.tasks)} seeds on {recipe.rules}, into {path}", file=sys.stderr)
+    print(f"Training {len(seeds.tasks)} seeds on {rules_words(recipe.all_rules)}, into {path}", file=sys.stderr)
     summary = seeds.train(executor).summary
-    rows = [[str(seed), f"{rate:.1%}"] for seed, rate in zip(summary["seeds"], summary["win_rates"], strict=True)]
-    common.print_table(["seed", f"against {recipe.evaluation.opponent}"], rows)
-    print(
-        f"mean {summary['mean']:.1%} (95%: {summary['low']:.1%} to {summary['high']:.1%}), "
-        f"standard deviation {100 * summary['standard_deviation']:.1f} points"
-    )
+    for rules, own in zip(recipe.all_rules, summary.get("by_rules", [summary]), strict=True):
+        rows = [[str(seed), f"{rate:.1%}"] for seed, rate in zip(summary["seeds"], own["win_rates"], strict=True)]
+        against = f"against {recipe.evaluation.opponent}" + f" in {rules}" * bool(recipe.more_rules)
+        common.print_table(["seed", against], rows)
+        print(
+            f"mean {own['mean']:.1%} (95%: {own['low']:.1%} to {own['high']:.1%}), "
+            f"standard deviation {100 * own['standard_deviation']:.1f} points"
+        )
     print(f"Their learning curve is {seeds.folder.curve}.")

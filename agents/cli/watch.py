@@ -1,6 +1,7 @@
 """Watch a game between agents in the terminal, or a saved replay; and save it as a replay or a GIF.
 
 An agent is a built-in name, a checkpoint, a run folder or "file.py:Name". The last fills the seats that are left.
+If one is "team:NAME+NAME", each takes a side instead, as in the arena.
 The rules are those of the first checkpoint, changed by any flags; --game starts afresh.
 
 examples:
@@ -19,7 +20,7 @@ from rich.text import Text
 
 from sorry_env import Replay, SorryError, drawing
 from sorry_env.drawing.text import status
-from sorry_env.internal import check_writable, labels, story
+from sorry_env.internal import check_writable, has_partners, labels, story
 
 from ..loading import load
 from ..spec import parse
@@ -49,6 +50,9 @@ def run(args: argparse.Namespace) -> None:
     if args.gif:
         drawing.save_gif(replay, args.gif, max(args.delay, 0.02))
     names, game = labels(replay.rules, replay.names), replay.game()
+    if has_partners(replay.rules):
+        sides = (" and ".join(names[side :: replay.rules.sides]) for side in range(replay.rules.sides))
+        print(*sides, sep=" against ", file=sys.stderr if args.quiet else sys.stdout)
     if not args.quiet and sys.stdout.isatty():
         _animate(replay, args.delay)
     elif not args.quiet:

@@ -5,11 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from sorry_env.internal import NO_ROW
-from sorry_env.lowlevel import Array, flow, jit, streams
+from sorry_env.lowlevel import Array, flow, jit, kernel, streams
+
+_ROUNDING = 1e-2  # Half precision passes.
 
 
 class Choices(NamedTuple):
-    rules: Array  # one record
+    rules: Array  # one record, except for `tell_rules`
     observations: Array
     masks: Array
     seeds: Array
@@ -29,6 +31,33 @@ def first_unsound(choices: Choices, legal: Array) -> int:
         if restore(choices, row, legal) <= 0:
             return row
     return NO_ROW
+
+
+@jit
+def tell_rules(choices: Choices, legal: Array, again: Array, out: Array) -> int:
+    """For each row, the first of the rules under which a game gives its observation and allows its mask.
+
+    Returns the first row for which there are none, or NO_ROW. `again` has room for an observation.
+    """
+    for row in range(len(out)):
+        out[row] = 0
+        while not _fits(choices, row, out[row], legal, again):
+            out[row] += 1
+            if out[row] == len(choices.rules):
+                return row
+    return NO_ROW
+
+
+@jit
+def _fits(choices: Choices, row: int, index: int, legal: Array, again: Array) -> bool:
+    game, rules, observation = choices.games[0], choices.rules[index], choices.observations[row]
+    if flow.restore_choice(game, rules, observation, choices.masks[row], choices.seeds[row], legal) < 0:
+        return False
+    kernel.observe(game, rules, kernel.guess_seat(game, rules, observation), again)
+    differs = False
+    for column in range(len(again)):
+        differs |= abs(again[column] - observation[column]) > _ROUNDING
+    return not differs
 
 
 @jit

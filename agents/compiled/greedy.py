@@ -117,7 +117,7 @@ def random_player() -> seated.Player:
 @jit
 def _choose_greedily(kind: Any, parts: tuple[Array, Array], table: seated.SeatedArrays, row: int) -> int:
     """No merit depends on a hidden card, so the game itself can stand for one rebuilt from an observation."""
-    game, rules = table.games[row], table.rules[0]
+    game, rules = table.games[row], seated.rules_of(table, row)
     scratch, lists = parts
     scratch[0] = game
     count = flow.list_allowed(game, rules, table.masks[row], lists[0])

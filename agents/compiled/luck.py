@@ -37,6 +37,8 @@ class PlayedGames(NamedTuple):
 
     seeds: Array
     firsts: Array
+    positions: Array  # the records from which they begin, where those are `given`
+    given: Array
     actions: Array
     starts: Array
 
@@ -104,10 +106,13 @@ def draw(rules: BaseRules, net: Net, work: Workspace, buffers: ChanceBuffers, lu
 
 @jit
 def measure(rules: Array, played: PlayedGames, net: Net, work: Workspace, buffers: ChanceBuffers, out: Array) -> None:
-    """Play each game again from its seed and its unforced actions, and add each side's luck to `out`."""
+    """Play each game again from its beginning and its unforced actions, and add each side's luck to `out`."""
     game = buffers.games[0]
     for row in range(len(out)):
-        kernel.set_up(game, rules[0], played.seeds[row], played.firsts[row])
+        if played.given[row]:
+            buffers.games[0] = played.positions[row]
+        else:
+            kernel.set_up(game, rules[0], played.seeds[row], played.firsts[row])
         position = played.starts[row]
         while game.status == RUNNING:
             if kernel.awaits_chance(game, rules[0]):

@@ -54,9 +54,10 @@ def _rolled_numbers(game: board.state.State, rules: board.state.Rules) -> int:
 
 @jit
 def _score_listed(
-    game: BaseState, rules: BaseRules, count: int, net: Net, work: Workspace, answers: Array, scores: Array
+    game: BaseState, rules: BaseRules, count: int, policy: tuple[Net, Array], work: Workspace, scores: Array
 ) -> None:
     """The logit of each action in `work.legal`."""
+    net, answers = policy
     answering = kernel.right_action(game, rules) >= 0
     for action in work.legal[:count]:
         if answering:
@@ -76,7 +77,7 @@ def score_by_policy(choices: Choices, net: Net, work: Workspace, answers: Array,
         count = restore(choices, row, work.legal)
         if count <= 0:
             return row
-        _score_listed(game, rules, count, net, work, answers, scores[row])
+        _score_listed(game, rules, count, (net, answers), work, scores[row])
     return NO_ROW
 
 
@@ -146,7 +147,7 @@ def _take_up(table: seated.SeatedArrays, row: int, spare: Array, legal: Array) -
     """
     spare[0] = table.games[row]
     spare[0].turns = 0  # An observation does not tell how near the limit of turns is.
-    return flow.list_allowed(spare[0], table.rules[0], table.masks[row], legal)
+    return flow.list_allowed(spare[0], seated.rules_of(table, row), table.masks[row], legal)
 
 
 @implements(seated.choose, BY_VALUE)
@@ -155,7 +156,7 @@ def _choose_by_value(kind: Any, parts: Any, table: seated.SeatedArrays, row: int
     weights, buffers, _, temperature, spare, scores = parts
     net, work = Net(*weights), Workspace(*buffers)
     count = _take_up(table, row, spare, work.legal)
-    rank(spare[0], table.rules[0], count, net, work)
+    rank(spare[0], seated.rules_of(table, row), count, net, work)
     for index in range(count):
         scores[work.legal[index]] = work.scores[index]
     return pick(scores, work.legal[:count], temperature, streams.move_seed(spare[0]))
@@ -167,5 +168,5 @@ def _choose_by_policy(kind: Any, parts: Any, table: seated.SeatedArrays, row: in
     weights, buffers, answers, temperature, spare, scores = parts
     net, work = Net(*weights), Workspace(*buffers)
     count = _take_up(table, row, spare, work.legal)
-    _score_listed(spare[0], table.rules[0], count, net, work, answers, scores)
+    _score_listed(spare[0], seated.rules_of(table, row), count, (net, answers), work, scores)
     return pick(scores, work.legal[:count], temperature, streams.move_seed(spare[0]))

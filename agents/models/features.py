@@ -7,10 +7,20 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sorry_env import Rules
-from sorry_env.internal import NO_ROW, answer_count, check_row, in_parts
-from sorry_env.lowlevel import Array, action_buffer
+from sorry_env import Rules, RulesError
+from sorry_env.internal import (
+    NO_ROW,
+    MixedRules,
+    answer_count,
+    as_mixed_rules,
+    as_rules_list,
+    check_row,
+    in_parts,
+    rules_records,
+)
+from sorry_env.lowlevel import Array, action_buffer, rules_record
 
+from ..compiled.choices import Choices, tell_rules
 from ..compiled.net import list_afterstates
 from ..compiled.policy import list_choices
 from ..compiled.sparse import FEATURE, MAX_ACTIVE, FeatureRows
@@ -65,8 +75,34 @@ def joined(parts: Sequence[MoveFeatures]) -> MoveFeatures:
     return MoveFeatures(row, features, spans, np.concatenate(rows), actions, np.concatenate(sources))
 
 
-def features_of(rules: Rules, observations: ArrayLike, masks: ArrayLike, threads: int = 1) -> MoveFeatures:
-    everything = choices_from(rules, observations, masks)
+def as_scored_rules(rules: object) -> Rules | tuple[Rules, ...]:
+    """Those of an afterstate net. Rules that give the same observation and mask must give the same afterstates."""
+    if len({getattr(each, "displaced_slides", False) for each in as_rules_list(rules)}) > 1:
+        raise RulesError(
+            "an observation does not tell whether displaced_slides is on, so an afterstate net cannot learn rules that "
+            "differ in it together; an MLP can"
+        )
+    return as_mixed_rules(rules)
+
+
+def features_of(rules: MixedRules, observations: ArrayLike, masks: ArrayLike, threads: int = 1) -> MoveFeatures:
+    """With a list of rules, each row is taken under those that it fits."""
+    first, *others = listed = as_rules_list(rules)
+    choices = choices_from(first, observations, masks)
+    if not (others and len(choices.masks)):
+        return _features_under(first, choices, threads)
+    indices, again = np.empty(len(choices.masks), np.int64), np.empty(first.layout.observation_size, np.float32)
+    row = tell_rules(choices._replace(rules=rules_records(listed)), action_buffer(first), again, indices)
+    check_row(listed, row)
+    parts = [
+        _features_under(own, rows_of(choices, rows)._replace(rules=rules_record(own)), threads)
+        for index, own in enumerate(listed)
+        if len(rows := np.flatnonzero(indices == index))
+    ]
+    return joined(parts).take(np.argsort(np.argsort(indices, kind="stable")))
+
+
+def _features_under(rules: Rules, everything: Choices, threads: int) -> MoveFeatures:
     moves = rules.layout.action_count - answer_count(rules)
 
     def list_part(part: slice) -> MoveFeatures:

@@ -10,11 +10,12 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
 from torch import Tensor
 
-from sorry_env import Rules, SorryError
+from sorry_env import SorryError
+from sorry_env.internal import MixedRules
 from sorry_env.lowlevel import Array
 
 from ..store.checkpoints import Tensors
-from .features import MoveFeatures, features_of
+from .features import MoveFeatures, as_scored_rules, features_of
 from .scorer import ILLEGAL, Scorer, Scores, checkpoint_tensors, not_for_torch_compile, on_host, score_moves
 
 _Masks = Array | Tensor | None
@@ -30,16 +31,16 @@ class AfterstatePolicy(MaskableActorCriticPolicy, Scorer):
         observation_space: The env's.
         action_space: The env's.
         lr_schedule: From the share of training that is left to the learning rate.
-        rules: The env's.
+        rules: The env's, which may be a list.
         hidden: The sizes of the two hidden layers.
         options: For `MaskableActorCriticPolicy`, such as `optimizer_class`.
     """
 
     def __init__(
         self, observation_space: spaces.Space[Any], action_space: spaces.Space[Any], lr_schedule: Schedule,
-        rules: Rules, hidden: tuple[int, ...] = (64, 32), **options: Any,
+        rules: MixedRules, hidden: tuple[int, ...] = (64, 32), **options: Any,
     ) -> None:  # fmt: skip
-        self.rules, self.hidden = rules, hidden
+        self.rules, self.hidden = as_scored_rules(rules), hidden
         super().__init__(observation_space, action_space, lr_schedule, **options)
 
     def _build(self, lr_schedule: Schedule) -> None:
@@ -111,7 +112,7 @@ class AfterstatePolicy(MaskableActorCriticPolicy, Scorer):
         """
         _, rows, actions, scores = self._score(obs, action_masks)
         log_probs = _log_softmax(scores, rows, len(obs))
-        logits = log_probs.new_full((len(obs), self.rules.layout.action_count), ILLEGAL)
+        logits = log_probs.new_full((len(obs), self._action_count), ILLEGAL)
         return self.action_dist.proba_distribution(logits.index_put((rows, actions), log_probs))
 
     def predict_values(self, obs: PyTorchObs) -> Tensor:
@@ -120,7 +121,7 @@ class AfterstatePolicy(MaskableActorCriticPolicy, Scorer):
         Args:
             obs: Shape (rows, observation_size).
         """
-        return self._score(obs, np.zeros((len(obs), self.rules.layout.action_count), np.int8)).values[:, None]
+        return self._score(obs, np.zeros((len(obs), self._action_count), np.int8)).values[:, None]
 
 
 def evaluate_moves(

@@ -8,12 +8,12 @@ import torch
 from torch import Tensor, nn
 
 from sorry_env import Rules, SorryError
-from sorry_env.internal import answer_count, as_int, as_rules, shown
+from sorry_env.internal import MixedRules, answer_count, as_int, as_rules_list, shown
 from sorry_env.lowlevel import Array
 
 from ..compiled.policy import ROLLS
 from ..store.checkpoints import Tensors
-from .features import MoveFeatures, features_of
+from .features import MoveFeatures, as_scored_rules, features_of
 from .nets import AfterstateNet, as_numpy, load_net
 
 ILLEGAL = -1e8  # a logit; with minus infinity, entropies would be NaN
@@ -40,11 +40,16 @@ class Scores(NamedTuple):
 class Scorer(nn.Module):
     """The weights of a `MoveScorer` and of an `AfterstatePolicy`: the net, and a logit for each roll and answer."""
 
-    rules: Rules
+    rules: Rules | tuple[Rules, ...]
+
+    @property
+    def _action_count(self) -> int:
+        return as_rules_list(self.rules)[0].layout.action_count
 
     def _add_weights(self, hidden: tuple[int, ...]) -> None:
-        self.net = AfterstateNet(self.rules, hidden, outputs=2)
-        self.answers = nn.Parameter(torch.zeros(ROLLS, answer_count(self.rules)))
+        rules = as_rules_list(self.rules)[0]  # All have its layout.
+        self.net = AfterstateNet(rules, hidden, outputs=2)
+        self.answers = nn.Parameter(torch.zeros(ROLLS, answer_count(rules)))
 
 
 def score_moves(scorer: Scorer, moves: MoveFeatures) -> Scores:
@@ -59,7 +64,7 @@ def score_moves(scorer: Scorer, moves: MoveFeatures) -> Scores:
     )
     logits = outputs[:, _SCORE].index_select(0, sources.clamp(min=0)) * _SCORE_SCALE
     if answers.numel():
-        cells = ((-sources * answers.shape[1]) + actions - scorer.rules.layout.action_count).clamp(min=0)
+        cells = ((-sources * answers.shape[1]) + actions - scorer._action_count).clamp(min=0)
         logits = torch.where(sources < 0, answers.flatten().index_select(0, cells) * _ANSWER_SCALE, logits)
     return Scores(outputs[: moves.size, _VALUE], rows, actions, logits)
 
@@ -88,15 +93,15 @@ class MoveScorer(Scorer):
     It needs the observations as the envs give them, and `save` makes a compiled checkpoint of it.
 
     Args:
-        rules: The game.
+        rules: The game; or a list of one layout, and then each observation is scored under those that it fits.
         hidden: The sizes of its two layers.
     """
 
-    def __init__(self, rules: Rules, hidden: Sequence[int] = (64, 32)) -> None:
+    def __init__(self, rules: MixedRules, hidden: Sequence[int] = (64, 32)) -> None:
         super().__init__()
         if not isinstance(hidden, Sequence) or len(hidden) != 2:
             raise SorryError(f"hidden must give two sizes, not {shown(hidden)}")
-        self.rules = as_rules(rules)
+        self.rules = as_scored_rules(rules)
         self._add_weights(tuple(as_int(size, "a layer's size", 1, 4096) for size in hidden))
 
     @not_for_torch_compile
@@ -108,7 +113,7 @@ class MoveScorer(Scorer):
             masks: Shape (..., action_count). Without them only the values mean anything, and they come quicker.
         """
         observations = observations if isinstance(observations, Tensor) else torch.tensor(observations)
-        shape = *observations.shape[:-1], self.rules.layout.action_count
+        shape = *observations.shape[:-1], self._action_count
         allowed = np.zeros(shape, np.bool_) if masks is None else on_host(masks) != 0
         if allowed.shape != shape:
             raise SorryError(f"masks must have shape {shape}, not {allowed.shape}")

@@ -11,7 +11,7 @@ from stable_baselines3.dqn.policies import DQNPolicy
 from torch import nn
 
 from sorry_env import AgentError, Rules
-from sorry_env.internal import COLORS, board, spec_of
+from sorry_env.internal import COLORS, MixedRules, as_rules_list, board, spec_of
 
 from ..compiled import board_features
 from ..compiled.net import ACTIVATIONS
@@ -98,13 +98,14 @@ def _tensors(layers: list[nn.Module], prefix: str) -> Tensors:
 _SUMMED = ("place", "front", "counts", "easy", "accuracy", "waiting")  # over the colours; "turn" is one colour's
 
 
-def reseated(checkpoint: Checkpoint, rules: Rules) -> Checkpoint:
-    """The same checkpoint, unless `rules` seat an opponent where its own had none.
+def reseated(checkpoint: Checkpoint, new: MixedRules) -> Checkpoint:
+    """The same checkpoint, unless the `new` rules seat an opponent where its own had none.
 
     An afterstate net's features go by colour, so those of a colour that was not in play are untrained. Such a colour
     inherits what the net knows of the opponents that it met, and all opponents then share the weight that those had.
     """
-    old, kind = checkpoint.rules, checkpoint.architecture["name"]
+    old, rules = (max(as_rules_list(each), key=lambda one: one.players) for each in (checkpoint.all_rules, new))
+    kind = checkpoint.architecture["name"]
     if kind not in (PolicyAgent.architecture, ValueAgent.architecture) or spec_of(rules).kernel is not board:
         return checkpoint
     if old.sides < old.players or rules.sides < rules.players:  # teams

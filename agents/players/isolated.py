@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from sorry_env import Rules
-from sorry_env.internal import Episodes, choices_in, derived
+from sorry_env.internal import Episodes, choices_in, derived, members_of
 from sorry_env.lowlevel import Array
 
 from ..runtime import child
@@ -45,7 +45,9 @@ def details_of(agent: object) -> dict[str, Any]:
 
 def _fingerprint(agent: object) -> str | None:
     parts = [each for name in ("digest", "source_digest") if isinstance(each := getattr(agent, name, None), str)]
-    if isinstance(agent, Expectimax | Rollouts):
+    if members := members_of(agent):
+        parts += [str(_fingerprint(member)) for member in members]
+    elif isinstance(agent, Expectimax | Rollouts):
         parts += [f"search:{agent.nodes}", str(_fingerprint(getattr(agent, "_player", None)))]
     elif not parts and isinstance(agent, Wrapper):
         return _fingerprint(agent.inner)

@@ -9,7 +9,17 @@ from typing import Any
 import numpy as np
 
 from sorry_env import IllegalActionError, Move, SorryError
-from sorry_env.internal import Episodes, Event, View, as_actions, can_act, explained, has_memory, on_compiling
+from sorry_env.internal import (
+    Episodes,
+    Event,
+    View,
+    as_actions,
+    can_act,
+    explained,
+    has_memory,
+    members_of,
+    on_compiling,
+)
 
 from ..errors import IllegalMoveError
 from ..loading import load
@@ -31,11 +41,8 @@ class _Host:
         self._histories: dict[int, dict[int, list[Event]]] = {}  # by episode and seat
 
     def about(self) -> dict[str, Any]:
-        inner = self._agent
-        while isinstance(inner, Wrapper) or hasattr(inner, "_player"):
-            inner = inner.inner if isinstance(inner, Wrapper) else inner._player
-        takes_views = isinstance(inner, BotAgent | Program)
-        return {"has_memory": has_memory(self._agent), "takes_views": takes_views, "details": details_of(self._agent)}
+        agent = self._agent
+        return {"has_memory": has_memory(agent), "takes_views": _takes_views(agent), "details": details_of(agent)}
 
     def answer(
         self, observations: bytes, masks: bytes, seeds: bytes, episodes: Episodes | None,
@@ -60,6 +67,12 @@ class _Host:
         history = self._histories.setdefault(episode_id, {}).setdefault(view.seat, [])
         history += news
         return RelayedEpisode(dataclasses.replace(view, rules=self._rules), moves, history)
+
+
+def _takes_views(agent: Any) -> bool:
+    while isinstance(agent, Wrapper) or hasattr(agent, "_player"):
+        agent = agent.inner if isinstance(agent, Wrapper) else agent._player
+    return isinstance(agent, BotAgent | Program) or any(map(_takes_views, members_of(agent)))
 
 
 def main() -> None:

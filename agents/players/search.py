@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sorry_env import Agent, Rules
+from sorry_env import Agent, AgentError, Rules
 from sorry_env.internal import (
     NO_ROW,
     Episodes,
@@ -15,6 +15,7 @@ from sorry_env.internal import (
     dismiss,
     has_hidden_cards,
     has_memory,
+    members_of,
     name_of,
 )
 from sorry_env.lowlevel import Array, action_buffer
@@ -77,6 +78,8 @@ class Rollouts(_Budgeted):
     _ROWS_AT_ONCE = 64
 
     def __init__(self, player: Agent, rules: Rules, seed: int | None = 0, nodes: int = 100_000) -> None:
+        if members_of(player):  # A game that is rebuilt from an observation does not tell whose seat is whose.
+            raise AgentError(f"no search can play as {name_of(player)}; let its members search, as in team:search:a+b")
         super().__init__(player, rules, seed, nodes)
         self._player, self.has_memory = player, has_memory(player)
 

@@ -1,5 +1,6 @@
 """Checkpoints: safetensors files whose metadata says what they hold. Reading one never runs code."""
 
+import dataclasses
 import functools
 import hashlib
 import json
@@ -15,7 +16,7 @@ import safetensors
 import safetensors.numpy
 
 from sorry_env import AgentError, Rules, SorryError
-from sorry_env.internal import parse_json, read_rules, shown, write_atomically
+from sorry_env.internal import MixedRules, as_rules_list, parse_json, read_rules, shown, write_atomically
 from sorry_env.lowlevel import Array
 
 SUFFIX = ".safetensors"
@@ -80,6 +81,7 @@ class _Header(msgspec.Struct):
     architecture: dict[str, str]
     notes: dict[str, Any] = {}
     made_with: dict[str, str] = {}
+    more_rules: list[dict[str, Any]] = []
 
 
 @dataclass(frozen=True)
@@ -91,13 +93,27 @@ class Checkpoint:
     tensors: Tensors
     notes: dict[str, Any] = field(default_factory=dict)
     made_with: dict[str, str] = field(default_factory=_versions)
+    more_rules: tuple[Rules, ...] = ()  # that it was trained on too
+
+    @property
+    def all_rules(self) -> tuple[Rules, ...]:
+        return self.rules, *self.more_rules
+
+    def trained_on(self, rules: MixedRules) -> "Checkpoint":
+        first, *more = dict.fromkeys(as_rules_list(rules))
+        return dataclasses.replace(self, rules=first, more_rules=tuple(more))
 
     def write(self, path: Path, follow_links: bool = False) -> None:
         rules = self.rules
-        header = _Header(
-            rules.to_dict(), rules.layout.name, rules.version, self.architecture, self.notes, self.made_with
-        )
-        write_tensors(path, "sorry-checkpoint", msgspec.structs.asdict(header), self.tensors, follow_links)
+        header = msgspec.structs.asdict(
+            _Header(
+                rules.to_dict(), rules.layout.name, rules.version, self.architecture, self.notes, self.made_with,
+                [each.to_dict() for each in self.more_rules],
+            )
+        )  # fmt: skip
+        if not self.more_rules:
+            del header["more_rules"]
+        write_tensors(path, "sorry-checkpoint", header, self.tensors, follow_links)
 
     @classmethod
     def read(cls, path: Path) -> "Checkpoint":
@@ -108,7 +124,7 @@ class Checkpoint:
             header = msgspec.convert(content, _Header)
             if header.encoding_version != 0:
                 raise SorryError(f"it is for encoding version {header.encoding_version}; this sorry-env has 0")
-            rules = read_rules(header.rules)
+            rules, *more = as_rules_list([read_rules(each) for each in (header.rules, *header.more_rules)])
             if header.layout != rules.layout.name:
                 raise SorryError(f"its rules do not have the layout {shown(header.layout)}")
             for name, tensor in tensors.items():
@@ -118,4 +134,4 @@ class Checkpoint:
                     raise SorryError(f"{shown(name)} must hold finite 16- or 32-bit floats")
         except (msgspec.ValidationError, SorryError) as error:
             raise AgentError(f"{path} cannot be used: {error}") from None
-        return cls(rules, header.architecture, tensors, header.notes, header.made_with)
+        return cls(rules, header.architecture, tensors, header.notes, header.made_with, tuple(more))

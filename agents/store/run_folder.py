@@ -52,6 +52,10 @@ class RunFolder:
     def checkpoint_path(self, steps: int) -> Path:
         return self.path / _CHECKPOINTS / f"step-{steps:012}{SUFFIX}"
 
+    def result_path(self, rules_index: int) -> Path:
+        """The final match under one of the run's rules."""
+        return self.path / f"result-{rules_index}.json" if rules_index else self.result
+
     def input_path(self, role: str) -> Path:
         """The run's copy of an opponent's weights, or of those that it began with."""
         return self.inputs / f"{role}{SUFFIX}"
@@ -186,7 +190,7 @@ class RunFolder:
                 steps = Checkpoint.read(self.best).notes.get("steps")
                 if isinstance(steps, int) and not self.checkpoint_path(steps).exists():
                     write_atomically(self.checkpoint_path(steps), self.best.read_bytes(), follow_links=False)
-        for path in (self.best, self.result):
+        for path in (self.best, self.result, *self.path.glob("result-[0-9]*.json")):
             with only_warning(path):
                 path.unlink(missing_ok=True)
 

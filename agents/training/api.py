@@ -15,7 +15,7 @@ from ..errors import RecipeError
 from ..store.run_folder import Row, RunFolder
 from .evaluation import warn_if_weak
 from .limits import warn_of_settings
-from .recipe import ALGORITHMS, Recipe
+from .recipe import Recipe, algorithms_with
 from .recipe_files import as_it_began, read_recipe, recipe_in
 from .run import Run, TrainedRun
 from .seeds import Seeds, TrainedSeeds
@@ -57,8 +57,8 @@ def train(
             the run's own by default.
         out: A new folder; by default the first free one under runs/.
         settings: Changes to the recipe, such as {"rules.players": 2, "n_envs": 256}. Here and in a dict recipe,
-            `opponents`, `init` and `evaluation.opponent` take all that `load` does, and `start_positions` takes a
-            list of Games or a function from a NumPy generator to a Game.
+            `opponents`, `partners`, `init` and `evaluation.opponent` take all that `load` does, `rules` may be a list,
+            and `start_positions` takes a list of Games or a function from a NumPy generator to a Game.
         callback: A function, a Stable-Baselines3 callback, or a list of these. A function gets a row of the log after
             each update. When any of them returns False, the run is saved and stops. So it is when a function raises.
         resume: A run folder to go on with. A larger `steps` among the settings trains it longer. True is for a job that
@@ -127,7 +127,7 @@ def prepare(
     if several and "seed" in changes:
         warnings.warn("seed is ignored: there are several seeds", stacklevel=3)
     if needs_sb3 and not resolved.method.takes_sb3_callbacks:
-        able = " or ".join(name for name, algorithm in ALGORITHMS.items() if algorithm.takes_sb3_callbacks)
+        able = algorithms_with("takes_sb3_callbacks")
         raise RecipeError(f"Stable-Baselines3 callbacks need the algorithm {able}, not {resolved.algorithm}")
     more = [] if seeds is None else list(seeds)
     if old and several:
@@ -157,12 +157,12 @@ def carry_out(run: Run, callbacks: Sequence[Callback]) -> TrainedRun:
             return True
         return any(answer is False or answer is np.False_ for answer in answers)
 
-    result = run.train(stops, [each for each in callbacks if isinstance(each, BaseCallback)])
+    run.train(stops, [each for each in callbacks if isinstance(each, BaseCallback)])
     if raised:
         raise raised[0]
     if run.finished:
-        warn_if_weak(run.recipe, run.folder, run.log, result)
-    return run.outcome(result)
+        warn_if_weak(run.recipe, run.folder, run.log, run.results)
+    return run.outcome()
 
 
 def _read(recipe: _Path | _Settings, given: CallerInput) -> Recipe:

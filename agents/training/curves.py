@@ -14,6 +14,7 @@ from .recipe import Recipe
 
 _INK, _FAINT = "#1f5fa8", "#e0a458"
 _MAX_POINTS = 60
+_MAX_CURVES = 8  # of several rules, beside their mean
 _MIN_GAMES = 400  # for a point. Games begin anew at a checkpoint, and the few that end first are no fair sample.
 
 
@@ -48,6 +49,9 @@ def learning_curve(log: list[Row], recipe: Recipe) -> bytes:
         axes.plot(*zip(*rates, strict=True), ".-", color=_FAINT, markersize=3, label="training games")
     if points := _evaluated(log):
         _band(axes, points, f"checkpoints against {label_of(recipe.evaluation.opponent)} (95%)")
+        for index, rules in enumerate(recipe.all_rules[:_MAX_CURVES] if recipe.more_rules else ()):
+            own = [(row["steps"], row[f"win_rate_{index}"]) for row in log if row["win_rate"] >= 0]
+            axes.plot(*zip(*own, strict=True), "--", color=f"C{index + 2}", linewidth=1, label=label_of(str(rules)))
     return _png(axes, recipe)
 
 
@@ -75,9 +79,10 @@ def _band(axes: Axes, points: Sequence[Sequence[float]], label: str) -> None:
 
 
 def _png(axes: Axes, recipe: Recipe) -> bytes:
-    axes.axhline(1 / recipe.rules.sides, color="grey", linestyle=":", label="par")
+    axes.axhline(recipe.par, color="grey", linestyle=":", label="par")
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes.set(xlabel="training steps", ylabel="win rate", xlim=(0, None), title=str(recipe.rules)[:70])
+    title = f"the mean of {len(recipe.all_rules)} rules" if recipe.more_rules else str(recipe.rules)[:70]
+    axes.set(xlabel="training steps", ylabel="win rate", xlim=(0, None), title=title)
     axes.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 0.08))
     return png_of(axes)

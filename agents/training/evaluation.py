@@ -1,22 +1,28 @@
 """A run's matches: for its curve, for the choice of its best checkpoint, and at its end; and the verdict on them."""
 
 import contextlib
+import functools
+import itertools
 import math
 import warnings
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import NormalDist
 from typing import NamedTuple
 
-from sorry_env import Agent, AgentError
+import numpy as np
+
+from sorry_env import Agent, AgentError, Rules
+from sorry_env.internal import AgentLike, as_agent, for_each
 
 from .. import arena
-from ..loading import load
 from ..nets import agent_from
 from ..store.checkpoints import Checkpoint
 from ..store.run_folder import Row, RunFolder
 from .recipe import Recipe, flat
 
 _CURVE, _CHALLENGE, _FINAL = range(3)  # Each kind of match has deals of its own.
+_SEEDS_APART = 2**32  # for each of several rules, so that their matches are independent
 _MARGIN = 0.01  # of win rate. A long match can be sure of a smaller gap, but that is no failure.
 _FALSE_ALARMS = 0.001  # at most, as the share of sound runs that seem to have got worse
 _FEW_UPDATES = 60
@@ -24,9 +30,28 @@ _FAR_OFF = 3  # times the default learning rate, or that fraction of it
 _ROUGH_POINTS, _ROUGH_GAMES = 5, 400  # of the curve that is drawn here for a run that has none
 
 
-def curve_point(recipe: Recipe, checkpoint: Checkpoint, opponent: Agent) -> Row:
-    own = _match(recipe, _agent(checkpoint), opponent, recipe.evaluation.games, _CURVE).agents[0]
-    return {"win_rate": own.win_rate, "low": own.low, "high": own.high}
+def curve_point(recipe: Recipe, checkpoint: Checkpoint, opponent: AgentLike) -> Row:
+    """The figures of the `curve_columns`."""
+    load_own = functools.partial(agent_from, checkpoint, f"step {checkpoint.notes.get('steps')}")
+    results = _matches(recipe, load_own, opponent, recipe.evaluation.games, _CURVE)
+    apart = [figure for result in results for figure in mean_win_rate([result])] if recipe.more_rules else []
+    return dict(zip(curve_columns(recipe), [*mean_win_rate(results), *apart], strict=True))
+
+
+def curve_columns(recipe: Recipe) -> list[str]:
+    """With several rules the first three hold the mean, and "win_rate_0", "low_0" and so on follow."""
+    endings = [f"_{index}" for index in range(len(recipe.all_rules))] if recipe.more_rules else []
+    return [name + ending for ending in ("", *endings) for name in ("win_rate", "low", "high")]
+
+
+def mean_win_rate(results: Sequence[arena.Result]) -> arena.Estimate:
+    """The first agent's, over independent matches."""
+    rates, lows, highs = np.array([(own.win_rate, own.low, own.high) for own in (each.agents[0] for each in results)]).T
+    if len(results) == 1:
+        return arena.Estimate(rates.item(), lows.item(), highs.item())
+    mean = float(rates.mean())
+    below, above = (math.hypot(*margins) / len(results) for margins in (rates - lows, highs - rates))
+    return arena.Estimate(mean, mean - below, mean + above)
 
 
 def choose_best(recipe: Recipe, folder: RunFolder, log: list[Row], last: Checkpoint) -> Checkpoint:
@@ -40,23 +65,27 @@ def choose_best(recipe: Recipe, folder: RunFolder, log: list[Row], last: Checkpo
         except AgentError as error:
             warnings.warn(f"a challenger is left out: {error}", stacklevel=1)
             continue
-        players = (agent_from(each, name, recipe.rules) for each, name in ((challenger, "challenger"), (best, "best")))
-        duel = _match(recipe, next(players), next(players), recipe.evaluation.challenge_games, _CHALLENGE)
-        if duel.agents[0].low > duel.par:
+        holder = for_each(recipe.all_rules, functools.partial(agent_from, best, "best"))
+        load_own = functools.partial(agent_from, challenger, "challenger")
+        duels = _matches(recipe, load_own, holder, recipe.evaluation.challenge_games, _CHALLENGE)
+        if mean_win_rate(duels).low > recipe.par:
             best = challenger
     return best
 
 
-def final_match(recipe: Recipe, best: Checkpoint, name: str, opponent: Agent) -> arena.Result:
-    return _match(recipe, agent_from(best, name, recipe.rules), opponent, recipe.evaluation.final_games, _FINAL)
+def final_matches(recipe: Recipe, best: Checkpoint, name: str, opponent: AgentLike) -> list[arena.Result]:
+    return _matches(recipe, functools.partial(agent_from, best, name), opponent, recipe.evaluation.final_games, _FINAL)
 
 
-def _agent(checkpoint: Checkpoint) -> Agent:
-    return agent_from(checkpoint, f"step {checkpoint.notes.get('steps')}", checkpoint.rules)
-
-
-def _match(recipe: Recipe, agent: Agent, opponent: Agent, games: int, kind: int) -> arena.Result:
-    return arena.run([agent, opponent], recipe.rules, games, seed=(3 * recipe.seed + kind) % 2**64)
+def _matches(
+    recipe: Recipe, load_own: Callable[[Rules], Agent], opponent: AgentLike, games: int, kind: int
+) -> list[arena.Result]:
+    """One under each of the rules."""
+    seeds = ((3 * recipe.seed + kind + index * _SEEDS_APART) % 2**64 for index in itertools.count())
+    return [
+        arena.run([load_own(rules), as_agent(opponent, rules)], rules, games, seed)
+        for rules, seed in zip(recipe.all_rules, seeds, strict=False)
+    ]
 
 
 class _Point(NamedTuple):
@@ -70,19 +99,22 @@ class _Point(NamedTuple):
         return f"{self.win_rate:.1%} ({self.low:.1%} to {self.high:.1%})"
 
 
-def warn_if_weak(recipe: Recipe, folder: RunFolder, log: list[Row], result: arena.Result | None) -> None:
+def warn_if_weak(recipe: Recipe, folder: RunFolder, log: list[Row], results: Sequence[arena.Result]) -> None:
     """If a finished run has clearly not learned, say so and name likely causes."""
-    par, opponent = 1 / recipe.rules.sides, recipe.evaluation.opponent
+    par, opponent = recipe.par, recipe.evaluation.opponent
     points = [_Point(row["steps"], opponent, row["win_rate"], row["low"], row["high"]) for row in log]
     *earlier, last = [point for point in points if point.win_rate >= 0] or _rough_curve(recipe, folder, log)
     end = last
-    if result:  # The final match is the surest figure.
-        own = result.agents[0]
-        end = _Point(last.steps, opponent, own.win_rate, own.low, own.high)
+    if results:  # The final match is the surest figure.
+        end = _Point(last.steps, opponent, *mean_win_rate(results))
         last = end if last.opponent == opponent else last
     findings, causes = [], recipe.method.risks(recipe)
     if end.high < par - _MARGIN:
         findings.append(f"It wins {end} against {end.opponent}, clearly below par, which is {par:.0%}.")
+    for result in results if recipe.more_rules and not findings else ():
+        if (own := _Point(end.steps, opponent, *mean_win_rate([result]))).high < result.par - _MARGIN:
+            findings.append(f"Under {result.rules} it wins {own} against {opponent}, and par is {result.par:.0%}.")
+    if findings:
         causes += _causes_of_weakness(recipe, end.opponent, updates=len(log))
     if peak := _clearly_better(earlier, last):
         findings.append(
@@ -98,10 +130,11 @@ def warn_if_weak(recipe: Recipe, folder: RunFolder, log: list[Row], result: aren
 
 def _rough_curve(recipe: Recipe, folder: RunFolder, log: list[Row]) -> list[_Point]:
     """Against `greedy`, since the curve may be off because its own opponent is slow."""
-    rough, greedy = recipe.changed({"evaluation.games": _ROUGH_GAMES}), load("greedy", recipe.rules)
+    rough = recipe.changed({"evaluation.games": _ROUGH_GAMES})
 
     def point(path: Path, steps: float) -> _Point:
-        return _Point(steps, "greedy", **curve_point(rough, Checkpoint.read(path), greedy))
+        row = curve_point(rough, Checkpoint.read(path), "greedy")
+        return _Point(steps, "greedy", row["win_rate"], row["low"], row["high"])
 
     kept, earlier = [row["steps"] for row in log[:-1] if folder.checkpoint_path(int(row["steps"])).exists()], []
     for steps in kept[:: len(kept) // _ROUGH_POINTS + 1]:
@@ -134,6 +167,7 @@ def _unlike_its_training(recipe: Recipe, opponent: str) -> list[str]:
     suspects = {
         f"it never trained against {opponent}": opponent not in recipe.opponents,
         "it trained from start_positions, and is judged on whole games": bool(recipe.start_positions),
+        "it trained with partners, and is judged in both seats of its side": bool(recipe.partners),
     }
     return [cause for cause, applies in suspects.items() if applies and recipe.method.plays_opponents]
 

@@ -1,6 +1,7 @@
 """What the training loop needs from an algorithm, and the demonstrations from which any learner imitates a teacher."""
 
 import contextlib
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -11,7 +12,17 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 
 from sorry_env import Agent, Rules
-from sorry_env.internal import Episodes, SeatedGames, StartPositions, as_actions, as_int, seated, spread_seed
+from sorry_env.internal import (
+    AgentLike,
+    Episodes,
+    SeatedGames,
+    StartPositions,
+    as_actions,
+    as_agent,
+    as_int,
+    seated,
+    spread_seed,
+)
 from sorry_env.lowlevel import NOBODY, Array, rules_record
 
 from ..errors import RecipeError
@@ -62,6 +73,14 @@ class _Recorded(Wrapper):
         return actions
 
 
+def _joined(parts: Sequence[Demonstrations]) -> Demonstrations:
+    sides = max(part.outcomes.shape[1] for part in parts)
+    padded = (
+        part._replace(outcomes=np.pad(part.outcomes, [(0, 0), (0, sides - part.outcomes.shape[1])])) for part in parts
+    )
+    return Demonstrations(*map(np.concatenate, zip(*padded, strict=True)))
+
+
 def record(teacher: Agent, rules: Rules, choices: int, seed: int) -> Demonstrations:
     """Whole games of the teacher against itself, until they hold this many choices."""
     parts: list[Demonstrations] = []
@@ -74,7 +93,7 @@ def record(teacher: Agent, rules: Rules, choices: int, seed: int) -> Demonstrati
             parts.append(part)
             found += len(part.actions)
         games += size
-    return Demonstrations(*map(np.concatenate, zip(*parts, strict=True)))
+    return _joined(parts)
 
 
 def _play(teacher: Agent, rules: Rules, seeds: Array) -> Demonstrations | None:
@@ -134,10 +153,14 @@ class Learner:
         """Start from a checkpoint in which `inputs.misfit` finds no fault."""
         raise NotImplementedError
 
-    def imitate(self, teacher: Agent) -> None:
+    def imitate(self, teacher: AgentLike) -> None:
         """Fit the net to the teacher's games. This has an optimiser of its own, so training begins afresh."""
         settings, random = self.recipe.imitation, np.random.default_rng([self.recipe.seed, *b"imitation"])
-        demonstrations = record(teacher, self.recipe.rules, settings.choices, int(random.integers(2**63)))
+        listed = self.recipe.all_rules
+        choices = math.ceil(settings.choices / len(listed))
+        demonstrations = _joined(
+            [record(as_agent(teacher, rules), rules, choices, int(random.integers(2**63))) for rules in listed]
+        )
         size = len(demonstrations.actions)
         per_epoch = max(size // settings.minibatch, 1)
         optimizer = torch.optim.Adam(self.module.parameters(), settings.learning_rate, fused=True)
@@ -155,6 +178,10 @@ class Learner:
 
     def start_games_from(self, positions: StartPositions) -> None:
         raise RecipeError(f"the algorithm {self.recipe.algorithm} takes no start positions")
+
+    def play_with(self, partners: Sequence[AgentLike]) -> None:
+        """For an algorithm that `takes_partners`."""
+        raise NotImplementedError
 
     @contextlib.contextmanager
     def calling(self, callbacks: Sequence[BaseCallback], logger: Logger) -> Iterator[None]:

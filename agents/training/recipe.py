@@ -3,6 +3,7 @@
 import abc
 import dataclasses
 import re
+import statistics
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal, TypeVar
@@ -13,6 +14,7 @@ from msgspec import Meta
 from sorry_env import Classic, Rules
 from sorry_env.internal import (
     as_choice,
+    as_rules_list,
     build,
     check_fields,
     plain,
@@ -29,8 +31,8 @@ from ..runtime.pool import usable_cores
 from ..spec import parse, split_names
 
 # The settings that name agents, files or code.
-NAMING = ("opponents", "evaluation.opponent", "init", "start_positions")
-NAME_LISTS = ("opponents", "start_positions")
+NAMING = ("opponents", "partners", "evaluation.opponent", "init", "start_positions")
+NAME_LISTS = ("opponents", "partners", "start_positions")
 BACKSLASH = "in double quotes a backslash begins an escape; put a Windows path in single quotes, or write / for \\"
 _SB3 = {
     "n_envs": "games", "n_steps": "horizon", "batch_size": "minibatch", "n_epochs": "epochs", "ent_coef": "entropy",
@@ -93,6 +95,8 @@ class Algorithm(abc.ABC):
     columns: ClassVar[tuple[str, ...]] = ()  # of the log, beyond those that all have
     plays_opponents: ClassVar[bool] = True  # If not, it plays all seats itself.
     takes_sb3_callbacks: ClassVar[bool] = False
+    takes_partners: ClassVar[bool] = False
+    takes_mixed_rules: ClassVar[bool] = False
     former_defaults: ClassVar[tuple[tuple[str, object], ...]] = ()  # Older run folders spell these settings out.
 
     @abc.abstractmethod
@@ -128,6 +132,11 @@ def register_algorithm(algorithm: Algorithm) -> None:
         raise RecipeError(f"there is already an algorithm called {algorithm.name!r}")
 
 
+def algorithms_with(ability: str) -> str:
+    """In words, those that have this attribute set."""
+    return " or ".join(name for name, algorithm in ALGORITHMS.items() if getattr(algorithm, ability))
+
+
 def former_defaults() -> dict[str, object]:
     return dict(setting for algorithm in ALGORITHMS.values() for setting in algorithm.former_defaults)
 
@@ -144,6 +153,7 @@ class _Main:
     algorithm: str = "ppo"
     steps: Annotated[int, Meta(ge=1, le=10**12)] = 1_000_000
     opponents: Annotated[tuple[str, ...], Meta(min_length=1, max_length=100)] = ("greedy",)
+    partners: Annotated[tuple[str, ...], Meta(max_length=100)] = ()
     init: str = ""
     start_positions: Annotated[tuple[str, ...], Meta(max_length=10_000)] = ()
     checkpoints: Annotated[int, Meta(ge=1, le=1000)] = 10
@@ -164,11 +174,12 @@ class _Main:
 class Recipe(_Main):
     """All settings of a run. Make one with `read_recipe` or `from_dict`."""
 
-    rules: Rules = Classic()
+    rules: Rules = Classic()  # the first, if there are several. All have one layout.
+    more_rules: tuple[Rules, ...] = ()
     sections: frozenset[Section] = frozenset()  # those that are not at their defaults
 
     def __post_init__(self) -> None:
-        for name in (*self.opponents, self.evaluation.opponent, self.init, *self.start_positions, self.device):
+        for name in (*self.names, self.device):
             if name.encode(errors="replace").decode() != name:  # A path may have such bytes, but TOML may not.
                 raise RecipeError(f"a recipe cannot hold {shown(name)}, which is not text in UTF-8")
             if re.search(r"[\x00-\x1f]", name.strip()):  # as "C:\temp\new" gives
@@ -177,7 +188,31 @@ class Recipe(_Main):
             raise RecipeError(
                 f"net.hidden must give two sizes for the {self.net.policy} net, not {list(self.net.hidden)}"
             )
+        if self.partners and not self.method.takes_partners:
+            raise RecipeError(f"partners need the algorithm {algorithms_with('takes_partners')}, not {self.algorithm}")
+        if self.more_rules and not self.method.takes_mixed_rules:
+            able = algorithms_with("takes_mixed_rules")
+            raise RecipeError(f"a list of rules needs the algorithm {able}, not {self.algorithm}")
         self.method.check(self)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Of all the agents, files and code that it names."""
+        return *self.opponents, *self.partners, self.evaluation.opponent, self.init, *self.start_positions
+
+    @property
+    def all_rules(self) -> tuple[Rules, ...]:
+        return self.rules, *self.more_rules
+
+    @property
+    def mixed_rules(self) -> Rules | tuple[Rules, ...]:
+        """As an env takes them."""
+        return self.all_rules if self.more_rules else self.rules
+
+    @property
+    def par(self) -> float:
+        """The win rate of equally strong agents; with several rules, its mean."""
+        return statistics.fmean(1 / rules.sides for rules in self.all_rules)
 
     @property
     def method(self) -> Algorithm:
@@ -204,10 +239,11 @@ class Recipe(_Main):
         known = [*(field.name for field in dataclasses.fields(_Main)), "rules", *section_kinds()]
         main: dict[str, Any] = {}
         parts: dict[str, dict[str, Any]] = {name: {} for name in ("rules", *section_kinds())}
+        tables: list[dict[str, Any]] = [{}]  # of the rules. A setting such as rules.players changes them all.
         for key, value in full_names(table).items():
             section, _, name = key.partition(".")
             if key == "rules":
-                parts[key] = value.to_dict() if isinstance(value, Rules) else tidy_keys(value, "[rules]", RecipeError)
+                tables = _rules_tables(value)
             elif section in parts:
                 parts[section][name] = value
             elif key in known:
@@ -219,13 +255,15 @@ class Recipe(_Main):
             for name, kind in section_kinds().items()
         )
         sections = frozenset(section for section in given if section != type(section)())
-        rules = read_typed_rules(parts["rules"], RecipeError, "rules.")
-        return cls(**dataclasses.asdict(_Main(**read_typed(_Main, main, RecipeError))), rules=rules, sections=sections)
+        rules, *more = as_rules_list([read_typed_rules(own | parts["rules"], RecipeError, "rules.") for own in tables])
+        main = dataclasses.asdict(_Main(**read_typed(_Main, main, RecipeError)))
+        return cls(**main, rules=rules, more_rules=tuple(more), sections=sections)
 
     def to_dict(self) -> dict[str, Any]:
         main = {field.name: getattr(self, field.name) for field in dataclasses.fields(_Main)}
         sections = {name: dataclasses.asdict(self.section(kind)) for name, kind in section_kinds().items()}
-        return plain({**main, "rules": self.rules.to_dict(), **sections})
+        rules = [each.to_dict() for each in self.all_rules]
+        return plain({**main, "rules": rules if self.more_rules else rules[0], **sections})
 
     def to_toml(self) -> str:
         return tomli_w.dumps(self.to_dict())
@@ -244,10 +282,16 @@ class Recipe(_Main):
                 raise RecipeError(
                     f"the recipe has no section {shown(section)}; {suggest(section, ['rules', *section_kinds()])}"
                 )
-            target = table[section] if section else table
-            if isinstance(target, dict):
-                target[name] = value.to_dict() if isinstance(value, Rules) else value
+            if section == "rules":
+                table[key] = value
+            elif isinstance(target := table[section] if section else table, dict):
+                target[name] = value
         return Recipe.from_dict(table)
+
+
+def _rules_tables(value: object) -> list[dict[str, Any]]:
+    listed = value if isinstance(value, list | tuple) else [value]
+    return [each.to_dict() if isinstance(each, Rules) else tidy_keys(each, "[rules]", RecipeError) for each in listed]
 
 
 def flat(table: Mapping[str, Any]) -> dict[str, Any]:

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -36,19 +37,15 @@ from .trust import CallerInput
 # It gets the log after each update. A true answer saves the run and stops it.
 Watcher = Callable[[list[Row]], bool | None]
 
-_CHECKED_WITH_INPUTS = ("opponents", "evaluation.opponent", "start_positions")
+_CHECKED_WITH_INPUTS = ("opponents", "partners", "evaluation.opponent", "start_positions")
 # Those of a stored log that does not name its own. A column that a log lacks is left blank when its run goes on.
 FIRST_COLUMNS = ("steps", "seconds", "games", "wins", "loss", "entropy", "win_rate", "low", "high")
 
 
-def log_columns() -> tuple[str, ...]:
+def log_columns(recipe: Recipe) -> tuple[str, ...]:
     """Every run's log has all algorithms' columns, so that one script reads any."""
     own = (name for algorithm in ALGORITHMS.values() for name in algorithm.columns)
-    return tuple(dict.fromkeys([*FIRST_COLUMNS, "learning_rate", *own]))
-
-
-def _blank_row() -> Row:
-    return dict.fromkeys(log_columns(), math.nan)
+    return tuple(dict.fromkeys([*FIRST_COLUMNS, "learning_rate", *own, *evaluation.curve_columns(recipe)]))
 
 
 @dataclass(frozen=True)
@@ -60,8 +57,10 @@ class TrainedRun:
         best: The checkpoint that the folder stands for: the best, or the latest of a run that was stopped. None if
             it was stopped before its first update.
         result: The best checkpoint's final match; None if the run was stopped or `evaluation.final_games` is 0.
+            With a list of rules it is the match under the first.
         progress: The rows of progress.csv, with NaN for a blank.
         finished: Whether it trained for all its steps.
+        results: The final match under each of the rules, in their order; empty where `result` is None.
     """
 
     folder: Path
@@ -69,6 +68,12 @@ class TrainedRun:
     result: arena.Result | None
     progress: list[Row] = field(repr=False)
     finished: bool
+    results: list[arena.Result] = field(default_factory=list, repr=False)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(
+            {"results": [state["result"]] if state["result"] else []} | state
+        )  # An older pickle lacks it.
 
     def __fspath__(self) -> str:
         return os.fspath(self.folder)
@@ -82,6 +87,8 @@ class Run:
     def __init__(self, recipe: Recipe, inputs: RunInputs) -> None:
         self.recipe, self.inputs = recipe, inputs
         self.log: list[Row] = []
+        self.results: list[arena.Result] = []  # the final match under each of the rules
+        self._blank_row = dict.fromkeys(log_columns(recipe), math.nan)
         self._saved_steps: int | None = None  # None until the net has its first weights
         limits.check_device(recipe.device)
         limits.check_memory(recipe)
@@ -89,10 +96,12 @@ class Run:
             kind = pkgutil.resolve_name(recipe.method.learner)
             with DrawingFrom(torch.Generator().manual_seed(recipe.seed)):
                 self.learner: Learner = kind(recipe, inputs.opponents)
+            if inputs.partners:
+                self.learner.play_with(inputs.partners)
             if inputs.start_positions is not None:
                 self.learner.start_games_from(inputs.start_positions)
             if inputs.init_weights and not inputs.teacher:
-                self.learner.take_weights(reseated(inputs.init_weights, recipe.rules))
+                self.learner.take_weights(reseated(inputs.init_weights, recipe.all_rules))
 
     @classmethod
     def checked(cls, recipe: Recipe, given: CallerInput | None = None) -> "Run":
@@ -154,7 +163,8 @@ class Run:
     def recalled(self) -> TrainedRun:
         """The outcome of a complete run. Its final match is played again, and nothing is written."""
         dismiss(self.inputs.loaded)  # A match starts programs of its own.
-        return self.outcome(self._final_match(Checkpoint.read(self.folder.best), str(self.folder.path)))
+        self._play_final(Checkpoint.read(self.folder.best), str(self.folder.path))
+        return self.outcome()
 
     def beginning(self) -> str | None:
         """In words, how `init` will be used."""
@@ -192,13 +202,15 @@ class Run:
                 with learner.calling(callbacks, logger):
                     self._learn(watcher, signals, board, logger)
             write_report(self.folder.curve, learning_curve(self.log, recipe))
-            return self._finish(name or str(self.folder.path)) if self.finished else None
+            if self.finished:
+                self._finish(name or str(self.folder.path))
+            return next(iter(self.results), None)
 
-    def outcome(self, result: arena.Result | None, path: Path | None = None) -> TrainedRun:
+    def outcome(self, path: Path | None = None) -> TrainedRun:
         """`path` is where the run's folder belongs, if it was trained elsewhere."""
         folder = RunFolder(path) if path else self.folder
         best = folder.best if self.finished else folder.agent_file()
-        return TrainedRun(folder.path, best, result, self.log, self.finished)
+        return TrainedRun(folder.path, best, next(iter(self.results), None), self.log, self.finished, self.results)
 
     def _learn(self, watcher: Watcher | None, signals: Deferred, board: TensorBoardLog, logger: Logger) -> None:
         def report(row: Row) -> None:
@@ -208,7 +220,7 @@ class Run:
 
         self._save_state()
         if self.recipe.init and not self.log:  # The curve begins with what `init` gave.
-            self.log.append(_blank_row() | {"steps": 0, "seconds": 0})
+            self.log.append(self._blank_row | {"steps": 0, "seconds": 0})
             self._checkpoint(evaluate=True)
             report(self.log[-1])
         self.learner.reseed()
@@ -237,7 +249,7 @@ class Run:
         except UpdateAbandoned:
             return False
         seconds = time.perf_counter() - began + (self.log[-1]["seconds"] if self.log else 0)
-        self.log.append(_blank_row() | figures | {"steps": self.learner.steps, "seconds": seconds})
+        self.log.append(self._blank_row | figures | {"steps": self.learner.steps, "seconds": seconds})
         return True
 
     def _snapshot(self) -> Checkpoint:
@@ -259,7 +271,7 @@ class Run:
 
     def _save_state(self) -> None:
         header, tensors = self.learner.state()
-        columns = log_columns()
+        columns = log_columns(self.recipe)
         log = np.array([[row[name] for name in columns] for row in self.log]).reshape(-1, len(columns))
         header = {
             "recipe": self.recipe.to_dict(),
@@ -274,7 +286,7 @@ class Run:
     def _restore(self, state: RunState) -> None:
         try:
             self.learner.restore(state.header, state.tensors, self.folder.checkpoint_at)
-            columns, blank = state.header.get("columns", FIRST_COLUMNS), _blank_row()
+            columns, blank = state.header.get("columns", FIRST_COLUMNS), self._blank_row
             if not set(FIRST_COLUMNS) <= set(columns) <= set(blank):
                 raise ValueError(f"its log cannot have the columns {shown(columns)}")
             self.log = [blank | dict(zip(columns, row, strict=True)) for row in state.tensors["log"].tolist()]
@@ -288,17 +300,16 @@ class Run:
             raise RecipeError(f"cannot resume, for {self.folder.path} is damaged: {error}") from None
         self._saved_steps = self.learner.steps
 
-    def _finish(self, name: str) -> arena.Result | None:
+    def _finish(self, name: str) -> None:
         best = evaluation.choose_best(self.recipe, self.folder, self.log, self._snapshot())
         best.write(self.folder.best)
-        if result := self._final_match(best, name):
-            write_report(self.folder.result, json.dumps(result.to_dict(), indent=2))
-        return result
+        self._play_final(best, name)
+        for index, result in reversed(list(enumerate(self.results))):  # The first tells that all are there.
+            write_report(self.folder.result_path(index), json.dumps(result.to_dict(), indent=2))
 
-    def _final_match(self, best: Checkpoint, name: str) -> arena.Result | None:
-        if not self.recipe.evaluation.final_games:
-            return None
-        return evaluation.final_match(self.recipe, best, name, self.inputs.evaluation_opponent)
+    def _play_final(self, best: Checkpoint, name: str) -> None:
+        if self.recipe.evaluation.final_games:
+            self.results = evaluation.final_matches(self.recipe, best, name, self.inputs.evaluation_opponent)
 
 
 @contextlib.contextmanager

@@ -15,12 +15,13 @@ from typing import Any, NamedTuple
 from sorry_env import SorryError
 from sorry_env.internal import dismiss
 
+from ..arena import Result
 from ..errors import RecipeError
 from ..runtime.pool import Pool, pack
 from ..runtime.signals import WAKING_SECONDS, ending_worker_if_terminated
 from ..store.run_folder import Row, RunFolder, only_warning, unshare, write_report
 from .curves import over_seeds, seeds_curve
-from .evaluation import warn_if_weak
+from .evaluation import mean_win_rate, warn_if_weak
 from .inputs import RunInputs, load_inputs
 from .recipe import NAMING, Recipe
 from .recipe_files import check_same, keep_recipe, recipe_in, state_in
@@ -41,6 +42,7 @@ class TrainedSeeds:
         folder: It holds a run folder `seed-N` for each seed.
         runs: By seed.
         summary: What summary.json holds: `seeds`, `win_rates`, `mean`, `standard_deviation`, `low` and `high`.
+            With a list of rules these are of the mean over the rules, and `by_rules` has the same for each.
     """
 
     folder: Path
@@ -124,7 +126,7 @@ class Seeds:
         write_report(self.folder.curve, seeds_curve([run.progress for run in trained.runs.values()], self.recipe))
         for task in self.tasks:
             run = finished[task.path]
-            warn_if_weak(task.recipe, RunFolder(task.path), run.progress, run.result)
+            warn_if_weak(task.recipe, RunFolder(task.path), run.progress, run.results)
         return trained
 
     def recalled(self) -> TrainedSeeds:
@@ -132,13 +134,13 @@ class Seeds:
         return self._summed_up({task.recipe.seed: task.run().recalled() for task in self.tasks})
 
     def _summed_up(self, runs: dict[int, TrainedRun]) -> TrainedSeeds:
-        results = [run.result for run in runs.values() if run.result]
-        rates = [result.agents[0].win_rate for result in results]
-        mean, low, high = over_seeds(rates, results[0].games)
-        summary = {
-            "format": "sorry-seeds", "version": 1, "seeds": list(runs), "win_rates": rates, "mean": mean,
-            "standard_deviation": statistics.stdev(rates), "low": low, "high": high,
-        }  # fmt: skip
+        by_seed = [run.results for run in runs.values()]
+        summary = {"format": "sorry-seeds", "version": 1, "seeds": list(runs), **_spread(by_seed)}
+        if self.recipe.more_rules:
+            summary["by_rules"] = [
+                {"rules": rules.to_dict(), **_spread([results[index : index + 1] for results in by_seed])}
+                for index, rules in enumerate(self.recipe.all_rules)
+            ]
         return TrainedSeeds(self.folder.path, runs, summary)
 
     def _on_workers(self, executor: Executor) -> Iterator[tuple[Path, TrainedRun]]:
@@ -171,6 +173,12 @@ class Seeds:
                 future.cancel()
 
 
+def _spread(by_seed: list[list[Result]]) -> dict[str, Any]:
+    rates = [mean_win_rate(results).value for results in by_seed]
+    mean, low, high = over_seeds(rates, sum(result.games for result in by_seed[0]))
+    return {"win_rates": rates, "mean": mean, "standard_deviation": statistics.stdev(rates), "low": low, "high": high}
+
+
 def _for_each(recipe: Recipe, seeds: Sequence[int]) -> list[Recipe]:
     recipes = [recipe.changed({"seed": seed}) for seed in seeds]
     if len({each.seed for each in recipes}) < max(len(seeds), 2) or not recipe.evaluation.final_games:
@@ -196,7 +204,8 @@ def _created(recipe: Recipe, inputs: RunInputs, parent: RunFolder) -> _Task:
 def _in_place(task: _Task) -> TrainedRun:
     with _ONE_AT_A_TIME:
         run = task.run()
-        return run.outcome(run.train())
+        run.train()
+        return run.outcome()
 
 
 def _here(task: _Task) -> tuple[TrainedRun, _Files]:
@@ -214,8 +223,8 @@ def _elsewhere(task: _Task, files: _Files) -> tuple[TrainedRun | None, _Files]:
         def far_enough(log: list[Row]) -> bool:
             return log[-1]["steps"] >= goal and run.saved
 
-        result = run.train(far_enough, name=str(task.path))
-        return run.outcome(result, task.path) if run.finished else None, run.folder.read_files()
+        run.train(far_enough, name=str(task.path))
+        return run.outcome(task.path) if run.finished else None, run.folder.read_files()
 
 
 def _bring_home(files: _Files, folder: RunFolder) -> None:

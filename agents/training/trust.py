@@ -9,7 +9,8 @@ from sorry_env import Game
 from sorry_env.internal import as_path, shown
 
 from ..errors import RecipeError
-from ..spec import AgentSpec, split_names
+from ..players.team import Team
+from ..spec import AgentSpec, parse, split_names, team_name
 from .recipe import NAME_LISTS, NAMING, absolute, full_names
 
 
@@ -53,8 +54,11 @@ class CallerInput:
     def _name(self, thing: Any) -> Any:
         if isinstance(thing, os.PathLike):
             return os.path.abspath(as_path(thing))  # A path is never a built-in name.
+        if isinstance(thing, Team) and all(isinstance(member, str | os.PathLike) for member in thing.members):
+            thing = team_name(*map(self._name, thing.members))
         if isinstance(thing, str):
             self.names.add(name := absolute(thing.strip()))
+            self.names.update(map(str, parse(name).members))
             return name
         if thing is None or isinstance(thing, int | float | Sequence | Mapping):
             return thing  # for the recipe to refuse

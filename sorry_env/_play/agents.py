@@ -4,7 +4,7 @@ import contextlib
 import functools
 import sysconfig
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib.metadata import entry_points
 from os import PathLike
 from pathlib import Path
@@ -19,7 +19,7 @@ from ..engine import many
 from ..engine.records import NO_ROW, Array
 from ..errors import AgentError, PositionError, SorryError
 from ..game import Game
-from ..games.rules import Rules, as_rules
+from ..games.rules import MixedRules, Rules, as_rules, rules_words
 
 _LIBRARY_FOLDERS = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 
@@ -61,8 +61,20 @@ class _Module(Protocol):
     def state_dict(self) -> object: ...
 
 
-# All that `sorry_agents.load` takes: also a Bot or its class, a Stable-Baselines3 model, and a torch module.
-AgentLike: TypeAlias = Agent | str | PathLike[str] | _Bot | type[_Bot] | _Model | _Module
+class _Team(Protocol):
+    @property
+    def members(self) -> tuple[Any, Any]: ...
+
+
+class ByRules(dict[Rules, Agent]):
+    """One agent, as it was loaded for each of several rules."""
+
+    def _dismiss(self) -> None:
+        dismiss(self.values())
+
+
+# All that `sorry_agents.load` takes: also a Bot or its class, a Team, a Stable-Baselines3 model, and a torch module.
+AgentLike: TypeAlias = Agent | str | PathLike[str] | _Bot | type[_Bot] | _Team | _Model | _Module | ByRules
 
 
 def can_act(candidate: object) -> TypeGuard[Agent]:
@@ -71,6 +83,8 @@ def can_act(candidate: object) -> TypeGuard[Agent]:
 
 def as_agent(agent: AgentLike, rules: Rules) -> Agent:
     """What cannot act as it is gets loaded through an entry point, so that this package never imports the agents."""
+    if isinstance(agent, ByRules):
+        agent = agent.get(rules) or next(iter(agent.values()))
     if not can_act(agent):
         for loader in entry_points(group="sorry_env.agents", name="load"):
             return loader.load()(agent, rules)
@@ -81,6 +95,15 @@ def as_agent(agent: AgentLike, rules: Rules) -> Agent:
     if isinstance(made_for, Rules) and not made_for._plays_like(rules):
         raise AgentError(f"{name_of(agent)} was loaded for {made_for}, but the game is {rules}")
     return agent
+
+
+def for_each(rules: Sequence[Rules], load: Callable[[Rules], Agent]) -> Agent | ByRules:
+    return load(rules[0]) if len(rules) == 1 else ByRules({each: load(each) for each in dict.fromkeys(rules)})
+
+
+def members_of(agent: object) -> tuple[Agent, ...]:
+    """Those of a team that was loaded, for its first seat and its second. Other agents have none."""
+    return getattr(agent, "_team_members", ())
 
 
 def dismiss(agents: Iterable[object]) -> None:
@@ -129,10 +152,11 @@ def as_choices(rules: Rules, observations: ArrayLike, masks: ArrayLike) -> tuple
     return observations, as_array(masks, "masks", np.int8, (len(observations), rules.layout.action_count))
 
 
-def check_row(rules: Rules, row: int) -> None:
+def check_row(rules: MixedRules, row: int) -> None:
     """Raise for the row, if any, from which a kernel could not rebuild a game."""
     if row != NO_ROW:
-        raise PositionError(f"row {row} is not the observation and mask of a seat that is to act under {rules}")
+        under = rules_words(rules)
+        raise PositionError(f"row {row} is not the observation and mask of a seat that is to act under {under}")
 
 
 def afterstates(rules: Rules, observations: ArrayLike, masks: ArrayLike) -> Array:

@@ -16,6 +16,7 @@ from ..game import Game
 from ..games.rules import Rules
 from ..moves import Move
 from .agents import Agent, failure
+from .mix import RulesMix
 from .view import Chronicle, View, view_of
 
 _GIVEN = -2  # in place of a first seat
@@ -78,6 +79,11 @@ def choices_in(episodes: Episodes, seeds: Array) -> list[tuple[View, list[Move]]
     return [source.choice(seed) for source, seed in zip(episodes._sources, seeds.tolist(), strict=True)]
 
 
+def episodes_at(episodes: Episodes, rows: Array) -> Episodes:
+    sources = episodes._sources and [episodes._sources[row] for row in rows.tolist()]
+    return Episodes(episodes.ids[rows], episodes.seats[rows], episodes.new[rows], _sources=sources)
+
+
 def has_memory(agent: object) -> bool:
     return getattr(agent, "has_memory", False) is True
 
@@ -131,9 +137,8 @@ class _SeatedEpisode(Episode):
 class EpisodeLog:
     """The episodes of a table's rows. It notes actions only from when an agent with memory sits down."""
 
-    def __init__(self, rules: Rules, size: int) -> None:
-        self.active = False
-        self._rules = rules
+    def __init__(self, mix: RulesMix) -> None:
+        self.active, self.mix, size = False, mix, len(mix.index)
         self._seeds, self._firsts = np.zeros(size, np.uint64), np.zeros(size, np.int64)
         self._given: Array | None = None  # the records from which rows began, where their `_firsts` is _GIVEN
         self._episodes: dict[int, _SeatedEpisode] = {}
@@ -144,8 +149,8 @@ class EpisodeLog:
 
     def begin_from(self, rows: Array, states: Array) -> None:
         self.end(rows)
-        size = len(self._firsts)
-        self._given = np.zeros(size, states.dtype) if self._given is None else upgraded(self._given, self._rules)
+        size, rules = len(self._firsts), self.mix.listed[0]
+        self._given = np.zeros(size, states.dtype) if self._given is None else upgraded(self._given, rules)
         self._given[rows], self._firsts[rows] = states, _GIVEN
 
     def note(self, rows: Array, actions: Array) -> None:
@@ -166,7 +171,7 @@ class EpisodeLog:
             first = int(self._firsts[row])
             given = self._given[[row]] if self._given is not None and first == _GIVEN else None
             beginning = (int(self._seeds[row]), first) if given is None else given
-            self._episodes[row] = _SeatedEpisode(self._rules, beginning)
+            self._episodes[row] = _SeatedEpisode(self.mix.of(row), beginning)
         return self._episodes[row]
 
 

@@ -1,7 +1,7 @@
 """Games whose seats belong to agents. The learner's envs and the arena both stand on this."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,11 +11,13 @@ from .._util.inputs import as_actions
 from .._util.threads import MIN_QUICK_ROWS, in_parts
 from ..engine import many, seated
 from ..engine.records import NO_ROW, NOBODY, Array
+from ..engine.seated import ALL_SEATS, FIRST_SEATS, SECOND_SEATS
 from ..errors import AgentError, IllegalActionError, with_fields
 from ..game import Game
-from ..games.rules import Rules
-from .agents import Agent, failure
+from ..games.rules import MixedRules, counted
+from .agents import Agent, failure, members_of
 from .episodes import EpisodeLog, has_memory
+from .mix import RulesMix
 
 ON_ILLEGAL = ("raise", "forfeit", "random")
 
@@ -29,15 +31,17 @@ class SeatedGames:
     """
 
     threads = 1
+    _counts: tuple[Array, Array] | None = None  # the first two parts of a tally
 
-    def __init__(self, rules: Rules, size: int) -> None:
-        self.rules = rules
-        self.games = new_states(rules, size)
-        self.owners = np.zeros((size, rules.players), np.int64)
+    def __init__(self, rules: MixedRules, size: int) -> None:
+        self.mix = RulesMix(rules, size)
+        self.rules = first = self.mix.listed[0]  # All have its layout.
+        self.games = new_states(first, size)
+        self.owners = np.zeros((size, max(each.players for each in self.mix.listed)), np.int64)
         self.due = np.full(size, NOBODY)
-        self.masks = np.zeros((size, rules.layout.action_count), np.int8)
-        self._legal = action_buffer(rules)
-        self._log = EpisodeLog(rules, size)
+        self.masks = np.zeros((size, first.layout.action_count), np.int8)
+        self._legal = action_buffer(first)
+        self._log = EpisodeLog(self.mix)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in ("arrays", "_players")}
@@ -45,18 +49,36 @@ class SeatedGames:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, games=upgraded(state["games"], state["rules"]))
         vars(self).pop("arrays", None)
-        if "_log" not in state:
-            self._log = EpisodeLog(self.rules, len(self.games))
+        if "mix" not in state:
+            self.mix = RulesMix(self.rules, len(self.games))
+            self._log = state.get("_log") or EpisodeLog(self.mix)
+            self._log.mix = self.mix
 
     @functools.cached_property
     def arrays(self) -> seated.SeatedArrays:
         """As compiled code takes the table."""
-        return seated.SeatedArrays(self.games, self.rules._record, self.owners, self.due, self.masks, self._legal)
+        mix, tally = self.mix, self._counts and (*self._counts, new_states(self.rules, len(self.games)))
+        return seated.SeatedArrays(
+            self.games, mix.records, self.owners, self.due, self.masks, self._legal, mix.index, tally
+        )
 
     @functools.cached_property
-    def _players(self) -> dict[int, tuple[Agent, seated.Player | None]]:
-        """By number: the agent that last had it, and its `player_of`, which takes longer to make than a step."""
+    def _players(self) -> dict[tuple[int, int], tuple[Agent, seated.Player | None]]:
+        """By number and seats: the last agent there, and its `player_of`, which is slower to make than a step."""
         return {}
+
+    @property
+    def counts(self) -> Array:
+        """By game, seat and kind, once `keep_counts` has been called."""
+        assert self._counts
+        return self._counts[0]
+
+    def keep_counts(self, wanted: bool = True) -> None:
+        """Count from now on, or no longer."""
+        if wanted != bool(self._counts):
+            shape = *self.owners.shape, len(counted(self.rules))
+            self._counts = (np.zeros(shape, np.int32), np.zeros(shape, np.int32)) if wanted else None
+            vars(self).pop("arrays", None)
 
     @property
     def remembers(self) -> bool:
@@ -86,17 +108,14 @@ class SeatedGames:
 
     def start_from(self, rows: Array, states: Array) -> None:
         """Begin these rows from sound records, with the random streams that they hold."""
-        self._log.begin_from(rows, states)
-        part = self.arrays._replace(
-            games=states.copy(), owners=self.owners[rows], due=self.due[rows], masks=self.masks[rows]
-        )
-        seated.take_over(part)
-        self.games[rows], self.due[rows], self.masks[rows] = part.games, part.due, part.masks
+        self.games[rows] = states
+        self.take_over(rows)
 
-    def take_over(self) -> None:
+    def take_over(self, rows: Array | None = None) -> None:
         """Go on from whatever has been written into `games`."""
-        self._log.begin_from(np.arange(len(self.games)), self.games)
-        seated.take_over(self.arrays)
+        rows = np.arange(len(self.games)) if rows is None else rows
+        self._log.begin_from(rows, self.games[rows])
+        seated.take_over(self.arrays, rows)
 
     def check(self, rows: Array, actions: Array) -> None:
         """Raises IllegalActionError for the first action that is."""
@@ -115,7 +134,7 @@ class SeatedGames:
         """The observation of the seat to act in each of these games, and the seed for its choice."""
         observations = np.empty((len(rows), self.rules.layout.observation_size), np.float32)
         seeds = np.empty(len(rows), np.uint64)
-        seated.show(self.games, self.rules._record, rows, observations, seeds)
+        seated.show(self.games, self.mix.records, self.mix.index, rows, observations, seeds)
         return observations, seeds
 
     def ask(self, agent: Agent, rows: Array) -> None:
@@ -135,38 +154,42 @@ class SeatedGames:
             raise AgentError(failure(agent, error)) from None
 
     def let_play(self, agents: Sequence[Agent], numbers: Sequence[int]) -> None:
-        """Play on until none of the agents with these numbers is to act in any game."""
-        self._log.active = self.remembers or any(has_memory(agents[number]) for number in numbers)
+        """Play on until none of the agents with these numbers is to act in any game. A team's members sit apart."""
+        sitting = [(agent, number, seats) for number in numbers for agent, seats in _seats_of(agents[number])]
+        self._log.active = self.remembers or any(has_memory(agent) for agent, _, _ in sitting)
         asked = True
         while asked:
             asked = False
-            for number in numbers:
-                if (choices := self.play_on(agents[number], number)) is not None:
+            for agent, number, seats in sitting:
+                if (choices := self.play_on(agent, number, seats)) is not None:
                     asked |= choices > 0
-                elif len(rows := (self.due == number).nonzero()[0]):
-                    self.ask(agents[number], rows)
+                elif len(rows := self._due_rows(number, seats)):
+                    self.ask(agent, rows)
                     asked = True
         if self.remembers:
             self._log.end((self.due == NOBODY).nonzero()[0])
 
-    def play_on(self, agent: Agent, number: int) -> int | None:
+    def play_on(self, agent: Agent, number: int, seats: int = ALL_SEATS) -> int | None:
         """Let the agent choose in compiled code for as long as it is due. Returns how often, or None if it cannot."""
-        if self.remembers or not (player := self._player(agent, number)):
+        if self.remembers or not (player := self._player(agent, number, seats)):
             return None
         if self.threads == 1:
-            return seated.play_on(self.arrays, number, player)
+            return seated.play_on(self.arrays, 0, len(self.games), number, seats, player)
 
         def play_on(table: seated.SeatedArrays, rows: slice) -> int:
-            games, rules, owners, due, masks, legal = table
-            part = seated.SeatedArrays(games[rows], rules, owners[rows], due[rows], masks[rows], legal)
-            return seated.play_on(part, number, player_of(agent) or player)
+            first, end, _ = rows.indices(len(self.games))
+            return seated.play_on(table, first, end, number, seats, player_of(agent) or player)
 
         return sum(self.in_parts(play_on, len(self.games)))
 
-    def _player(self, agent: Agent, number: int) -> seated.Player | None:
-        if self._players.get(number, (None,))[0] is not agent:
-            self._players[number] = agent, player_of(agent)
-        return self._players[number][1]
+    def _due_rows(self, number: int, seats: int) -> Array:
+        rows = (self.due == number).nonzero()[0]
+        return rows if seats == ALL_SEATS else rows[seats >> self.games["player"][rows] & 1 == 1]
+
+    def _player(self, agent: Agent, number: int, seats: int) -> seated.Player | None:
+        if self._players.get((number, seats), (None,))[0] is not agent:
+            self._players[number, seats] = agent, player_of(agent)
+        return self._players[number, seats][1]
 
     def abandon(self) -> bool:
         """Let the agents forget the games that will not be finished. Returns whether any of them has memory."""
@@ -176,21 +199,21 @@ class SeatedGames:
     def observe(self, rows: Array, seats: Array) -> Array:
         out = np.empty((len(rows), self.rules.layout.observation_size), np.float32)
 
-        def observe(part: slice) -> None:
-            many.observe(self.games, self.rules._record, rows[part], seats[part], out[part])
+        def observe(table: seated.SeatedArrays, part: slice) -> None:
+            seated.observe(table, rows[part], seats[part], out[part])
 
-        in_parts(observe, len(rows), self.threads, MIN_QUICK_ROWS)
+        self.in_parts(observe, len(rows), MIN_QUICK_ROWS)
         return out
 
     def results(self, rows: Array) -> tuple[Array, Array]:
-        """Returns and scores, by game and seat."""
+        """Returns and scores, by game and seat, at a table with one set of rules."""
         returns = np.zeros((len(rows), self.rules.players))
         scores = np.zeros((len(rows), self.rules.players), np.int64)
         many.write_results(self.games[rows], self.rules._record, returns, scores)
         return returns, scores
 
     def game(self, row: int) -> Game:
-        return Game._from_record(self.rules, self.games[row])
+        return Game._from_record(self.mix.of(row), self.games[row])
 
     def _failing_row(self, agent: Agent, rows: Array, observations: Array, seeds: Array) -> int:
         """The first game in which the agent fails when asked about it alone."""
@@ -200,6 +223,12 @@ class SeatedGames:
             except (Exception, SystemExit):
                 return row
         return int(rows[0])
+
+
+def _seats_of(agent: Agent) -> Iterable[tuple[Agent, int]]:
+    """Who chooses for the agent, and in which set of seats."""
+    members = members_of(agent)
+    return zip(members, (FIRST_SEATS, SECOND_SEATS), strict=True) if members else [(agent, ALL_SEATS)]
 
 
 def player_of(agent: Agent) -> seated.Player | None:

@@ -1,24 +1,23 @@
 """Start positions: games that an episode begins from, in place of a new deal."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._state.buffers import derived, new_states
 from .._util.inputs import shown
 from ..engine import many, single
-from ..engine.records import Array, view
-from ..engine.streams import NEXT_GAME, SEATING
+from ..engine.records import NOBODY, Array, view
+from ..engine.streams import NEXT_GAME, POSITION, SEATING
 from ..errors import PositionError
 from ..game import Game
-from ..games.rules import Rules
+from ..games.rules import MixedRules, Rules, as_rules_list, rules_words
 
 # None stands for an ordinary new game.
 StartPositions = Sequence[Game | None] | Callable[[np.random.Generator], Game | None]
 
 MAX_EMPTY_GAMES = 1000  # how many games running may end before anyone chooses
-_POSITION = 4  # what the seating's seed is derived for; the sides' opponents take 0 to 3
 
 
 def as_start(game: object, rules: Rules, name: str = "the start position") -> Game:
@@ -43,13 +42,38 @@ def one_each(games: Any, count: int, name: str) -> Sequence[Any]:
     return list(games)
 
 
-def records_of(games: Sequence[object], rules: Rules, name: str = "the start position") -> tuple[Array, Array]:
-    """The games' records, and which entries are games rather than None."""
-    records, given = new_states(rules, len(games)), np.zeros(len(games), np.bool_)
+class Starts(NamedTuple):
+    """How some games begin."""
+
+    records: Array
+    rules_index: Array  # where the game's rules stand in the list, or NOBODY for a new game, which has no record
+
+    @property
+    def given(self) -> Array:
+        return self.rules_index != NOBODY
+
+    def of(self, chosen: Array) -> "Starts":
+        return Starts(self.records[chosen], self.rules_index[chosen])
+
+
+def starts_of(games: Sequence[object], rules: MixedRules, name: str = "the start position") -> Starts:
+    """Each of the games must fit one of the rules. None is a new game."""
+    listed = as_rules_list(rules)
+    starts = Starts(new_states(listed[0], len(games)), np.full(len(games), NOBODY))
     for row, game in enumerate(games):
         if game is not None:
-            records[row], given[row] = as_start(game, rules, name)._state[0], True
-    return records, given
+            index = _index_for(game.rules, listed, name) if len(listed) > 1 and isinstance(game, Game) else 0
+            starts.records[row], starts.rules_index[row] = as_start(game, listed[index], name)._state[0], index
+    return starts
+
+
+def _index_for(own: Rules, listed: tuple[Rules, ...], name: str) -> int:
+    if own in listed:
+        return listed.index(own)
+    for index, rules in enumerate(listed):
+        if rules._plays_like(own):
+            return index
+    raise PositionError(f"{name} is a game of {own}, but the rules here are {rules_words(listed)}")
 
 
 def reseeded(records: Array, seeds: Array) -> Array:
@@ -94,46 +118,49 @@ def begun(position: Game, rules: Rules, seed: np.uint64) -> Game:
 
 
 def begun_records(games: Sequence[Any], rules: Rules, seeds: Array) -> tuple[Array, Array]:
-    """As `records_of`, with each game `begun`."""
-    records, given = records_of(games, rules)
-    records = reseeded(records, seeds)
-    for row in given.nonzero()[0].tolist():
+    """The games' records, each `begun`, and which entries are games rather than None."""
+    starts = starts_of(games, rules)
+    records = reseeded(starts.records, seeds)
+    for row in starts.given.nonzero()[0].tolist():
         if single.awaits_chance(records[row : row + 1], rules._record):
             records[row] = begun(games[row], rules, seeds[row])._state[0]
-    return records, given
+    return records, starts.given
+
+
+def listed_positions(positions: object) -> tuple[Any, ...]:
+    """Copies of the games in a list, or of one game. Text is how a Gymnasium spec holds them."""
+    listed: Any = [positions] if isinstance(positions, Game | str) else positions
+    if not (isinstance(listed, list | tuple) and listed):
+        raise PositionError(f"start_positions must be a list of games or a function, not {shown(positions)}")
+    return tuple(Game.from_json(game) if isinstance(game, str) else _copied(game) for game in listed)
+
+
+def _copied(game: object) -> object:
+    return game.copy() if isinstance(game, Game) else game
 
 
 class Curriculum:
     """Picks each game's start position by its seed alone."""
 
-    def __init__(self, positions: StartPositions, rules: Rules) -> None:
+    def __init__(self, positions: StartPositions, rules: MixedRules) -> None:
         self.rules = rules
-        self.positions: StartPositions
-        if callable(positions):
-            self.positions = positions
-            return
-        listed: Any = [positions] if isinstance(positions, Game | str) else positions
-        if not (isinstance(listed, list | tuple) and listed):
-            raise PositionError(f"start_positions must be a list of games or a function, not {shown(positions)}")
-        # Text is how a Gymnasium spec holds them.
-        games = [Game.from_json(game) if isinstance(game, str) else game for game in listed]
-        self._records, self._given = records_of(games, rules, "an entry of start_positions")
-        self.positions = tuple(game and game.copy() for game in games)
+        self.positions: StartPositions = positions if callable(positions) else listed_positions(positions)
+        if not callable(self.positions):
+            self._starts = starts_of(self.positions, rules, "an entry of start_positions")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.positions, self.rules)  # Games outlast a change of the record.
 
-    def draw(self, seeds: Array) -> tuple[Array, Array]:
-        """As `records_of`, with an entry for each seed."""
-        words = derived(derived(seeds, SEATING), _POSITION)
+    def draw(self, seeds: Array) -> Starts:
+        """One for each seed, with all that the seat to act cannot see dealt anew."""
+        words = derived(derived(seeds, SEATING), POSITION)
         if callable(self.positions):
             # Copied at once, for the function may hand out one game that it plays on.
-            games = [self._ask(self.positions, word) for word in words.tolist()]
-            return records_of(games, self.rules, "what start_positions returned")
-        picks = (words % np.uint64(len(self._given))).astype(np.int64)
-        return self._records[picks], self._given[picks]
-
-    @staticmethod
-    def _ask(function: Callable[[np.random.Generator], object], seed: int) -> object:
-        game = function(np.random.default_rng(seed))
-        return game.copy() if isinstance(game, Game) else game
+            games = [_copied(self.positions(np.random.default_rng(word))) for word in words.tolist()]
+            starts = starts_of(games, self.rules, "what start_positions returned")
+        else:
+            starts = self._starts.of((words % np.uint64(len(self.positions))).astype(np.int64))
+        for index, rules in enumerate(as_rules_list(self.rules)):
+            own = starts.rules_index == index
+            starts.records[own] = redealt(starts.records[own], rules, seeds[own])
+        return starts

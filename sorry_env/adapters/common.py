@@ -11,6 +11,7 @@ from gymnasium import spaces
 
 from .._util.inputs import as_choice, as_int, check_keywords, shown, suggest
 from .._util.settings import tidy_keys
+from ..engine.records import Array
 from ..errors import (
     RulesError,
     SorryError,
@@ -18,7 +19,7 @@ from ..errors import (
 )
 from ..game import Game
 from ..games.registry import make_rules, read_rules
-from ..games.rules import Rules, as_rules
+from ..games.rules import Rules, as_rules, as_rules_list, counted
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
 RENDER_FPS = 2
@@ -47,6 +48,15 @@ def rules_from(
     return rules
 
 
+def mixed_rules_from(
+    rules: Any, game: str | None, fields: dict[str, Any], env: Callable[..., object], settings: Collection[str]
+) -> Rules | tuple[Rules, ...]:
+    """As `rules_from`, which here takes a list too."""
+    if isinstance(rules, list | tuple):
+        return as_rules_list([each and rules_from(each, game, fields, env, settings) for each in rules])
+    return rules_from(rules, game, fields, env, settings)
+
+
 def observation_box(rules: Rules) -> spaces.Box:
     return spaces.Box(np.zeros_like(rules.layout.high), rules.layout.high, dtype=np.float32)
 
@@ -55,6 +65,25 @@ def as_number(value: Any, name: str) -> float:
     if not (isinstance(value, int | float | np.number) and math.isfinite(value)):
         raise SorryError(f"{name} must be a number, not {shown(value)}")
     return float(value)
+
+
+def as_switch(value: Any, name: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise SorryError(f"{name} must be True or False, not {shown(value)}")
+    return bool(value)
+
+
+def as_bonuses(bonuses: Any, rules: Rules) -> Array | None:
+    """A multiple for each kind of count."""
+    if not isinstance(bonuses, Mapping | None):
+        raise SorryError(f'bonuses must be a dict such as {{"home": 0.2}}, not {shown(bonuses)}')
+    if not bonuses:
+        return None
+    kinds = counted(rules)
+    multiples = np.zeros(len(kinds))
+    for name, multiple in bonuses.items():
+        multiples[as_choice(name, "count", kinds)] += as_number(multiple, f"the bonus for {name}")
+    return multiples
 
 
 def as_step_limit(limit: Any, name: str) -> int | None:

@@ -20,7 +20,7 @@ from .._util.settings import plain
 from ..engine.records import Array
 from ..errors import SorryError
 from ..game import Game
-from ..games.rules import Rules
+from ..games.rules import MixedRules, Rules
 from .common import (
     METADATA,
     RESET_OPTIONS,
@@ -29,8 +29,8 @@ from .common import (
     Renderer,
     checked_options,
     checked_render_mode,
+    mixed_rules_from,
     observation_box,
-    rules_from,
 )
 from .learner import LearnerGames
 from .learner_env import SETTINGS, LearnerEnv, ManyGamesEnv, documents_settings
@@ -59,10 +59,10 @@ class _GymnasiumEnv(LearnerEnv):
     _seeded = True  # as in a pickle of the first release
 
     def __init__(
-        self, rules: Rules | None, size: int, render_mode: str | None, game: str | None, fields: dict[str, Any]
+        self, rules: MixedRules | None, size: int, render_mode: str | None, game: str | None, fields: dict[str, Any]
     ) -> None:
         settings = {name: fields.pop(name) for name in SETTINGS if name in fields}
-        self.rules = rules_from(rules, game, fields, type(self), SETTINGS)
+        self.rules = mixed_rules_from(rules, game, fields, type(self), SETTINGS)
         self._games = LearnerGames(self.rules, size, **settings)
         self.render_mode, self._renderer = checked_render_mode(render_mode), Renderer()
         self._seeded = False
@@ -92,11 +92,13 @@ class SorryGymEnv(_GymnasiumEnv, gymnasium.Env[Array, Any]):
     `info["action_mask"]` and `action_masks()`. A step runs from one of the learner's choices to its next: the
     opponents' moves and its own forced ones are played in between.
 
-    The learner's seat is drawn anew for each episode, and in teams it plays both seats of its side. Its reward comes at
-    the end. An episode is terminated when a side wins or forfeits, and truncated at the rules' `max_turns`.
+    The learner's seat is drawn anew for each episode, and in teams it plays both seats of its side, unless it has
+    `partners`. Its reward comes at the end. An episode is terminated when a side wins or forfeits, and truncated at the
+    rules' `max_turns`.
 
     Args:
-        rules: `Classic`, `TimesTable` or `CardRevenge`. By default, those that `game` and `fields` describe.
+        rules: `Classic`, `TimesTable` or `CardRevenge`; or a list of one layout, from which each episode draws its
+            own. By default, those that `game` and `fields` describe.
         render_mode: None, "ansi", "human" or "rgb_array".
         game: The game's name, which the registered ids supply. By default it is that of `rules`, or "classic".
         **fields: Fields of the rules, such as `players=2`; the settings below; and `opponents`. That is anything that
@@ -114,15 +116,15 @@ class SorryGymEnv(_GymnasiumEnv, gymnasium.Env[Array, Any]):
 
     def __init__(
         self,
-        rules: Rules | None = None,
+        rules: MixedRules | None = None,
         *,
         render_mode: str | None = None,
         game: str | None = None,
         **fields: Any,
     ) -> None:
         super().__init__(rules, 1, render_mode, game, fields)
-        self.observation_space = observation_box(self.rules)
-        self.action_space = Actions(self.rules.layout.action_count)
+        self.observation_space = observation_box(self._games.table.rules)
+        self.action_space = Actions(self._games.table.rules.layout.action_count)
         self._last: tuple[bytes, int] | None = None
 
     @functools.cached_property
@@ -149,8 +151,9 @@ class SorryGymEnv(_GymnasiumEnv, gymnasium.Env[Array, Any]):
                 warns.
 
         Returns:
-            The observation and the info. That has "action_mask" (int8), "seat", "illegal_actions" and "is_success",
-            which is true once the learner has won.
+            The observation and the info. That has "action_mask" (int8), "seat", "acting_seat", "illegal_actions" and
+            "is_success", which is true once the learner has won. Where the learner holds two seats, "seat" is the first
+            and "acting_seat" the one that is to act. With a list of rules, "rules" is the index of the episode's.
 
         Raises:
             PositionError: The "game" is over, or has other rules.
@@ -223,7 +226,8 @@ class SorryVectorEnv(_GymnasiumEnv, ManyGamesEnv, VectorEnv[Array, Array, Array]
     (num_envs, observation_size). The legal actions are in `infos["action_mask"]` and `action_masks()`.
 
     Args:
-        rules: `Classic`, `TimesTable` or `CardRevenge`. By default, those that `game` and `fields` describe.
+        rules: `Classic`, `TimesTable` or `CardRevenge`; or a list of one layout, from which each episode draws its
+            own. By default, those that `game` and `fields` describe.
         num_envs: How many games, from 1 to 1,000,000.
         render_mode: None, "ansi", "human" or "rgb_array".
         autoreset_mode: When an episode that has ended gives way to the next: at the "next_step", which ignores its
@@ -244,7 +248,7 @@ class SorryVectorEnv(_GymnasiumEnv, ManyGamesEnv, VectorEnv[Array, Array, Array]
     _own_streams: dict[int, int | np.random.Generator] | None = None
 
     def __init__(
-        self, rules: Rules | None = None, num_envs: int = 1, *, render_mode: str | None = None,
+        self, rules: MixedRules | None = None, num_envs: int = 1, *, render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP, game: str | None = None, **fields: Any,
     ) -> None:  # fmt: skip
         super().__init__(rules, num_envs, render_mode, game, fields)
@@ -252,10 +256,10 @@ class SorryVectorEnv(_GymnasiumEnv, ManyGamesEnv, VectorEnv[Array, Array, Array]
         spelt = str(getattr(autoreset_mode, "value", autoreset_mode)).replace("_", "")
         mode = as_choice(spelt, "autoreset_mode", [mode.value.lower() for mode in AutoresetMode])
         self.metadata = {**self.metadata, "autoreset_mode": list(AutoresetMode)[mode]}
-        self.single_observation_space = observation_box(self.rules)
-        self.single_action_space = Actions(self.rules.layout.action_count)
+        self.single_observation_space = observation_box(self._games.table.rules)
+        self.single_action_space = Actions(self._games.table.rules.layout.action_count)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
-        self.action_space = ManyActions(np.full(self.num_envs, self.rules.layout.action_count))
+        self.action_space = ManyActions(np.full(self.num_envs, self._games.table.rules.layout.action_count))
 
     def reset(
         self, *, seed: int | Sequence[int | None] | Array | None = None, options: dict[str, Any] | None = None
@@ -269,7 +273,7 @@ class SorryVectorEnv(_GymnasiumEnv, ManyGamesEnv, VectorEnv[Array, Array, Array]
                 as a list with an entry for every game.
 
         Returns:
-            The observations, and infos with arrays under "action_mask", "seat", "illegal_actions" and "is_success".
+            The observations, and infos with an array for each value that `SorryGymEnv.reset` has in its info.
 
         Raises:
             PositionError: A "game" is over, or has other rules.
@@ -348,9 +352,9 @@ class SorryVectorEnv(_GymnasiumEnv, ManyGamesEnv, VectorEnv[Array, Array, Array]
         """Change a setting for all games. Any other name is only kept, with a warning.
 
         Args:
-            name: "opponents", "on_illegal", "shaping", "gamma", "miss_penalty" or "start_positions".
+            name: "opponents", or any of the settings but "max_episode_steps" and "threads".
             values: One for all. As in `SyncVectorEnv.set_attr`, a list is a value for each game; to give a list of
-                opponents, call `set_opponents`.
+                agents, call `set_opponents` or `set_partners`.
 
         Raises:
             SorryError: The value is not valid or differs between games, or the attribute cannot be changed.
@@ -400,5 +404,9 @@ class SorryVectorEnv(_GymnasiumEnv, ManyGamesEnv, VectorEnv[Array, Array, Array]
 
     def _infos(self, present: Array) -> dict[str, Any]:
         """Every row holds its game's values, present or not, so that the masks can be used as they are."""
-        infos = self._games.infos()
-        return infos | {f"_{name}": present.copy() for name in infos}
+        return _with_masks(self._games.infos(), present)
+
+
+def _with_masks(infos: dict[str, Any], present: Array) -> dict[str, Any]:
+    inner = {name: _with_masks(value, present) for name, value in infos.items() if isinstance(value, dict)}
+    return infos | inner | {f"_{name}": present.copy() for name in infos}

@@ -15,12 +15,15 @@ from .._play.agents import Agent, AgentLike
 from .._play.starts import StartPositions
 from .._state.buffers import spread_seed
 from .._util.inputs import as_seed
+from ..engine.learner import OPPONENTS, PARTNERS
 from ..engine.records import Array
 from ..errors import SorryError
 from .common import RENDER_FPS, Renderer
 from .learner import LearnerGames
 
-_CHANGEABLE = ("opponents", "on_illegal", "shaping", "gamma", "miss_penalty", "start_positions")
+_CHANGEABLE = (
+    "opponents", "partners", "on_illegal", "shaping", "gamma", "miss_penalty", "counts", "bonuses", "start_positions",
+)  # fmt: skip
 _FIXED_SETTINGS = ("max_episode_steps", "threads")
 _FIXED = ("rules", "game", "num_envs", "render_mode", "observation_space", "action_space", *_FIXED_SETTINGS)
 SETTINGS = (*_CHANGEABLE, *_FIXED_SETTINGS)
@@ -30,12 +33,18 @@ _Env = TypeVar("_Env", bound=type)
 
 _SETTINGS_HELP = """
 Keyword Args:
+    partners: With four players in teams, the agent in the learner's other seat, or a list from which each episode
+        draws one. None, by default or in the list, lets the learner hold both seats.
     on_illegal: What an illegal action does. "random" (the default) plays a legal one instead, with one warning;
         "forfeit" loses the episode; "raise" raises IllegalActionError, and no game changes.
     shaping: Adds this multiple of the change in the learner's lead to each reward, where a whole game's progress is
         1. It is potential-based, so the best policy stays the same. Default 0.
     gamma: Your algorithm's discount, which only `shaping` uses. Default 1.
     miss_penalty: Taken off the reward for each missed answer in Times Table. Default 0.
+    counts: Whether each info has "counts": by kind, such as "bumps", an array of how often it happened to each seat in
+        this step. The moves of others and forced moves are included. Default False.
+    bonuses: By kind of count, what each one adds to the reward when it is the learner's, as in `{"home": 0.2}`. Unlike
+        `shaping`, this changes the best policy. By default there are none.
     start_positions: Where episodes begin. Either a list of `Game` objects, from which each episode's seed picks, or
         a function that takes a `numpy.random.Generator` and returns one. None, in either, is a new game. The cards
         that the seat to act cannot see are dealt anew. By default every episode is a new game.
@@ -70,10 +79,13 @@ class LearnerEnv:
     _games: LearnerGames
 
     opponents = _OfTheGames[list[Agent]]()
+    partners = _OfTheGames[list[Agent | None] | None]()
     on_illegal = _OfTheGames[str]()
     shaping = _OfTheGames[float]()
     gamma = _OfTheGames[float]()
     miss_penalty = _OfTheGames[float]()
+    counts = _OfTheGames[bool]()
+    bonuses = _OfTheGames[dict[str, float] | None]()
     start_positions = _OfTheGames[StartPositions | None]()
 
     def set_opponents(
@@ -89,7 +101,23 @@ class LearnerEnv:
             AgentError: There is none, one cannot be loaded, or the weights are negative or all zero.
             SorryError: There is not one weight for each.
         """
-        self._games.set_opponents(opponents, weights)
+        self._games.set_pool(OPPONENTS, opponents, weights)
+
+    def set_partners(
+        self, partners: AgentLike | Sequence[AgentLike | None] | None, weights: Sequence[float] | Array | None = None
+    ) -> None:
+        """Change whom new episodes draw as the learner's partner, and how often. Running episodes keep theirs.
+
+        Args:
+            partners: Anything that `sorry_agents.load` takes, or a list of such. None lets the learner hold both seats.
+            weights: How often each is drawn, in proportion. By default all are alike.
+
+        Raises:
+            AgentError: The rules have no seat for a partner, one cannot be loaded, or the weights are negative or all
+                zero.
+            SorryError: There is not one weight for each.
+        """
+        self._games.set_pool(PARTNERS, partners, weights)
 
 
 class ManyGamesEnv(LearnerEnv):

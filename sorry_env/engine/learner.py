@@ -5,16 +5,17 @@ opponent and it is compiled, all three happen in one call. Otherwise a game wait
 reported by a later call.
 """
 
-from typing import Annotated, Any, NamedTuple, Protocol
+from typing import Annotated, Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
 from .._jit import jit
-from . import flow, kernel, seated
+from . import counts, flow, kernel, seated
 from .records import FORFEITED, NOBODY, RUNNING, TRUNCATED, Array, BaseRules, BaseState, Flag, dtype_of
-from .streams import SEATING, derive, fraction
+from .streams import OWN_SEAT, PARTNER, RULES, SEATING, below, derive, fraction
 
-LEARNER = -2  # among the owners of seats; opponents count from 0
+LEARNER = -2  # among the owners of seats; agents count from 0
+OPPONENTS, PARTNERS = range(2)  # the pools from which an episode draws its agents
 SOME_WAIT, SOME_ENDED, SOME_ILLEGAL = 1, 2, 4  # the bits of what `advance` returns
 
 
@@ -25,7 +26,8 @@ class Episode(Protocol):
     terminated: Flag
     truncated: Flag  # At its last step a game may be both, as with Gymnasium's TimeLimit.
     won: Flag
-    seat: Annotated[int, "i8"]  # the learner's, or the first of its team's
+    seat: Annotated[int, "i8"]  # the learner's, or the first of the two that it holds
+    acting_seat: Annotated[int, "i8"]  # the one that it observes from
     illegal_actions: Annotated[int, "i8"]
     length: Annotated[int, "i8"]
     own_return: Annotated[float, "f8"]  # the game's own reward
@@ -44,61 +46,90 @@ class Settings(NamedTuple):
     shaping: float
     gamma: float
     miss_penalty: float
+    bonuses: Array | None  # by kind of count; None at a table without a tally
     max_steps: int
     on_illegal: int
 
 
+# The table, the episodes and the settings. They are plain tuples, for the reason given at `seated.Player`.
+LearnerArrays: TypeAlias = tuple[tuple[Any, ...], Array, tuple[Any, ...]]
+
+
 @jit
-def draw_seats(
-    table: seated.SeatedArrays, episodes: Array, rows: Array, seeds: Array, asked: Array, limits: Array
-) -> None:
-    """For new episodes. `asked` has the learner's seat or NOBODY, and `limits` the opponents' cumulative shares."""
-    rules = table.rules[0]
+def draw_rules(seeds: Array, count: int, out: Array) -> None:
+    for index in range(len(seeds)):
+        out[index] = below(derive(derive(seeds[index], SEATING), RULES), count)
+
+
+@jit
+def draw_seats(arrays: LearnerArrays, rows: Array, seeds: Array, asked: Array, limits: Array, numbers: Array) -> None:
+    """For new episodes, whose rules are set. `asked` has the learner's seat, or NOBODY.
+
+    By pool and entry, `limits` has the cumulative shares, and `numbers` the agent under each of the rules. A partner
+    may be the LEARNER.
+    """
+    table, episodes = seated.SeatedArrays(*arrays[0]), arrays[1]
     for index, row in enumerate(rows):
-        seating, episode = derive(seeds[index], SEATING), episodes[row]
-        own = np.int64(seating % np.uint64(rules.sides)) if asked[index] == NOBODY else rules.side_of_seat[asked[index]]
-        for seat in range(rules.seats):
-            side, opponent = rules.side_of_seat[seat], 0
-            while limits[opponent] <= fraction(derive(seating, side)):
-                opponent += 1
-            table.owners[row, seat] = LEARNER if side == own else opponent
-        episode.seat, episode.length, episode.illegal_actions = own, 0, 0
+        rules, variant = seated.rules_of(table, row), table.rules_index[row]
+        seating, episode, own = derive(seeds[index], SEATING), episodes[row], asked[index]
+        partner = numbers[PARTNERS, _drawn(limits[PARTNERS], derive(seating, PARTNER)), variant]
+        if own == NOBODY:
+            own = np.int64(seating % np.uint64(rules.sides))
+            own += 0 if partner == LEARNER else rules.sides * below(derive(seating, OWN_SEAT), 2)
+        for seat in range(table.owners.shape[1]):
+            side = rules.side_of_seat[seat]
+            if seat >= rules.seats:
+                table.owners[row, seat] = NOBODY
+            elif side == rules.side_of_seat[own]:
+                table.owners[row, seat] = LEARNER if seat == own else partner
+            else:
+                table.owners[row, seat] = numbers[OPPONENTS, _drawn(limits[OPPONENTS], derive(seating, side)), variant]
+        episode.seat = rules.side_of_seat[own] if partner == LEARNER else own
+        episode.length = episode.illegal_actions = 0
         episode.ended = episode.unrewarded = False
 
 
 @jit
+def _drawn(limits: Array, word: np.uint64) -> int:
+    entry = 0
+    while limits[entry] <= fraction(word):
+        entry += 1
+    return entry
+
+
+@jit
 def advance(
-    arrays: tuple[Array, ...], episodes: Array, plain_settings: tuple[Any, ...], opponent: seated.Player | None,
-    rows: Array, actions: Array, observations: Array,
-) -> int:  # fmt: skip
+    arrays: LearnerArrays, opponent: seated.Player | None, rows: Array, actions: Array, observations: Array
+) -> int:
     """Play `actions` in those of the `rows` that run, play on, and write the learner's `observations`.
 
     Both have an entry for each of the rows, but `actions` may be empty. Returns what is left for the caller to do.
-    The table and the settings come as plain tuples, for the reason given at `seated.Player`.
     """
-    table, settings = seated.SeatedArrays(*arrays), Settings(*plain_settings)
-    rules, found = table.rules[0], 0
+    table, episodes, settings = seated.SeatedArrays(*arrays[0]), arrays[1], Settings(*arrays[2])
+    found = 0
     for index, row in enumerate(rows):
         game, episode = table.games[row], episodes[row]
         if len(actions):
             episode.reward, episode.was_illegal = 0.0, False
+            _clear_counts(table.tally, row)
             if not episode.ended:
                 _act(table, row, episode, settings, actions[index])
             found |= SOME_ILLEGAL * episode.was_illegal
         if opponent is not None:
-            seated.play_while_due(table, row, 0, opponent)
+            seated.play_while_due(table, row, 0, seated.ALL_SEATS, opponent)
         if table.due[row] >= 0:
             found |= SOME_WAIT
         else:
             _report(table, row, episode, settings)
             found |= SOME_ENDED * episode.ended
-        kernel.observe(game, rules, game.player if table.due[row] == LEARNER else episode.seat, observations[index])
+        episode.acting_seat = game.player if table.due[row] == LEARNER else episode.seat
+        kernel.observe(game, seated.rules_of(table, row), episode.acting_seat, observations[index])
     return found
 
 
 @jit
 def _act(table: seated.SeatedArrays, row: int, episode: Episode, settings: Settings, action: int) -> None:
-    game, rules = table.games[row], table.rules[0]
+    game, rules = table.games[row], seated.rules_of(table, row)
     episode.potential = _potential(game, rules, episode, settings)
     episode.penalty = _penalty(game, episode, settings)
     episode.was_illegal = not seated.is_legal(table.masks, row, action)
@@ -110,7 +141,7 @@ def _act(table: seated.SeatedArrays, row: int, episode: Episode, settings: Setti
 
 @jit
 def _report(table: seated.SeatedArrays, row: int, episode: Episode, settings: Settings) -> None:
-    game, rules = table.games[row], table.rules[0]
+    game, rules = table.games[row], seated.rules_of(table, row)
     episode.terminated = game.status != RUNNING and game.status != TRUNCATED
     episode.truncated = game.status == TRUNCATED or episode.length >= settings.max_steps
     episode.ended = episode.terminated or episode.truncated
@@ -123,6 +154,14 @@ def _report(table: seated.SeatedArrays, row: int, episode: Episode, settings: Se
         shaped = settings.gamma * _potential(game, rules, episode, settings) * (not episode.terminated)
         penalty = _penalty(game, episode, settings) - episode.penalty
         episode.reward, episode.unrewarded = shaped - episode.potential - penalty + episode.own_return, False
+        episode.reward += _bonus(table.tally, settings.bonuses, table.owners[row], row)
+
+
+@jit
+def write_leads(table: seated.SeatedArrays, episodes: Array, out: Array) -> None:
+    for row in range(len(out)):
+        rules = seated.rules_of(table, row)
+        out[row] = kernel.lead(table.games[row], rules, rules.side_of_seat[episodes[row].seat])
 
 
 @jit
@@ -135,3 +174,20 @@ def _potential(game: BaseState, rules: BaseRules, episode: Episode, settings: Se
 @jit
 def _penalty(game: BaseState, episode: Episode, settings: Settings) -> float:
     return float(settings.miss_penalty * (game.asked[episode.seat] - game.right[episode.seat]))
+
+
+@jit
+def _clear_counts(tally: counts.Tally | None, row: int) -> None:
+    """The learner is told those of one step."""
+    if tally is not None:
+        counts.clear(tally[0][row])
+
+
+@jit
+def _bonus(tally: counts.Tally | None, bonuses: Any, owners: Array, row: int) -> float:
+    bonus = 0.0
+    if tally is not None:
+        for seat in range(len(owners)):
+            for kind in range(len(bonuses) if owners[seat] == LEARNER else 0):
+                bonus += bonuses[kind] * tally[0][row, seat, kind]
+    return bonus

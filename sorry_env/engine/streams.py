@@ -14,6 +14,8 @@ _SECOND_FACTOR = np.uint64(0x94D049BB133111EB)
 
 # What a seed is derived for. Move numbers follow these.
 DECK, DICE, NEXT_GAME, SEATING, FIRST_MOVE = range(5)
+# What the seating's seed is derived for. The sides' opponents take 0 to 3.
+POSITION, RULES, PARTNER, OWN_SEAT = range(4, 8)
 
 
 @jit

@@ -3,7 +3,8 @@
 import dataclasses
 import functools
 import threading
-from typing import Annotated, Any, ClassVar, Literal
+from collections.abc import Sequence
+from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 from msgspec import Meta
@@ -15,6 +16,8 @@ from ..engine.records import Array, view
 from ..errors import RulesError, SorryError
 from .notation import DEFAULT_COLORS
 from .spec import GameSpec, Questions
+
+MAX_MIXED = 100
 
 
 def option(default: Any, meaning: str) -> Any:
@@ -154,3 +157,43 @@ def as_rules(rules: object) -> Rules:
     if not isinstance(rules, Rules):
         raise RulesError(f"expected rules such as sorry_env.Classic(), not {shown(rules)}")
     return rules
+
+
+MixedRules: TypeAlias = Rules | Sequence[Rules]
+
+
+def as_rules_list(rules: object) -> tuple[Rules, ...]:
+    """Some rules, or a list of them that one net can play."""
+    if not isinstance(rules, list | tuple):
+        return (as_rules(rules),)
+    if not 1 <= len(rules) <= MAX_MIXED:
+        raise RulesError(f"a list of rules must have 1 to {MAX_MIXED}, not {len(rules):,}")
+    first, *others = listed = tuple(map(as_rules, rules))
+    for other in others:
+        if other.layout is not first.layout:
+            raise RulesError(
+                f"the rules in a list need one layout of observations and actions, but {first} has "
+                f'"{first.layout.name}" and {other} has "{other.layout.name}"'
+            )
+    return listed
+
+
+def as_mixed_rules(rules: object) -> Rules | tuple[Rules, ...]:
+    """Checked, and in the form in which they were given."""
+    return as_rules_list(rules) if isinstance(rules, list | tuple) else as_rules(rules)
+
+
+def rules_words(rules: MixedRules) -> str:
+    return " and ".join(map(str, as_rules_list(rules)))
+
+
+def has_partners(rules: Rules) -> bool:
+    """Whether a side has two seats."""
+    return rules.players > rules.sides
+
+
+def counted(rules: Rules) -> tuple[str, ...]:
+    """The names of what is counted for each seat."""
+    if not rules._spec._counted:
+        raise SorryError(f"nothing is counted in {rules.name}; only the built-in games have counts")
+    return rules._spec._counted

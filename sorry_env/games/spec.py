@@ -67,6 +67,7 @@ class GameSpec(abc.ABC):
     essential_fields: tuple[str, ...] = ()
     drawing: str | None = None
     has_board = False
+    _counted: tuple[str, ...] = ()  # the kinds that its version of `counts.note` counts
 
     @abc.abstractmethod
     def turn(self, game: Any, rules: Any) -> str:

@@ -20,9 +20,8 @@ from sorry_agents import arena, load, train
 from sorry_agents.cli import main
 from sorry_agents.runtime import child, signals
 from sorry_agents.runtime.pool import Pool
-from sorry_agents.store import run_folder, shipped
+from sorry_agents.store import positions, run_folder, shipped
 from sorry_agents.store.run_folder import RunFolder
-from sorry_agents.training import start_positions
 from sorry_env import Classic, SorryError
 from sorry_env._util import drafts
 from sorry_env.internal import open_atomically, write_atomically
@@ -93,8 +92,8 @@ def test_a_file_that_grows_too_large_is_named():
 
 def test_too_many_start_positions_are_refused_before_any_is_read(monkeypatch):
     Path("many.txt").write_text("classic; red 5\n" * 340_000)
-    monkeypatch.setattr(start_positions, "_game", None)
-    with pytest.raises(SorryError, match="has 340,000 positions, and a run takes 25,000"):
+    monkeypatch.setattr(positions, "_game", None)
+    with pytest.raises(SorryError, match="has 340,000 positions, and the limit is 25,000"):
         train("quick", settings={"start_positions": "many.txt"})
 
 

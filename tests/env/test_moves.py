@@ -9,7 +9,8 @@ from collections import Counter
 import pytest
 
 import sorry_env
-from sorry_env import CardRevenge, Classic, Game, IllegalActionError, Leg, TimesTable
+from sorry_agents import Bot
+from sorry_env import CardRevenge, Classic, Game, IllegalActionError, Leg, Replay, TimesTable
 
 from support.games import RULE_SETS, every_rule_set, moves, out, play, random_action, right_answer
 
@@ -179,6 +180,28 @@ def test_after_a_tap_a_held_slide_may_lead_only_under_the_field(any_play, offere
     rules = CardRevenge(players=2, any_play_after_tap=any_play)
     game = Game.from_position(rules, turn="red", hands={"red": ["blue slide", "green 9"], "yellow": []}, top="red 5")
     assert list(moves(play(game, "tap", "draw 1", "blue 9"))) == offered
+
+
+def test_moves_and_views_that_are_read_late_tell_of_the_position_that_they_were_made_in():
+    rules, late, early = Classic(players=2, hand_size=3), [], []
+
+    class Keeper(Bot):
+        def choose(self, view, moves):
+            late.append((view, moves))
+            return moves[0]
+
+    class Reader(Bot):
+        def choose(self, view, moves):
+            early.append(pickle.dumps((view, moves)))
+            return moves[0]
+
+    for bot in Keeper, Reader:
+        Replay.record(rules, [bot])
+    assert len(late) > 50
+    for (view, unread), (read_view, read_moves) in zip(late, map(pickle.loads, early), strict=True):
+        assert (str(view), view.observation.tolist()) == (str(read_view), read_view.observation.tolist())
+        assert list(map(dataclasses.astuple, unread)) == list(map(dataclasses.astuple, read_moves))
+        assert (unread, set(unread)) == (read_moves, set(read_moves))
 
 
 def test_a_deep_copy_is_a_plain_copy(monkeypatch):

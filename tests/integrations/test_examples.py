@@ -35,6 +35,14 @@ def test_training_leaves_a_checkpoint(name, win_rates):
     assert sorry_agents.load(f"runs/{name}.safetensors", game.rules).move(game) in game.legal_actions()
 
 
+@pytest.mark.filterwarnings("ignore:.*has not learned well")
+def test_the_partner_pool_prints_cross_play(example, capsys):
+    example("partner_pool")["main"](steps=4096, games=8)
+    assert (
+        len(re.findall(r"^(?:alone|pooled) .*?(?: +[\d.]+% \(\S+\)){5}$", capsys.readouterr().out, re.MULTILINE)) == 2
+    )
+
+
 def test_self_play_credits_each_seat_with_its_own_future(example):
     script = example("self_play_ppo")
     # Seat 1 moves, seat 0 moves twice and wins, and the next game is cut off after seats 1, 0 and 1.

@@ -9,7 +9,7 @@ import dataclasses
 import functools
 import os
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +19,7 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from torch import Tensor, nn
 
 from sorry_env import AgentError, Rules
-from sorry_env.internal import as_path, as_rules, explained
+from sorry_env.internal import MixedRules, as_path, as_rules_list, explained, rules_words
 
 from ...nets import OnnxAgent, agent_from
 from ...nets.mlp import CRITIC
@@ -32,8 +32,8 @@ from .preprocessing import Normalizer, Trained, Transform, preprocessing_of, tra
 
 
 def save(
-    model: BaseAlgorithm | nn.Module, path: str | os.PathLike[str], rules: Rules, *, transform: Transform | None = None,
-    normalize: Normalizer | None = None, frames: int | None = None,
+    model: BaseAlgorithm | nn.Module, path: str | os.PathLike[str], rules: MixedRules, *,
+    transform: Transform | None = None, normalize: Normalizer | None = None, frames: int | None = None,
 ) -> None:  # fmt: skip
     """Write a model as a checkpoint, which `load` and every command take. The model is left as it was.
 
@@ -46,7 +46,8 @@ def save(
             shape (rows, action_count); it may give (scores, values). If it has a second parameter that is required
             or named for masks, that gets them, as booleans of the scores' shape.
         path: The file to write, by custom NAME.safetensors. It is replaced if it exists, and its folder is made.
-        rules: Those that the model was trained on. `load` takes the checkpoint under any with the same layout.
+        rules: Those that the model was trained on, which may be a list. `load` takes the checkpoint under any with the
+            same layout, and warns if they are not among these.
         transform: What your own wrapper did to observations, as a torch function of a batch of them (and of the
             masks, if it has a second parameter). It may return a dict. By default nothing was done.
         normalize: The VecNormalize or NormalizeObservation that it was trained behind, if its env is not attached.
@@ -57,18 +58,21 @@ def save(
             plays otherwise, or the file cannot be written.
         SorryError: `path` is no path, or `frames` is out of range.
     """
-    save_trained(trained_from(model), as_path(path), as_rules(rules), transform, normalize, frames)
+    save_trained(trained_from(model), as_path(path), as_rules_list(rules), transform, normalize, frames)
 
 
 def save_trained(
-    trained: Trained, path: Path, rules: Rules, transform: Transform | None, normalize: Normalizer | None,
+    trained: Trained, path: Path, listed: Sequence[Rules], transform: Transform | None, normalize: Normalizer | None,
     frames: int | None,
 ) -> None:  # fmt: skip
     check_name(path)
     own = trained.rules
-    if own and dataclasses.replace(own, max_turns=rules.max_turns) != rules:
-        raise AgentError(f"the model was made for {own}, not for {rules}; save it with those, and load it with any")
-    checkpoint = _checked_checkpoint(trained, rules, transform, normalize, frames)
+    for rules in listed:
+        if own and all(dataclasses.replace(each, max_turns=rules.max_turns) != rules for each in own):
+            raise AgentError(
+                f"the model was made for {rules_words(own)}, not for {rules}; save it with those, and load it with any"
+            )
+    checkpoint = _checked_checkpoint(trained, listed, transform, normalize, frames)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         checkpoint.write(path, follow_links=True)
@@ -79,12 +83,14 @@ def save_trained(
 def checkpoint_of(model: object, rules: Rules) -> Checkpoint:
     """What `save` would write, under the model's own rules if it tells them."""
     trained = trained_from(model)
-    return _checked_checkpoint(trained, trained.rules or rules, None, None, None)
+    return _checked_checkpoint(trained, trained.rules or [rules], None, None, None)
 
 
 def _checked_checkpoint(
-    trained: Trained, rules: Rules, transform: Transform | None, normalize: Normalizer | None, frames: int | None
-) -> Checkpoint:
+    trained: Trained, listed: Sequence[Rules], transform: Transform | None, normalize: Normalizer | None,
+    frames: int | None,
+) -> Checkpoint:  # fmt: skip
+    rules = listed[0]  # All have its layout.
     actions = getattr(trained.net, "action_space", None) if trained.model else None
     if actions and not (
         isinstance(actions, spaces.Discrete) and (actions.start, actions.n) == (0, rules.layout.action_count)
@@ -94,13 +100,13 @@ def _checked_checkpoint(
         )
     try:
         with _left_as_it_was([each for each in (trained.net, transform) if isinstance(each, nn.Module)]):
-            preprocessing = preprocessing_of(trained, rules, transform, normalize, frames)
+            preprocessing = preprocessing_of(trained, listed, transform, normalize, frames)
             pipeline = Pipeline(trained.net, preprocessing, rules).eval()
-            samples = sample_choices(pipeline, rules)
-            if trained.model:
-                check_predictions(trained.model, pipeline, rules, samples)
+            samples = {each: sample_choices(pipeline, each) for each in listed}
+            for each in samples if trained.model else ():
+                check_predictions(trained.model, pipeline, each, samples[each])
             makers = [
-                functools.partial(_as_graphs, exporter, pipeline, rules, samples)
+                functools.partial(_as_graphs, exporter, pipeline, rules, samples[rules])
                 for exporter in (by_tracing, by_capture, functools.partial(by_capture, strict=True))
             ]
             compiled = (
@@ -110,15 +116,16 @@ def _checked_checkpoint(
     except AgentError:
         raise
     except Exception as error:  # The user's own code has run.
-        raise AgentError(f"the model cannot be run on {rules}: {explained(error)}") from error
+        raise AgentError(f"the model cannot be run on {rules_words(listed)}: {explained(error)}") from error
 
 
-def _first_that_agrees(makers: list[Callable[[], Checkpoint]], samples: list[Sample]) -> Checkpoint:
+def _first_that_agrees(makers: list[Callable[[], Checkpoint]], samples: dict[Rules, list[Sample]]) -> Checkpoint:
     for make in makers:
         try:
-            checkpoint = _through_a_file(make())
+            checkpoint = _through_a_file(make().trained_on(list(samples)))
             has_values = "value_graph" in checkpoint.tensors or f"{CRITIC}0.bias" in checkpoint.tensors
-            check_agent(agent_from(checkpoint, "the checkpoint", checkpoint.rules), samples, has_values)
+            for rules, own in samples.items():
+                check_agent(agent_from(checkpoint, "the checkpoint", rules), own, has_values)
             return checkpoint
         except Exception as error:  # The exporters fail in any way.
             problem = error

@@ -5,7 +5,7 @@ Where that cannot be known, saving is refused.
 
 import gc
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -31,7 +31,7 @@ from stable_baselines3.common.vec_env import (
 from torch import Tensor, nn
 
 from sorry_env import AgentError, Game, Rules, SorryError
-from sorry_env.internal import Setting, as_int, explained, with_fields
+from sorry_env.internal import Setting, as_int, as_rules_list, explained, rules_words, with_fields
 from sorry_env.lowlevel import Array
 
 from ..scorer import Scorer
@@ -61,12 +61,13 @@ class Trained:
     orphaned: bool = False  # It is a policy whose model is gone, so nothing tells what it saw.
 
     @property
-    def rules(self) -> Rules | None:
+    def rules(self) -> tuple[Rules, ...]:
         """Those that it was trained on, where it or its env tells."""
         if isinstance(self.net, Scorer):
-            return self.net.rules
-        rules = self.env.get_attr("rules", [0])[0] if self.env and self.env.has_attr("rules") else None
-        return rules if isinstance(rules, Rules) else None
+            return as_rules_list(self.net.rules)
+        by_env = self.env.get_attr("rules") if self.env and self.env.has_attr("rules") else []
+        found = (each for rules in by_env for each in (rules if isinstance(rules, tuple) else [rules]))
+        return tuple(dict.fromkeys(each for each in found if isinstance(each, Rules)))
 
 
 def _uncompiled(thing: Any) -> Any:
@@ -147,8 +148,9 @@ def call_with_masks(function: Callable[..., Any], observations: object, masks: T
 
 
 def preprocessing_of(
-    trained: Trained, rules: Rules, transform: Transform | None, normalize: Normalizer | None, frames: int | None
-) -> Preprocessing:
+    trained: Trained, listed: Sequence[Rules], transform: Transform | None, normalize: Normalizer | None,
+    frames: int | None,
+) -> Preprocessing:  # fmt: skip
     """What the caller gives, and what the model's env shows."""
     if transform is not None and not callable(transform):
         raise AgentError(f"transform must be a function or a torch module, not a {type(transform).__name__}")
@@ -172,7 +174,7 @@ def preprocessing_of(
         frames = as_int(frames, "frames", 1, MAX_FRAMES)
     result = Preprocessing(transform, _in_order(trained, normalizer, frames))
     if isinstance(trained.net, BasePolicy):
-        _check_nothing_is_missing(trained, rules, result, normalizer)
+        _check_nothing_is_missing(trained, listed, result, normalizer)
     return result
 
 
@@ -223,12 +225,13 @@ def _in_order(trained: Trained, normalizer: Normalizer | None, frames: int) -> t
 
 
 def _check_nothing_is_missing(
-    trained: Trained, rules: Rules, found: Preprocessing, normalizer: Normalizer | None
+    trained: Trained, listed: Sequence[Rules], found: Preprocessing, normalizer: Normalizer | None
 ) -> None:
     env, space = trained.env, trained.net.observation_space
     if env and any(env.env_is_wrapped(gymnasium.ActionWrapper)):
         raise AgentError("the model's env changes its actions, so they are not ours; play it as an object with `act`")
-    untouched = _are_ours(_newest_frame(trained.last_seen, rules, found), rules)
+    rules, possible = listed[0], (*listed, *trained.rules)
+    untouched = _are_ours(_newest_frame(trained.last_seen, rules, found), possible)
     # A VecNormalize that scaled only the rewards has left our own observations in the model.
     if trained.last_unnormalized is not None and normalizer is None and not untouched:
         raise _advice(f"the model was trained behind VecNormalize, whose statistics it lacks; {_PASS_NORMALIZE}")
@@ -247,11 +250,11 @@ def _check_nothing_is_missing(
             )
         _check_wrappers(env, found)
         _check_space(space, rules, found, trust_bounds=entered is not None)
-        if entered is not None and not _are_ours(entered, rules):
+        if entered is not None and not _are_ours(entered, possible):
             raise _advice(
                 "the model's last observations are not those of {rules}; give the rules that it was trained on or, "
                 "if the observations were changed, " + _PASS_TRANSFORM,
-                rules=rules,
+                rules=rules_words(listed),
             )
 
 
@@ -283,11 +286,15 @@ def _newest_frame(seen: Any, rules: Rules, found: Preprocessing) -> Any:
     return seen[..., -rules.layout.observation_size :] if found.frames > 1 and isinstance(seen, np.ndarray) else seen
 
 
-def _are_ours(observations: Any, rules: Rules) -> bool:
+def _are_ours(observations: Any, listed: Sequence[Rules]) -> bool:
+    return isinstance(observations, np.ndarray) and all(
+        any(_is_observation(row, rules) for rules in listed) for row in observations[:64]
+    )
+
+
+def _is_observation(row: Array, rules: Rules) -> bool:
     try:
-        return isinstance(observations, np.ndarray) and all(
-            Game.from_observation(rules, row) for row in observations[:64]
-        )
+        return bool(Game.from_observation(rules, row))
     except SorryError:
         return False
 

@@ -27,6 +27,7 @@ class ClassicSpec(GameSpec):
     )  # fmt: skip
     drawing = "sorry_env.drawing.board"
     has_board = True
+    _counted: tuple[str, ...] = kernel.counts.NAMES
 
     arrange = staticmethod(notation.arrange)  # type: ignore[assignment]
     to_text = staticmethod(notation.to_text)
@@ -102,6 +103,7 @@ _SIGNS = ("x", "+", "-")
 
 class TimesTableSpec(ClassicSpec, Questions):
     essential_fields = (*ClassicSpec.essential_fields, "waiting", "before", "answered", "first_right", "dice")
+    _counted = kernel.counts.NAMES_WITH_STICKERS
 
     def move(self, game: State, rules: Rules, action: int) -> Move:
         if action == TOO_LATE:

@@ -58,6 +58,7 @@ class CardRevengeSpec(GameSpec):
         "victims", "emptied",
     )  # fmt: skip
     drawing = "sorry_env.drawing.card_table"
+    _counted = kernel.counts.NAMES
 
     to_text = staticmethod(notation.to_text)
     from_text = staticmethod(notation.from_text)

@@ -1,6 +1,7 @@
 """A journal keeps finished work, and only that of its own match."""
 
 import json
+import operator
 import os
 import shutil
 from pathlib import Path
@@ -40,7 +41,8 @@ def test_old_journals_rows_and_results_still_hold(tmp_path):
     journal = shutil.copytree(GOLDEN / "journal", tmp_path / "journal")
     result = arena.run({"a": FirstLegal(), "b": "greedy"}, SMALL, 8, journal=journal, csv=tmp_path / "games.csv")
     assert files_in(journal) == files_in(GOLDEN / "journal")  # A chunk that had not served would have new times.
-    assert rows_of(tmp_path / "games.csv") == rows_of(GOLDEN / "games.csv")
+    played = [{"played_0": "FirstLegal", "played_1": "greedy"}, {"played_0": "greedy", "played_1": "FirstLegal"}] * 4
+    assert rows_of(tmp_path / "games.csv") == list(map(operator.or_, rows_of(GOLDEN / "games.csv"), played))
     assert arena.play_again(rows_of(GOLDEN / "games.csv")[0], {"a": FirstLegal(), "b": "greedy"})[-1].turns == int(
         rows_of(GOLDEN / "games.csv")[0]["turns"]
     )

@@ -28,8 +28,10 @@ def test_names_stay_text(tmp_path):
     assert page.count('src="data:image/png') == page.count("src=") == 2
     assert row["agent_0"] == "'=1+1"
     assert isinstance(arena.play_again(row, names)[-1], Game)
-    with pytest.raises(AgentError, match="neither a file nor"):
-        arena.play_again(row | {"agent_0": "support.agents:FirstLegal"})
+    code = "support.agents:FirstLegal"
+    for cells in {"agent_0": code, "played_0": ""}, {"played_0": code}:
+        with pytest.raises(AgentError, match="but code"):
+            arena.play_again(row | cells)
 
 
 def test_a_result_shows_itself_and_says_what_played():

@@ -216,7 +216,7 @@ def test_an_old_run_folder_resumes(name, tmp_path):
 
 
 def test_the_league_meets_those_that_beat_the_learner_more_and_drops_the_easiest():
-    league = League(["named"], LeagueSettings(self_play=0.8, snapshots=2), sides=2)
+    league = League(["named"], LeagueSettings(self_play=0.8, snapshots=2), par=0.5)
     assert league.weights().tolist() == [1]
     league.admit("hard", 1)
     league.admit("easy", 2)

@@ -46,7 +46,7 @@ def test_only_a_clear_fall_counts(rates, warns, tmp_path):
     rows = [{"steps": at, "win_rate": rate, "low": rate - 0.03, "high": rate + 0.03} for at, rate in enumerate(rates)]
     blank = dict.fromkeys(rows[0], math.nan)
     with warnings.catch_warnings(record=True, action="always") as warned:
-        warn_if_weak(Recipe(), RunFolder(tmp_path), [blank, *rows], None)
+        warn_if_weak(Recipe(), RunFolder(tmp_path), [blank, *rows], [])
     assert len(warned) == warns
 
 

@@ -150,10 +150,7 @@ def test_splits_near_home_in_lockstep(miss):
 
 def next_outcome(game):
     """The first of the outcomes that `resolve_chance` draws."""
-    outcomes, apply = [], game._apply
-    game._apply = lambda outcome: (outcomes.append(outcome), apply(outcome))
-    game.resolve_chance()
-    return game.rules._spec.outcomes[outcomes[0]]
+    return game._draw()
 
 
 def worn_pile(seed):

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from sorry_env import Rules
-from sorry_env.internal import answer_count, questions_of
+from sorry_env.internal import answer_count, has_partners, questions_of
 
 from ....errors import RecipeError
 from ....nets import MlpAgent, PolicyAgent
@@ -50,6 +50,11 @@ class LeagueSettings(Section):
     snapshots: Annotated[int, Meta(ge=1, le=100)] = 4
     focus: Annotated[float, Meta(ge=0, le=20)] = 2.0
     deterministic: bool = True
+    snapshot_partners: Share = 0.0
+
+    @property
+    def keeps_snapshots(self) -> bool:
+        return bool(self.self_play or self.snapshot_partners)
 
 
 def can_foresee(recipe: Recipe) -> bool:
@@ -62,7 +67,7 @@ class PPO(Algorithm):
     learner = f"{__name__}.learner:PPOLearner"
     sections = (PPOSettings, LeagueSettings)
     columns = (*SB3_COLUMNS, "total_loss")
-    takes_sb3_callbacks = True
+    takes_sb3_callbacks = takes_partners = takes_mixed_rules = True
     former_defaults = (("ppo.miss_penalty", 0.0),)
 
     def architecture(self, recipe: Recipe) -> str:
@@ -71,6 +76,9 @@ class PPO(Algorithm):
     def check(self, recipe: Recipe) -> None:
         if recipe.net.policy == "tactical":
             raise RecipeError('net.policy = "tactical" is a value net; use algorithm = "lookahead" or "td"')
+        for rules in recipe.all_rules if recipe.partners or recipe.section(LeagueSettings).snapshot_partners else ():
+            if not has_partners(rules):
+                raise RecipeError(f"{rules} has no seat for a partner; that takes teams = true and four players")
         ppo = recipe.section(PPOSettings)
         rollout = ppo.games * ppo.horizon
         if rollout > _MAX_ROLLOUT:
@@ -90,7 +98,7 @@ class PPO(Algorithm):
     def ignored_settings(self, recipe: Recipe) -> dict[str, list[str]]:
         return {
             "it needs the afterstate policy, and a game without answers": ["ppo.foresight"] * (not can_foresee(recipe)),
-            "league.self_play is 0": ["league.snapshots"] * (not recipe.section(LeagueSettings).self_play),
+            "league.self_play is 0": ["league.snapshots"] * (not recipe.section(LeagueSettings).keeps_snapshots),
             "this game asks no questions": ["ppo.miss_penalty"] * (not questions_of(recipe.rules)),
         }
 

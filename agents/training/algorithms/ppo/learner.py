@@ -1,6 +1,7 @@
 """MaskablePPO against a league: the opponents that the recipe names, and snapshots of the learner itself."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -10,8 +11,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 
-from sorry_env import Agent
-from sorry_env.internal import StartPositions, games_of
+from sorry_env.internal import AgentLike, StartPositions, for_each
 from sorry_env.lowlevel import Array
 from sorry_env.sb3 import SorryVecEnv
 
@@ -34,15 +34,15 @@ _PRIOR_GAMES = 20
 class League:
     """Snapshots get the share `self_play` of the seats. Within each group, those that win more are met more."""
 
-    def __init__(self, named: list[Agent], settings: LeagueSettings, sides: int) -> None:
-        self._named, self._settings, self._par = len(named), settings, 1 / sides
+    def __init__(self, named: Sequence[AgentLike], settings: LeagueSettings, par: float) -> None:
+        self._named, self._settings, self._par = len(named), settings, par
         self.agents = list(named)
         self.snapshot_steps: list[int] = []
         self.record = np.zeros((len(named), 2))  # games against each, and the learner's wins in them
 
-    def admit(self, snapshot: Agent, steps: int) -> None:
+    def admit(self, snapshot: AgentLike, steps: int) -> None:
         """A full league drops the snapshot that troubles the learner least."""
-        if not self._settings.self_play:
+        if not self._settings.keeps_snapshots:
             return
         if len(self.snapshot_steps) == self._settings.snapshots:
             easiest = int(self._win_rates()[self._named :].argmax())
@@ -68,20 +68,28 @@ class League:
         share = self._settings.self_play
         return np.concatenate([named / named.sum() * (1 - share), snapshots / snapshots.sum() * share])
 
+    def partners(self, named: Sequence[AgentLike]) -> tuple[list[AgentLike | None], list[float]]:
+        """With their weights. Snapshots get their share, and the rest goes to the `named` or to the learner itself."""
+        others: list[AgentLike | None] = [*named] or [None]
+        snapshots = self.agents[self._named :] if self._settings.snapshot_partners else []
+        share = self._settings.snapshot_partners if snapshots else 0.0
+        weights = [(1 - share) / len(others) for _ in others] + [share / len(snapshots) for _ in snapshots]
+        return others + snapshots, weights
+
     def _win_rates(self) -> Array:
         games, wins = self.record.T
         return (wins + _PRIOR_GAMES * self._par) / (games + _PRIOR_GAMES)
 
 
 class PPOLearner(Learner):
-    def __init__(self, recipe: Recipe, opponents: list[Agent]) -> None:
+    def __init__(self, recipe: Recipe, opponents: list[Any]) -> None:
         super().__init__(recipe, opponents)
-        rules, ppo = recipe.rules, recipe.section(PPOSettings)
-        self._settings = ppo
-        self.league = League(opponents, recipe.section(LeagueSettings), rules.sides)
+        rules, ppo = recipe.mixed_rules, recipe.section(PPOSettings)
+        self._settings, self._partners = ppo, list[AgentLike]()
+        self.league = League(opponents, recipe.section(LeagueSettings), recipe.par)
         self.env = SorryVecEnv(
             rules, ppo.games, opponents, on_illegal="raise", shaping=ppo.shaping, gamma=ppo.gamma,
-            miss_penalty=ppo.miss_penalty_in(rules), threads=recipe.threads,
+            miss_penalty=ppo.miss_penalty_in(recipe.rules), threads=recipe.threads,
         )  # fmt: skip
         stock = recipe.net.policy == "mlp"
         options = {"net_arch": list(recipe.net.hidden)} if stock else {"rules": rules, "hidden": recipe.net.hidden}
@@ -105,6 +113,7 @@ class PPOLearner(Learner):
         self.model.reseed(seed)
         self.env.seed(seed)
         self.env.set_opponents(self.league.agents, self.league.weights())
+        self.env.set_partners(*self.league.partners(self._partners))
         self.model.set_env(self.env, force_reset=True)
 
     def update(self) -> dict[str, float]:
@@ -113,8 +122,10 @@ class PPOLearner(Learner):
         model.learn(1, relay, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
         if relay.stopped:
             raise UpdateAbandoned
-        if list(map(id, games_of(self.env).opponents)) != list(map(id, self.league.agents)):
-            raise RecipeError("a callback changed the opponents, which the run's league decides; use to_sb3 for that")
+        decided = {"opponents": self.league.agents, "partners": self.league.partners(self._partners)[0]}
+        for pool, agents in decided.items():
+            if list(map(id, getattr(self.env, pool) or [None])) != list(map(id, agents)):
+                raise RecipeError(f"a callback changed the {pool}, which the run's league decides; use to_sb3 for that")
         self.steps = model.num_timesteps
         self.league.note(relay.games)
         self.env.set_opponents(self.league.agents, self.league.weights())
@@ -141,8 +152,12 @@ class PPOLearner(Learner):
             self._relay.finish()
 
     def start_games_from(self, positions: StartPositions) -> None:
-        SorryVecEnv(self.recipe.rules, 1, "random", 0, start_positions=positions).reset()  # Faults show now.
+        SorryVecEnv(self.recipe.mixed_rules, 1, "random", 0, start_positions=positions).reset()  # Faults show now.
         self.env.start_positions = positions
+
+    def play_with(self, partners: Sequence[AgentLike]) -> None:
+        self._partners = list(partners)
+        self.env.set_partners(partners)  # Faults show now.
 
     def take_weights(self, checkpoint: Checkpoint) -> None:
         load_policy(self.model.policy, checkpoint)
@@ -159,14 +174,15 @@ class PPOLearner(Learner):
         return _CRITIC_WEIGHT * errors.square().mean() - log_probs.mean()
 
     def checkpoint(self) -> Checkpoint:
-        return compiled_checkpoint(self.model.policy, self.recipe.rules)
+        return compiled_checkpoint(self.model.policy, self.recipe.rules).trained_on(self.recipe.all_rules)
 
     def admit(self, snapshot: Checkpoint) -> None:
         self._admit(snapshot, self.steps)
 
     def _admit(self, snapshot: Checkpoint, steps: int) -> None:
-        rules, deterministic = self.recipe.rules, self.recipe.section(LeagueSettings).deterministic
-        self.league.admit(agent_from(snapshot, f"snapshot {steps}", rules, deterministic=deterministic), steps)
+        deterministic = self.recipe.section(LeagueSettings).deterministic
+        load = functools.partial(agent_from, snapshot, f"snapshot {steps}", deterministic=deterministic)
+        self.league.admit(for_each(self.recipe.all_rules, load), steps)
 
     def state(self) -> tuple[dict[str, Any], Tensors]:
         header, tensors = super().state()

@@ -10,8 +10,8 @@ from stable_baselines3.common.env_util import is_wrapped
 from stable_baselines3.common.vec_env import VecEnv, unwrap_vec_normalize
 from torch import nn
 
-from sorry_env import AgentError, Rules
-from sorry_env.internal import as_path, shown, tidy
+from sorry_env import AgentError
+from sorry_env.internal import MixedRules, as_path, as_rules_list, shown, tidy
 
 from ....compiled.net import ACTIVATIONS
 from ....models.policy import AfterstatePolicy
@@ -75,14 +75,15 @@ def _mlp_options(checkpoint: Checkpoint) -> dict[str, Any]:
     return {"net_arch": {"pi": actor, "vf": critic}, "activation_fn": getattr(nn, activation)}
 
 
-def _rules_of(env: Any, checkpoint: Checkpoint) -> Rules:
+def _rules_of(env: Any, checkpoint: Checkpoint) -> MixedRules:
     """The env's, once it is known that the net sees there what it was trained on."""
     if not isinstance(env, VecEnv | gymnasium.Env):
         raise AgentError(f"env must be a SorryVecEnv, another VecEnv or a Gymnasium env, not {shown(env)}")
     try:
-        rules = env.get_attr("rules", [0])[0] if isinstance(env, VecEnv) else env.get_wrapper_attr("rules")
+        mixed = env.get_attr("rules", [0])[0] if isinstance(env, VecEnv) else env.get_wrapper_attr("rules")
     except AttributeError:
-        rules = checkpoint.rules
+        mixed = checkpoint.all_rules if checkpoint.more_rules else checkpoint.rules
+    rules = as_rules_list(mixed)[0]  # All have its layout.
     if not reads(checkpoint, rules):
         raise AgentError(f"the checkpoint was made for {checkpoint.rules}, and its net does not read {rules}")
     layout, actions = rules.layout, env.action_space
@@ -90,7 +91,7 @@ def _rules_of(env: Any, checkpoint: Checkpoint) -> Rules:
         raise AgentError(f"the env has {env.observation_space} and {actions}, which are not those of {rules}")
     if _changes_observations(env):
         raise AgentError("the env changes the observations, and the checkpoint's net knows only the game's own")
-    return rules
+    return mixed
 
 
 def _changes_observations(env: VecEnv | gymnasium.Env[Any, Any]) -> bool:

@@ -95,7 +95,8 @@ class Reply(ValueAlgorithm):
     plays_opponents = True
 
     def ignored_settings(self, recipe: Recipe) -> dict[str, list[str]]:
-        return {"the algorithm is reply": ["league.self_play", "league.snapshots", "league.focus"]}
+        unused = ("self_play", "snapshots", "focus", "snapshot_partners")
+        return {"the algorithm is reply": [f"league.{name}" for name in unused]}
 
     def opponents_sample(self, recipe: Recipe) -> bool:
         return not recipe.section(LeagueSettings).deterministic

@@ -10,7 +10,7 @@ The names below are the kernel interface, which `sorry_env.engine.kernel` descri
 agents' features read.
 """
 
-from . import actions, cards, encoding, geometry, pawns, state
+from . import actions, cards, counts, encoding, geometry, pawns, state
 from .checks import FAULTS, fault
 from .encoding import guess_seat, observe, rebuild
 from .state import RULES, STATE

@@ -91,19 +91,29 @@ def move_pawns(game: State, rules: Rules, action: int) -> tuple[int, int]:
 
 
 @jit
+def sweep(game: State, rules: Rules, action: int) -> int:
+    """Make a legal move. Returns the set of pawns that it sends to Start."""
+    out = in_start = 0
+    for pawn in range(PAWNS):
+        out |= (game.places[pawn] != START) << pawn
+    move_pawns(game, rules, action)
+    for pawn in range(PAWNS):
+        in_start |= (game.places[pawn] == START) << pawn
+    return out & in_start
+
+
+@jit
 def try_move(spare: Array, rules: Array, places: Array, turn: int, action: int) -> tuple[int, int, int, int, int, int]:
     """For Python: what a legal move does to the pawns on `places`. It is made in a `spare` game.
 
     Returns the set of pawns that are sent to Start, the `landings`, and where the second pawn ends.
     """
-    game, swept = spare[0], 0
+    game = spare[0]
     game.turn = turn
     for each in range(PAWNS):
         game.places[each] = places[each]
     pawn, landing, other, others_landing = landings(game, rules[0], action)
-    move_pawns(game, rules[0], action)
-    for each in range(PAWNS):
-        swept |= ((game.places[each] == START) & (places[each] != START)) << each
+    swept = sweep(game, rules[0], action)
     return swept, pawn, landing, other, others_landing, game.places[other]
 
 

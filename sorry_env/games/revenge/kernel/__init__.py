@@ -9,7 +9,7 @@ The names below are the kernel interface, which `sorry_env.engine.kernel` descri
 agents' features read.
 """
 
-from . import cards, encoding, plays, state, turns
+from . import cards, counts, encoding, plays, state, turns
 from .checks import FAULTS, fault
 from .encoding import guess_seat, observe, rebuild
 from .state import RULES, STATE

@@ -1,0 +1,119 @@
+"""Cross-play: how well each two agents do as partners."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+
+from sorry_env import AgentError, Rules
+from sorry_env.internal import AgentLike, as_int, as_rules, has_memory, printable
+from sorry_env.lowlevel import Array
+
+from ..players.team import Team, check_has_partners
+from ..spec import team_name
+from .entrants import Entrants, admit, named
+from .match import MAX_GAMES, run, time_limit_for
+from .result import Result, Sheet, further_tables, label, percent
+from .standing import Estimate
+
+MAX_PARTNERS = 44  # whose 990 pairs a match can take
+
+
+class CrossPlay:
+    """What `cross_play` found. `print` gives its table, and `write_report` a page with a heat map. It can be pickled.
+
+    Only `cross_play` makes one.
+
+    Attributes:
+        names: The agents' names, in the order in which they were given.
+        win_rates: Shape (agents, agents). At [a, b], how often a and b won as partners; with `luck`, with luck taken
+            out. It is symmetric, since both take turns at beginning. The diagonal has each with a copy of itself.
+        low: The lower ends of the 95% confidence intervals, in the same shape.
+        high: The upper ends.
+        result: The `Result` of the whole match, which has the fixed side first, and then a team for each pair.
+    """
+
+    def __init__(self, names: list[str], labels: list[str], result: Result) -> None:
+        self.names, self._labels, self.result = names, labels, result
+        pairs = [each.adjusted or Estimate(each.win_rate, each.low, each.high) for each in result.agents[1:]]
+        figures, (rows, columns) = np.empty((3, len(names), len(names))), np.triu_indices(len(names))
+        figures[:, rows, columns] = figures[:, columns, rows] = np.transpose(pairs)
+        self.win_rates: Array = figures[0]
+        self.low: Array = figures[1]
+        self.high: Array = figures[2]
+
+    def to_dict(self) -> dict[str, Any]:
+        """In plain values, as `sorry arena --cross-play --json` prints it.
+
+        Returns:
+            What `Result.to_dict` gives, and under "cross_play" the "names", "win_rates", "low" and "high".
+        """
+        figures = {name: getattr(self, name).tolist() for name in ("win_rates", "low", "high")}
+        return self.result.to_dict() | {"cross_play": {"names": self.names, **figures}}
+
+    def __str__(self) -> str:
+        return self._sheet().as_text()
+
+    def __repr__(self) -> str:
+        return f"<CrossPlay of {len(self.names)} agents in {self.result.games:,} games of {self.result.rules}>"
+
+    def _repr_html_(self) -> str:
+        return self._sheet().as_html()
+
+    def _sheet(self) -> Sheet:
+        result, figures = self.result, np.stack([self.win_rates, self.low, self.high], axis=2).tolist()
+        table = [["win rate (95%)" + ", luck taken out" * bool(result.referee), *map(printable, self.names)]]
+        for name, row in zip(self._labels, figures, strict=True):
+            table.append([printable(name), *(percent(*cell) for cell in row)])
+        against, each = printable(result._labels[0]), result.games // (len(result.names) - 1)
+        title = f"{result.rules}: partners against {against}, {each:,} games for each pair, par {result.par:.1%}"
+        return Sheet(title, [table, *further_tables(result)], result)
+
+
+def cross_play(
+    agents: Entrants, rules: Rules, against: AgentLike = "expert", games: int = 10_000, seed: int | None = 0,
+    **options: Any,
+) -> CrossPlay:  # fmt: skip
+    """Let each two agents, and each with a copy of itself, play as partners against one fixed side.
+
+    Args:
+        agents: Up to 44, as `run` takes them.
+        rules: A game with partners: `Classic(teams=True)` with four players.
+        against: The other side. It is anything that `sorry_agents.load` takes, such as a `Team`.
+        games: For each pair. It is rounded up to whole blocks.
+        seed: Decides all deals.
+        **options: Those of `run`, such as `executor`, `journal`, `csv` and `luck`.
+
+    Returns:
+        Each pair's win rate, with 95% confidence intervals.
+
+    Raises:
+        AgentError: The rules have no partners, there are too many agents, or one cannot be loaded or fails.
+        SorryError: As in `run`.
+
+    Example:
+        >>> found = cross_play(["greedy", "random"], sorry_env.Classic(teams=True), against="greedy", games=400)
+        >>> bool(found.win_rates[0, 0] > found.win_rates[0, 1] > found.win_rates[1, 1])
+        True
+    """
+    check_has_partners(as_rules(rules), "cross-play")
+    given = [agent for _, agent in named(agents)]
+    if len(given) > MAX_PARTNERS:
+        raise AgentError(f"cross-play takes {MAX_PARTNERS} agents at most, not {len(given):,}")
+    time_limit, forfeit = time_limit_for(options.get("time_limit"), options.get("on_failure", "stop"))
+    placing: Any = {"deterministic": options.get("deterministic", True), "time_limit": time_limit, "forfeit": forfeit}
+    entrants, (fixed,) = admit(agents, rules, **placing), admit({"": against}, rules, **placing)
+    # One that remembers nothing is loaded once for all its teams.
+    members: list[Any] = [
+        own if entrant.isolated or has_memory(entrant.agent) else entrant.agent
+        for entrant, own in zip(entrants, given, strict=True)
+    ]
+    names = [entrant.name for entrant in entrants]
+    pairs = list(itertools.combinations_with_replacement(range(len(names)), 2))
+    teams = {team_name(names[a], names[b]): Team(members[a], members[b]) for a, b in pairs}
+    if len(teams) < len(pairs):
+        raise AgentError("two pairs would have the same name; give the agents names without a plus, in a dict")
+    side = {"against" if fixed.name in teams else fixed.name: against if fixed.isolated else fixed.agent}
+    in_all = as_int(games, "games", 1, MAX_GAMES // len(pairs)) * len(pairs)
+    result = run(side | teams, rules, in_all, seed, gauntlet=True, **options)  # type: ignore[arg-type]
+    return CrossPlay(names, [label(entrant.name, entrant.played) for entrant in entrants], result)
