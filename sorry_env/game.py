@@ -232,8 +232,7 @@ class Game:
 
     def legal_moves(self) -> list[Move]:
         """A `Move` for each of `legal_actions`, in the same order, which says what the action does."""
-        spec, records = self.rules._spec, self._records
-        return [spec.move(*records, action) for action in self.legal_actions()]
+        return self.rules._spec._moves(*self._records, self.legal_actions())
 
     def describe(self, action: int) -> str:
         """A legal action in words, such as "3: red s3 to home".
@@ -346,7 +345,10 @@ class Game:
         Raises:
             SorryError: There is no such seat.
         """
-        return self._observe(self.player if seat is None else as_seat(self.rules, seat))
+        seat = self.player if seat is None else as_seat(self.rules, seat)
+        observation = np.empty(self.rules.layout.observation_size, np.float32)
+        single.observe(self._state, self.rules._record, seat, observation)
+        return observation
 
     def action_mask(self, seat: int | None = None) -> Array:
         """Which actions are legal for a seat.
@@ -361,7 +363,7 @@ class Game:
         Raises:
             SorryError: There is no such seat.
         """
-        return self._mask(self.player if seat is None else as_seat(self.rules, seat))
+        return self._shown(self.player if seat is None else as_seat(self.rules, seat))[1]
 
     # The whole position, hidden cards included
 
@@ -399,17 +401,17 @@ class Game:
     @property
     def player(self) -> int:
         """The seat to act, counted from 0."""
-        return single.progress(self._state)[1]
+        return int(self._records[0].player)
 
     @property
     def over(self) -> bool:
         """Whether the episode has ended, be it terminated (won or forfeited) or `truncated`."""
-        return single.progress(self._state)[0] != RUNNING
+        return int(self._records[0].status) != RUNNING
 
     @property
     def truncated(self) -> bool:
         """Whether the game was stopped with no winner, at the rules' `max_turns` or an env's `max_cycles`."""
-        return single.progress(self._state)[0] == TRUNCATED
+        return int(self._records[0].status) == TRUNCATED
 
     @property
     def winners(self) -> tuple[int, ...]:
@@ -475,15 +477,12 @@ class Game:
     def _records(self) -> tuple[Any, Any]:
         return view(self._state), self.rules._fields
 
-    def _observe(self, seat: int) -> Array:
-        out = np.empty(self.rules.layout.observation_size, np.float32)
-        single.observe(self._state, self.rules._record, seat, out)
-        return out
-
-    def _mask(self, seat: int) -> Array:
-        mask = np.empty(self.rules.layout.action_count, np.int8)
-        single.write_mask(self._state, self.rules._record, seat, self.rules._buffers.legal, mask)
-        return mask
+    def _shown(self, seat: int) -> tuple[Array, Array]:
+        """Its observation and its mask, in one compiled call."""
+        rules, layout = self.rules, self.rules.layout
+        observation, mask = np.empty(layout.observation_size, np.float32), np.empty(layout.action_count, np.int8)
+        single.show(self._state, rules._record, seat, rules._buffers.legal, observation, mask)
+        return observation, mask
 
     def _results(self) -> tuple[Array, Array]:
         returns, scores = np.zeros((1, self.rules.players)), np.zeros((1, self.rules.players), np.int64)

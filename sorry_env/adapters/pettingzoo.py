@@ -231,8 +231,8 @@ class SorryEnv(_PettingZooEnv, AECEnv):  # type: ignore[misc]
         Raises:
             SorryError: The agent is unknown, or the env has not been reset.
         """
-        game, seat = self.game, look_up(self._seats, agent, "agent")
-        return {"observation": game._observe(seat), "action_mask": game._mask(seat)}
+        observation, mask = self.game._shown(look_up(self._seats, agent, "agent"))
+        return {"observation": observation, "action_mask": mask}
 
     def step(self, action: SupportsIndex | Move | None) -> None:
         """Play an action for `agent_selection`.

@@ -27,7 +27,8 @@ def list_in_order(games: Array, rules: Array, legal: Array) -> int:
 
 
 @jit
-def write_mask(games: Array, rules: Array, seat: int, legal: Array, mask: Array) -> None:
+def show(games: Array, rules: Array, seat: int, legal: Array, observation: Array, mask: Array) -> None:
+    kernel.observe(games[0], rules[0], seat, observation)
     count = flow.list_legal(games[0], rules[0], legal) if games[0].player == seat else 0
     flow.write_mask(legal, count, mask)
 
@@ -75,12 +76,6 @@ def apply_outcome(games: Array, rules: Array, outcome: int) -> None:
 @jit
 def observe(games: Array, rules: Array, seat: int, out: Array) -> None:
     kernel.observe(games[0], rules[0], seat, out)
-
-
-@jit
-def progress(games: Array) -> tuple[int, int]:
-    """The game's status, and the seat to act."""
-    return games[0].status, games[0].player
 
 
 @jit

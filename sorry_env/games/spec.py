@@ -88,6 +88,10 @@ class GameSpec(abc.ABC):
             action: A legal action.
         """
 
+    def _moves(self, game: Any, rules: Any, actions: list[int]) -> list[Move]:
+        """A game may make these quicker together."""
+        return [self.move(game, rules, action) for action in actions]
+
     @abc.abstractmethod
     def text(self, game: Any, rules: Any) -> str:
         """The whole position for a terminal, hidden cards included.

@@ -10,9 +10,9 @@ from ..spec import GameSpec, Question, Questions
 from . import kernel, notation
 from .kernel.actions import FIRST_ANSWER, KEEP, TOO_LATE
 from .kernel.geometry import CIRCLE, ENTRY, START, START_STICKER, slides_of
-from .kernel.state import ANSWER, CARD_NAMES, FACES, NO_CARD, ROLL, SUBTRACT, TRADE, Rules, State
+from .kernel.state import ANSWER, CARD_NAMES, FACES, NO_CARD, PLAY, ROLL, SUBTRACT, TRADE, Rules, State
 from .kernel.steps import right_answer, solve
-from .words import STICKERS, PawnMove, board_lines, card_move, place_name, played, waiting_places
+from .words import STICKERS, PawnMove, board_lines, card_moves, place_name, played, waiting_places
 
 _DEEDS = {"pass": "draws {} and passes", "discard": "discards {}", "trade": "trades {}", "keep": "keeps the hand"}
 _PHASES = ("play", "roll", "answer", "trade", "over")
@@ -37,7 +37,10 @@ class ClassicSpec(GameSpec):
         return COLORS[game.turn]
 
     def move(self, game: State, rules: Rules, action: int) -> Move:
-        return card_move(game, rules, action)
+        return card_moves(game, rules, [action])[0]
+
+    def _moves(self, game: State, rules: Rules, actions: list[int]) -> list[Move]:
+        return card_moves(game, rules, actions) if game.phase == PLAY else super()._moves(game, rules, actions)
 
     def pawns(self, game: State, rules: Rules) -> dict[str, tuple[Place, ...]]:
         """Those on their way, rearmost first; then those in Home; then those in Start."""
@@ -114,7 +117,7 @@ class TimesTableSpec(ClassicSpec, Questions):
             return Move(action, "keep", text="keep the hand")
         if game.phase == TRADE:
             return Move(action, "trade", CARD_NAMES[action], text=f"{CARD_NAMES[action]}: trade")
-        return card_move(game, rules, action)
+        return super().move(game, rules, action)
 
     def table(self, game: State, rules: Rules) -> dict[str, Any]:
         waiting = {name: waiting_places(game, color) for name, color in played(rules).items() if game.waiting[color]}
@@ -173,4 +176,4 @@ class TimesTableSpec(ClassicSpec, Questions):
         return FIRST_ANSWER + int(right_answer(game, rules) == 0)
 
     def held_move(self, game: State, rules: Rules) -> Move | None:
-        return card_move(game, rules, int(game.starting)) if game.starting else None
+        return super().move(game, rules, int(game.starting)) if game.starting else None

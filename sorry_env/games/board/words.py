@@ -28,7 +28,7 @@ from .kernel.geometry import (
     square_of,
     sticker_on,
 )
-from .kernel.moves import try_move
+from .kernel.moves import try_moves
 from .kernel.state import CARD_NAMES, PAWNS, STATE, Rules, State
 
 STICKERS = ("", "start", "red", "blue", "home", "waiting")
@@ -70,7 +70,27 @@ _KINDS = {
 
 
 _MEANINGS = actions.MEANING.tolist()
-_BLANK, _PLACE = bytes(STATE.itemsize), STATE["places"].base
+_BLANK = bytes(STATE.itemsize)
+
+
+class _Board:
+    """All that decides what some moves of pawns do, and no card. They are all tried at once, when one is read."""
+
+    def __init__(self, game: State, rules: Any) -> None:
+        self.places, self.turn, self.rules = game.places.copy(), int(game.turn), rules.base
+        self.actions: list[int] = []
+        self._tried: dict[int, list[int]] = {}
+
+    def is_like(self, other: "_Board") -> bool:
+        return self.rules is other.rules and (self.turn, self.places.tobytes()) == (other.turn, other.places.tobytes())
+
+    def tried(self, action: int) -> list[int]:
+        """Its row from `try_moves`."""
+        if not self._tried:
+            out = np.empty((len(self.actions), 6), np.int64)
+            try_moves(record_from(_BLANK, STATE), self.rules, self.places, self.turn, np.array(self.actions), out)
+            self._tried = dict(zip(self.actions, out.tolist(), strict=True))
+        return self._tried[action]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -80,8 +100,8 @@ class PawnMove(Move):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, PawnMove) or self.action != other.action:
             return False
-        board = vars(self).get("_board")
-        same_board = board and board == vars(other).get("_board")  # Then nothing need be worked out.
+        own, others = vars(self).get("_board"), vars(other).get("_board")
+        same_board = own and others and own.is_like(others)  # Then nothing need be worked out.
         return bool(same_board) or all(getattr(self, name) == getattr(other, name) for name in _FIELDS)
 
     __hash__ = Move.__hash__
@@ -93,8 +113,7 @@ _FIELDS = [each.name for each in fields(PawnMove)]
 class _MoveOnBoard(PawnMove):
     """Works out its pawns and its words when they are first read. A copy or a pickle is a plain `PawnMove`."""
 
-    # All that decides what the action does, and no card: the places, the turn, and the rules' record.
-    _board: tuple[bytes, int, Any]
+    _board: _Board
     _meaning: list[int]
 
     @functools.cached_property
@@ -103,7 +122,7 @@ class _MoveOnBoard(PawnMove):
 
     @functools.cached_property
     def bumped(self) -> tuple[tuple[str, Place], ...]:
-        if not self._tried()[0]:
+        if not self._board.tried(self.action)[0]:
             return ()
         legs, swept = self._pawns()
         return tuple((color, legs[each].end if each in legs else place) for each, (color, place) in swept.items())
@@ -120,15 +139,11 @@ class _MoveOnBoard(PawnMove):
     def __reduce__(self) -> tuple[Any, ...]:
         return object.__new__, (PawnMove,), {name: getattr(self, name) for name in _FIELDS}
 
-    def _tried(self) -> tuple[int, int, int, int, int, int]:
-        places, turn, rules = self._board
-        return try_move(record_from(_BLANK, STATE), rules.base, np.frombuffer(places, _PLACE), turn, self.action)
-
     def _pawns(self) -> tuple[dict[int, Leg], dict[int, tuple[str, Place]]]:
         """By pawn: the legs, and where those stood that are sent to Start."""
         kind, steps = self._meaning[actions.KIND], self._meaning[actions.STEPS]
-        before = np.frombuffer(self._board[0], _PLACE).tolist()
-        swept, pawn, landing, other, others_landing, others_end = self._tried()
+        before = self._board.places.tolist()
+        swept, pawn, landing, other, others_landing, others_end = self._board.tried(self.action)
         legs = {pawn: _leg(pawn, before[pawn], steps, landing, int(REST[landing]))}
         if kind == actions.SPLIT:
             legs[other] = _leg(other, before[other], 7 - steps, others_landing, int(REST[others_landing]))
@@ -137,14 +152,19 @@ class _MoveOnBoard(PawnMove):
         return legs, {each: _named(each, before[each]) for each in range(PAWNS) if swept >> each & 1}
 
 
-def card_move(game: State, rules: Any, action: int) -> Move:
-    meaning = _MEANINGS[1 if rules.teams else 0][action]
-    kind, card = meaning[actions.KIND], CARD_NAMES[meaning[actions.CARD]]
-    if kind == actions.DISCARD:
-        return _discard(action, card, "discard" if rules.hand_size else "pass")
-    move, board = object.__new__(_MoveOnBoard), (game.places.tobytes(), int(game.turn), rules)
-    vars(move).update(action=action, kind=_KINDS[kind], card=card, _meaning=meaning, _board=board)
-    return move
+def card_moves(game: State, rules: Rules, legal: list[int]) -> list[Move]:
+    meanings, board, moves = _MEANINGS[1 if rules.teams else 0], _Board(game, rules), []
+    for action in legal:
+        meaning = meanings[action]
+        kind, card = meaning[actions.KIND], CARD_NAMES[meaning[actions.CARD]]
+        if kind == actions.DISCARD:
+            move = _discard(action, card, "discard" if rules.hand_size else "pass")
+        else:
+            move = object.__new__(_MoveOnBoard)
+            vars(move).update(action=action, kind=_KINDS[kind], card=card, _meaning=meaning, _board=board)
+            board.actions.append(action)
+        moves.append(move)
+    return moves
 
 
 @functools.cache

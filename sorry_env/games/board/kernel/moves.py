@@ -103,18 +103,20 @@ def sweep(game: State, rules: Rules, action: int) -> int:
 
 
 @jit
-def try_move(spare: Array, rules: Array, places: Array, turn: int, action: int) -> tuple[int, int, int, int, int, int]:
-    """For Python: what a legal move does to the pawns on `places`. It is made in a `spare` game.
+def try_moves(spare: Array, rules: Array, places: Array, turn: int, actions: Array, out: Array) -> None:
+    """For Python: what each of these legal moves does to the pawns on `places`. They are made in a `spare` game.
 
-    Returns the set of pawns that are sent to Start, the `landings`, and where the second pawn ends.
+    A row of `out` gets the set of pawns that are sent to Start, the `landings`, and where the second pawn ends.
     """
     game = spare[0]
     game.turn = turn
-    for each in range(PAWNS):
-        game.places[each] = places[each]
-    pawn, landing, other, others_landing = landings(game, rules[0], action)
-    swept = sweep(game, rules[0], action)
-    return swept, pawn, landing, other, others_landing, game.places[other]
+    for index, action in enumerate(actions):
+        for each in range(PAWNS):
+            game.places[each] = places[each]
+        row = out[index]
+        row[1], row[2], row[3], row[4] = landings(game, rules[0], action)
+        row[0] = sweep(game, rules[0], action)
+        row[5] = game.places[row[3]]
 
 
 @jit
