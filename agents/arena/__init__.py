@@ -6,9 +6,9 @@ seat, or a team of two; par is the win rate of equally strong agents.
 
 from ..runtime.pool import executor_for
 from .cross_playing import CrossPlay, cross_play
-from .games_csv import play_again
 from .match import run
-from .report import write_report
+from .output.games_csv import play_again
+from .output.report import write_report
 from .result import Result
 from .standing import Estimate, Standing
 from .stats import SequentialTest

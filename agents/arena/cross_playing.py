@@ -13,7 +13,8 @@ from ..players.team import Team, check_has_partners
 from ..spec import team_name
 from .entrants import Entrants, admit, named
 from .match import MAX_GAMES, run, time_limit_for
-from .result import Result, Sheet, further_tables, label, percent
+from .output.sheet import Sheet, label, percent
+from .result import Result, sheet_of
 from .standing import Estimate
 
 MAX_PARTNERS = 44  # whose 990 pairs a match can take
@@ -67,7 +68,7 @@ class CrossPlay:
             table.append([printable(name), *(percent(*cell) for cell in row)])
         against, each = printable(result._labels[0]), result.games // (len(result.names) - 1)
         title = f"{result.rules}: partners against {against}, {each:,} games for each pair, par {result.par:.1%}"
-        return Sheet(title, [table, *further_tables(result)], result)
+        return sheet_of(result, title, [table])
 
 
 def cross_play(

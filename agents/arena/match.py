@@ -33,10 +33,10 @@ from ..players.search import Expectimax, Rollouts
 from ..runtime.signals import deferred_signals, stopping_on_signals
 from ..spec import parse
 from .entrants import IDLE_PROCESSES, MAX_IDLE_PROCESSES, Entrant, Entrants, admit, start_isolated
-from .games_csv import GamesWriter, games_file
 from .journal import Journal, seed_in
+from .output.games_csv import GamesWriter, games_file
+from .output.replays_and_logs import MAX_REPLAYS, LogWriter, ReplayWriter
 from .plan import Plan
-from .replays_and_logs import MAX_REPLAYS, LogWriter, ReplayWriter
 from .result import Result
 from .schedule import Schedule
 from .stats import SequentialTest

@@ -1,16 +1,14 @@
 """What a match or a tournament found, and the tables in which a terminal or a notebook shows it."""
 
-import base64
 import dataclasses
 import functools
 import itertools
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from html import escape
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -20,14 +18,13 @@ from sorry_env.lowlevel import Array
 from . import first_release, stats
 from .entrants import Entrant
 from .outcomes import FORFEITS, WITHDRAWN, Outcomes, replay_of
+from .output.sheet import Sheet, Table, label, percent
 from .plan import Plan, Seating
 from .standing import Estimate, Failure, Standing
 from .stats import SequentialTest, Sums, by_agent, win_rates
 
 _PLACES = ("1st", "2nd", "3rd", "4th")
 _GUESSABLE_SEED = 2**40
-
-Table = list[list[str]]  # Its first row has the headings.
 
 
 class Result:
@@ -222,9 +219,9 @@ class Result:
     def _repr_html_(self) -> str:
         return self._sheet().as_html()
 
-    def _sheet(self) -> "Sheet":
+    def _sheet(self) -> Sheet:
         title = f"{self.rules}: {self.games:,} games, par {self.par:.1%}"
-        return Sheet(title, _main_tables(self) + further_tables(self), self)
+        return sheet_of(self, title, _main_tables(self))
 
     @property
     def _labels(self) -> list[str]:
@@ -272,14 +269,6 @@ def _as_dict(standing: Standing, rating: Estimate) -> dict[str, Any]:
 # As tables
 
 
-def label(name: str, played: str | None) -> str:
-    return f"{name} ({played})" if played else name
-
-
-def percent(value: float, low: float, high: float) -> str:
-    return f"{value:.1%} ({100 * low:.1f}-{100 * high:.1f})"
-
-
 def _rating(value: float, low: float, high: float) -> str:
     if math.isinf(low) or math.isinf(high):
         limit = f"{low:+z.0f} or more" if low > -math.inf else f"{high:+z.0f} or less" if high < math.inf else "unknown"
@@ -289,6 +278,13 @@ def _rating(value: float, low: float, high: float) -> str:
 
 def _duration(seconds: float) -> str:
     return f"{seconds * 1e6:.1f} us" if seconds < 1e-3 else f"{seconds * 1e3:.1f} ms"
+
+
+def sheet_of(result: Result, title: str, tables: list[Table]) -> Sheet:
+    """These tables, and what follows in any kind of match."""
+    filled = [table for table in tables + _further_tables(result) if len(table) > 1]
+    failures = {agent: (result.names[agent], failure) for agent, failure in sorted(result._first_failures.items())}
+    return Sheet(title, filled, _remarks(result), failures)
 
 
 def _rows(result: Result) -> list[tuple[str, Standing, Estimate]]:
@@ -316,7 +312,7 @@ def _main_tables(result: Result) -> list[Table]:
     return [verdict, by_seat, by_order]
 
 
-def further_tables(result: Result) -> list[Table]:
+def _further_tables(result: Result) -> list[Table]:
     """Of counts and of failures."""
     kinds, has_counts = FORFEITS[1:WITHDRAWN], result._counts is not None
     counts = [["mean in a game", *(counted(result.rules) if has_counts else ())]]
@@ -362,53 +358,3 @@ def _remarks(result: Result) -> list[str]:
         }
         lines.append(f"Sequential test: {verdicts[test.verdict]}. The intervals do not allow for stopping early.")
     return lines
-
-
-class Sheet(NamedTuple):
-    """What is shown of a match: some tables, and then remarks and each entrant's first failure."""
-
-    title: str
-    all_tables: list[Table]
-    result: Result
-
-    @property
-    def tables(self) -> list[Table]:
-        return [table for table in self.all_tables if len(table) > 1]
-
-    def notes(self) -> list[str]:
-        failures = [
-            printable(f"\nThe first failure of {printable(self.result.names[agent])} is: {failure}", lines=True)
-            for agent, failure in sorted(self.result._first_failures.items())
-        ]
-        return _remarks(self.result) + failures
-
-    def as_text(self) -> str:
-        parts = [self.title]
-        for table in self.tables:
-            first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
-            lines = ["   ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in table]
-            parts.append("\n".join([lines[0], "-" * len(lines[0]), *lines[1:]]))
-        return "\n\n".join([*parts, "\n".join(self.notes())])
-
-    def as_html(self, heading: str = "h4") -> str:
-        parts, result = [f"<{heading}>{escape(self.title)}</{heading}>"], self.result
-        for headings, *rows in self.tables:
-            cells = [_row("th", headings), *(_row("td", row) for row in rows)]
-            parts.append(f"<table>{''.join(cells)}</table><br>")
-        parts.append(f"<p>{escape(' '.join(_remarks(result)))}</p>")
-        for agent, failure in sorted(result._first_failures.items()):
-            link = ""
-            if failure.replay:
-                source = inlined("application/json", failure.replay.to_json().encode())
-                link = f' (<a download="failure-{agent + 1}.json" href="{source}">replay</a>)'
-            parts.append(f"<p>The first failure of <b>{escape(printable(result.names[agent]))}</b>{link}:</p>")
-            parts.append(f"<pre>{escape(printable(str(failure), lines=True))}</pre>")
-        return "".join(parts)
-
-
-def inlined(kind: str, content: bytes) -> str:
-    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
-
-
-def _row(tag: str, cells: list[str]) -> str:
-    return f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in cells)}</tr>"

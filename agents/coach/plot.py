@@ -4,7 +4,7 @@ from matplotlib.ticker import PercentFormatter
 
 from sorry_env.drawing.pen import INK, PAINT
 
-from ..arena.report import label_of, new_axes, png_of
+from ..arena.output.report import label_of, new_axes, png_of
 from .review import WORST, Review
 
 _STROKES = {"red": "-", "blue": "--", "yellow": "-.", "green": ":"}

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, PercentFormatter
 from scipy.special import expit, logit, stdtrit
 
-from ..arena.report import label_of, new_axes, png_of
+from ..arena.output.report import label_of, new_axes, png_of
 from ..store.run_folder import Row
 from .recipe import Recipe
 

@@ -12,7 +12,7 @@ import pytest
 from onnx import ModelProto
 
 from sorry_agents import arena, load
-from sorry_agents.arena import replays_and_logs
+from sorry_agents.arena.output import replays_and_logs
 from sorry_agents.cli import main
 from sorry_agents.players.baselines import Greedy
 from sorry_agents.runtime.child import MAX_OUTPUT_BYTES, Process

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from sorry_agents import arena, load
-from sorry_agents.arena import report
+from sorry_agents.arena.output import report
 from sorry_agents.store.checkpoints import Checkpoint
 from sorry_env import AgentError, Game
 

@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 
 from sorry_agents import arena
-from sorry_agents.arena import report, stats
+from sorry_agents.arena import stats
 from sorry_agents.arena.entrants import Entrant
 from sorry_agents.arena.outcomes import Outcomes
+from sorry_agents.arena.output import report
 from sorry_agents.arena.plan import Plan
 from sorry_agents.arena.stats import SequentialTest, Sums, win_rates
 from sorry_env import CardRevenge, Classic, SorryError, TimesTable

@@ -14,9 +14,10 @@ import numpy as np
 from sorry_env.internal import as_path, printable, write_atomically
 from sorry_env.lowlevel import Array
 
-from ..store.run_folder import RunFolder
-from .cross_playing import CrossPlay
-from .result import Result, inlined, label
+from ...store.run_folder import RunFolder
+from ..cross_playing import CrossPlay
+from ..result import Result
+from .sheet import inlined, label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -26,16 +26,16 @@ from sorry_env.internal import (
 )
 from sorry_env.lowlevel import Array, state_of
 
-from ..loading import load
-from ..players.base import Wrapper
-from ..players.isolated import blind_seeds
-from ..players.program import Program
-from ..players.team import Team
-from ..spec import members_in, parse
-from .entrants import Entrant, admit
-from .outcomes import FORFEITS, Outcomes
-from .plan import Seating
-from .result import Result
+from ...loading import load
+from ...players.base import Wrapper
+from ...players.isolated import blind_seeds
+from ...players.program import Program
+from ...players.team import Team
+from ...spec import members_in, parse
+from ..entrants import Entrant, admit
+from ..outcomes import FORFEITS, Outcomes
+from ..plan import Seating
+from ..result import Result
 
 VERSION = 1
 _Value = TypeVar("_Value")

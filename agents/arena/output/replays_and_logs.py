@@ -9,9 +9,9 @@ from pathlib import Path
 
 from sorry_env.internal import check_writable, naming_full_disk, printable, write_atomically
 
-from .outcomes import Outcomes, replay_of
-from .plan import Seating
-from .result import Result
+from ..outcomes import Outcomes, replay_of
+from ..plan import Seating
+from ..result import Result
 
 MAX_REPLAYS = 100_000
 MAX_LOG_BYTES = 5_000_000

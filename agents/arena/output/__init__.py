@@ -1,0 +1,1 @@
+"""What a match shows and writes: tables, the CSV, the page, replays and logs."""
