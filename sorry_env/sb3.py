@@ -24,7 +24,7 @@ from .adapters.common import (
 from .adapters.learner import LearnerGames
 from .adapters.learner_env import DEFAULT_SEED, SETTINGS, ManyGamesEnv, SeededAtReset, documents_settings
 from .engine.records import Array
-from .games.rules import MixedRules, has_partners
+from .games.rules import MixedRules
 
 __all__ = ["SorryVecEnv"]
 
@@ -122,15 +122,14 @@ class SorryVecEnv(ManyGamesEnv, SeededAtReset, VecEnv):
         """Play the actions, and play on to the learner's next choices. An episode that ends gives way to the next.
 
         Returns:
-            Observations, rewards (float32), dones and infos. An info has "seat" and "acting_seat" where a side has two
-            seats, "rules" with a list of rules, and "counts" if they were asked for. Otherwise it is empty until its
-            game ends.
+            Observations, rewards (float32), dones and infos. The info of a game that goes on is empty, unless there
+            are `partners`, `counts` or a list of rules. Then it has "seat" and "acting_seat", and "counts" or "rules".
 
-            Then it gets "terminal_observation", "TimeLimit.truncated", "is_success", "illegal_actions", "episode" and
-            "opponents", and the next episode's first info is in `reset_infos`. The return "r" is the game's own,
-            without shaping, bonuses or penalties. "opponents" is each seat's position in the list of opponents. It is
-            negative for any other seat, and for an opponent that is no longer listed. With `partners`, "partner" is the
-            same for the learner's partner.
+            When its game ends, it gets "terminal_observation", "TimeLimit.truncated", "is_success", "illegal_actions",
+            "episode" and "opponents", and the next episode's first info is in `reset_infos`. The return "r" is the
+            game's own, without shaping, bonuses or penalties. "opponents" is each seat's position in the list of
+            opponents. It is negative for any other seat, and for an opponent that is no longer listed. With `partners`,
+            "partner" is the same for the learner's partner, and negative where the learner held both seats.
 
         Raises:
             IllegalActionError: The shape or dtype is wrong, or an action is illegal and `on_illegal` is "raise". No
@@ -224,11 +223,11 @@ class SorryVecEnv(ManyGamesEnv, SeededAtReset, VecEnv):
         return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]
 
     def _step_infos(self) -> list[dict[str, Any]]:
-        """Only what the rules and the settings call for, since a dict for each game takes longer than its step."""
-        games = self._games
-        columns = games.optional_infos(np.arange(self.num_envs))
-        if any(map(has_partners, games.table.mix.listed)):
-            columns |= {name: games.episodes[name] for name in ("seat", "acting_seat")}
+        """Only what the settings call for, since a dict for each game takes longer than its step."""
+        games, columns = self._games, {}
+        if games.has_step_infos:
+            columns = {name: games.episodes[name] for name in ("seat", "acting_seat")}
+            columns |= games.optional_infos(np.arange(self.num_envs))
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         for name, column in columns.items():
             for info, value in zip(infos, _by_game(column), strict=True):

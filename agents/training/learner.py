@@ -23,7 +23,7 @@ from sorry_env.internal import (
     seated,
     spread_seed,
 )
-from sorry_env.lowlevel import NOBODY, Array, rules_record
+from sorry_env.lowlevel import NOBODY, Array
 
 from ..errors import RecipeError
 from ..models.nets import as_numpy
@@ -66,9 +66,8 @@ class _Recorded(Wrapper):
         seen = np.array(observations), np.array(masks)  # before the teacher can change them
         actions = as_actions(super().act(observations, masks, seeds, episodes), len(seen[0]))
         rows = np.flatnonzero(self._table.due == 0)
-        games, leads = self._table.games[rows], np.empty(len(rows))
-        seats = games["player"].astype(np.int64)
-        seated.write_leads(games, rules_record(self.rules), seats, leads)
+        seats, leads = self._table.games["player"][rows].astype(np.int64), np.empty(len(rows))
+        seated.write_leads(self._table.arrays, rows, seats, leads)
         self.asked.append((rows, *seen, actions.copy(), seats, leads))
         return actions
 

@@ -84,7 +84,7 @@ def can_act(candidate: object) -> TypeGuard[Agent]:
 def as_agent(agent: AgentLike, rules: Rules) -> Agent:
     """What cannot act as it is gets loaded through an entry point, so that this package never imports the agents."""
     if isinstance(agent, ByRules):
-        agent = agent.get(rules) or next(iter(agent.values()))
+        agent = agent[rules] if rules in agent else agent[max(agent, key=rules._plays_like)]
     if not can_act(agent):
         for loader in entry_points(group="sorry_env.agents", name="load"):
             return loader.load()(agent, rules)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._state.history import SETTLED, Past, events_since, origin_of
+from .._util.lazy import lazy
 from ..engine.records import Array
 from ..errors import AgentError
 from ..game import Game
@@ -76,7 +77,7 @@ class View:
         """The cards of the colour that is to act. Without hands, the card that it drew."""
         return self.hands.get(self.color, ())
 
-    @functools.cached_property
+    @lazy
     def history(self) -> tuple[Event, ...]:
         """Each `Event` that everyone saw since the game began, was set up or was loaded, oldest first.
 
@@ -87,7 +88,7 @@ class View:
             raise AgentError("an observation does not hold the game's history; ask the bot with agent.move(game)")
         return self._history()
 
-    @functools.cached_property
+    @lazy
     def rng(self) -> random.Random:
         """A `random.Random` for this choice. Take all randomness from it, and matches repeat."""
         return random.Random(self._seed)
@@ -157,50 +158,54 @@ def _as_seen(before: Game, happened: story.ActionOrOutcome, now: Game) -> Event 
     return Event(before.turn, move, None if move else str(happened), text)
 
 
+_stored = vars(View)["__dict__"].__get__  # what a view holds so far
+
+
 class _ViewOfGame(View):
     """Makes each field when it is first read. A copy or a pickle is a plain `View`."""
 
     _game: Game
 
-    @functools.cached_property
+    @lazy
     def color(self) -> str:
         return self._game.turn
 
-    @functools.cached_property
+    @lazy
     def pawns(self) -> dict[str, tuple[Place, ...]]:
         return self._game.pawns
 
-    @functools.cached_property
+    @lazy
     def hands(self) -> dict[str, tuple[str, ...]]:
         hands = self._game.hands
         return {color: hands[color] for color in self.rules.seat_names[self.seat].split("+") if color in hands}
 
-    @functools.cached_property
+    @lazy
     def hand_sizes(self) -> dict[str, int]:
         return {color: len(hand) for color, hand in self._game.hands.items()}
 
-    @functools.cached_property
+    @lazy
     def known(self) -> dict[str, tuple[str, ...]]:
         return self.rules._spec.known_cards(*self._game._records, self.seat)
 
-    @functools.cached_property
+    @lazy
     def table(self) -> dict[str, Any]:
         return story.table(self._game)
 
-    @functools.cached_property
+    @lazy
     def question(self) -> Question | None:
         return self._game.question
 
-    @functools.cached_property
+    @lazy
     def turns(self) -> int:
         return self._game.turns
 
-    @functools.cached_property
+    @lazy
     def observation(self) -> Array:
         return self._game.observation()
 
-    def __getstate__(self) -> dict[str, Any]:
-        state = {each.name: getattr(self, each.name) for each in fields(self)} | super().__getstate__()
+    @property
+    def __dict__(self) -> dict[str, Any]:  # type: ignore[override]
+        state = {each.name: getattr(self, each.name) for each in fields(self)} | _stored(self)
         return {name: value for name, value in state.items() if name != "_game"}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -210,5 +215,5 @@ class _ViewOfGame(View):
 def view_of(game: Game, seed: int, chronicle: Chronicle | None) -> View:
     """The view of the seat to act. Without a chronicle it has no history."""
     view, history = object.__new__(_ViewOfGame), chronicle and functools.partial(chronicle.up_to, game._known_past())
-    vars(view).update(rules=game.rules, seat=game.player, _seed=seed, _history=history, _game=game.copy())
+    _stored(view).update(_game=game.copy(), rules=game.rules, seat=game.player, _seed=seed, _history=history)
     return view

@@ -24,8 +24,7 @@ def action_buffer(rules: Rules) -> Array:
     Args:
         rules: Their layout gives the size.
     """
-    # One more, because a candidate is written before it is known to be legal.
-    return np.empty(rules.layout.action_count + 1, np.int16)
+    return rules.layout._action_buffer()
 
 
 def odds_buffer(rules: Rules) -> Array:

@@ -12,9 +12,8 @@ class Origin:
 
 
 ActionOrOutcome = int | str  # a seat's action, or the name of what chance did
-SETTLED = (
-    None  # All chance that was due has run, from the game's own streams. Whoever wants the outcomes draws them again.
-)
+# All chance that was due has run, from the game's own streams. Whoever wants the outcomes draws them again.
+SETTLED = None
 Past: TypeAlias = "Origin | tuple[Past, ActionOrOutcome | None]"  # a chain's beginning, or a chain and what came next
 
 

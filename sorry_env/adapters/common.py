@@ -1,6 +1,7 @@
 """Rules, numbers, the options of a reset, rendering and spaces, as all adapters need them."""
 
 import dataclasses
+import functools
 import math
 import warnings
 from collections.abc import Callable, Collection, Mapping
@@ -52,9 +53,10 @@ def mixed_rules_from(
     rules: Any, game: str | None, fields: dict[str, Any], env: Callable[..., object], settings: Collection[str]
 ) -> Rules | tuple[Rules, ...]:
     """As `rules_from`, which here takes a list too."""
+    read = functools.partial(rules_from, game=game, fields=fields, env=env, settings=settings)
     if isinstance(rules, list | tuple):
-        return as_rules_list([each and rules_from(each, game, fields, env, settings) for each in rules])
-    return rules_from(rules, game, fields, env, settings)
+        return as_rules_list([None if each is None else read(each) for each in rules])
+    return read(rules)
 
 
 def observation_box(rules: Rules) -> spaces.Box:

@@ -116,7 +116,7 @@ class LearnerGames:
 
     @functools.cached_property
     def ended(self) -> Array:
-        """By game. It changes with them."""
+        """Whether each game has. It is a view, so it stays up to date."""
         return self.episodes["ended"]
 
     @functools.cached_property
@@ -157,9 +157,9 @@ class LearnerGames:
         elif setting == "start_positions":
             self._curriculum = None if value is None else Curriculum(value, self.rules)
         elif setting == "counts":
-            self._count(as_switch(value, "counts"), self._bonuses)
+            self._set_counting(as_switch(value, "counts"), self._bonuses)
         elif setting == "bonuses":
-            self._count(self.counts, as_bonuses(value, self.table.rules))
+            self._set_counting(self.counts, as_bonuses(value, self.table.rules))
         else:
             setattr(self, setting, as_number(value, setting))
 
@@ -207,7 +207,8 @@ class LearnerGames:
         rows = self._all if rows is None else rows
         if self._on_illegal == seated.RAISE or not self._opponent:
             self._check_and_note(rows, actions)
-        self._illegal_share.taken += len(rows)
+        # A single env never steps a game that has ended, and counting would slow it.
+        self._illegal_share.taken += 1 if self.size == 1 else len(rows) - np.count_nonzero(self.ended[rows])
         return self._play(rows, actions)[0]
 
     def observe(self, rows: Array | None = None) -> Array:
@@ -240,6 +241,11 @@ class LearnerGames:
             infos["counts"] = dict(zip(counted(self.table.rules), by_kind, strict=True))
         return infos
 
+    @property
+    def has_step_infos(self) -> bool:
+        """Whether a setting calls for an info at every step."""
+        return self.counts or self._mixed or self.partners is not None
+
     def info_of(self, row: int) -> dict[str, Any]:
         return self.report_of(row)[-1]
 
@@ -257,7 +263,7 @@ class LearnerGames:
         """What shaping takes off the return from each game's present position."""
         leads = np.zeros(self.size)
         if self.shaping:
-            learner.write_leads(self.table.arrays, self.episodes, leads)
+            seated.write_leads(self.table.arrays, self._all, self.field("seat"), leads)
         return self.shaping * leads
 
     def game(self, row: int) -> Game:
@@ -279,7 +285,7 @@ class LearnerGames:
         if not self._started:
             raise SorryError("call reset() first")
 
-    def _count(self, in_infos: bool, bonuses: Array | None) -> None:
+    def _set_counting(self, in_infos: bool, bonuses: Array | None) -> None:
         self.table.keep_counts(in_infos or bonuses is not None)
         self.counts, self._bonuses = in_infos, bonuses
 
@@ -290,10 +296,10 @@ class LearnerGames:
         if requests or self._curriculum:
             firsts, seats, starts = completed(requests, self._curriculum, self.table.rules, seeds)
             seats = np.where(starts.given & (seats == NOBODY), starts.records["player"], seats)
+        self._started = False  # until these games are dealt. If Ctrl-C comes before that, all must begin anew.
         if self._mixed:
             learner.draw_rules(seeds, len(table.mix.listed), drawn := np.empty(len(rows), np.int64))
             table.mix.index[rows] = np.where(starts.given, starts.rules_index, drawn) if starts else drawn
-        self._started = True
         learner.draw_seats(self._arrays, rows, seeds, seats, pools.limits, pools.numbers)
         if starts:
             given = starts.given
@@ -303,7 +309,8 @@ class LearnerGames:
 
     def _play(self, rows: Array, actions: Array) -> tuple[Array, int]:
         """The observations, and what `learner.advance` found."""
-        opponent, was_cut_off, self._midway = self._opponent, self._midway, True
+        opponent, was_cut_off = self._opponent, self._midway
+        self._midway = self._started = True
         observations, found = self._advance(opponent, rows, actions)
         if found & SOME_ILLEGAL:
             self._note_illegal(int(self.episodes["was_illegal"][rows].sum()))

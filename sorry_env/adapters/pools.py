@@ -77,17 +77,20 @@ class Pools:
         if not (weights.min() >= 0 and 0 < weights.sum() < np.inf):
             raise AgentError(f"the {name}' weights must not be negative, nor all zero")
         entries = [self._partner(each) if pool == PARTNERS else self._entry(each) for each in listed]
-        self._pools[pool] = _Pool(entries, weights)
+        self._pools[pool] = _Pool(entries, weights.copy())
         for entry, each in zip(entries, listed, strict=True):
-            self._loaded += [agent for agent in self._under_each(entry) if entry is not each and agent is not each]
+            handed_in = list(map(id, each.values() if isinstance(each, ByRules) else [each]))
+            self._loaded += [agent for agent in self._under_each(entry) if id(agent) not in handed_in]
         self._renumber(running)
 
     def dismiss(self) -> None:
         dismiss(self._loaded)
 
     def _entry(self, given: Any) -> Agent | ByRules:
-        entry = for_each(self._table.mix.listed, lambda rules: as_agent(given, rules))
-        return given if isinstance(given, ByRules) else entry
+        listed = self._table.mix.listed
+        if isinstance(given, ByRules) and given.keys() >= set(listed):
+            return given
+        return for_each(listed, lambda rules: as_agent(given, rules))
 
     def _partner(self, given: Any) -> Agent | ByRules | None:
         if given is None:

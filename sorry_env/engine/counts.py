@@ -12,7 +12,7 @@ from .records import RUNNING, Array, BaseRules, BaseState
 
 CHANCE = -1  # in place of an action
 
-# By game: the counts, by seat and kind; more of the same, which hang on a question; and a spare record.
+# By game: the counts, by seat and kind; the pending ones, of a move whose questions are still open; and a spare record.
 Tally: TypeAlias = tuple[Array, Array, Array]
 
 
@@ -30,7 +30,8 @@ def _nothing(before: BaseState, game: BaseState, rules: BaseRules, action: int, 
 @jit
 def act(game: BaseState, rules: BaseRules, action: int, tally: Tally | None, row: int) -> None:
     if tally is not None:
-        tally[2][row] = game
+        _, _, spares = tally
+        spares[row] = game
     kernel.act(game, rules, action)
     if tally is not None:
         counts, pending, spares = tally

@@ -89,6 +89,10 @@ class Layout:
         fields = self.observation.fields
         return np.repeat([field.high for field in fields], [field.size for field in fields]).astype(np.float32)
 
+    def _action_buffer(self) -> Array:
+        """It has room for one more, because a candidate is written before it is known to be legal."""
+        return np.empty(self.action_count + 1, np.int16)
+
     def part(self, name: str) -> slice:
         """Where an observation holds a part, as in `observation[layout.part("hand")]`.
 

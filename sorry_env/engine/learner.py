@@ -20,7 +20,7 @@ SOME_WAIT, SOME_ENDED, SOME_ILLEGAL = 1, 2, 4  # the bits of what `advance` retu
 
 
 class Episode(Protocol):
-    """How one game stands for the learner."""
+    """How one game stands for the learner. The envs unpack the first nine fields in this order, which is quickest."""
 
     reward: Annotated[float, "f4"]  # of the last step
     terminated: Flag
@@ -70,9 +70,9 @@ def draw_seats(arrays: LearnerArrays, rows: Array, seeds: Array, asked: Array, l
     """
     table, episodes = seated.SeatedArrays(*arrays[0]), arrays[1]
     for index, row in enumerate(rows):
-        rules, variant = seated.rules_of(table, row), table.rules_index[row]
+        rules, rules_index = seated.rules_of(table, row), table.rules_index[row]
         seating, episode, own = derive(seeds[index], SEATING), episodes[row], asked[index]
-        partner = numbers[PARTNERS, _drawn(limits[PARTNERS], derive(seating, PARTNER)), variant]
+        partner = numbers[PARTNERS, _drawn(limits[PARTNERS], derive(seating, PARTNER)), rules_index]
         if own == NOBODY:
             own = np.int64(seating % np.uint64(rules.sides))
             own += 0 if partner == LEARNER else rules.sides * below(derive(seating, OWN_SEAT), 2)
@@ -83,7 +83,8 @@ def draw_seats(arrays: LearnerArrays, rows: Array, seeds: Array, asked: Array, l
             elif side == rules.side_of_seat[own]:
                 table.owners[row, seat] = LEARNER if seat == own else partner
             else:
-                table.owners[row, seat] = numbers[OPPONENTS, _drawn(limits[OPPONENTS], derive(seating, side)), variant]
+                entry = _drawn(limits[OPPONENTS], derive(seating, side))
+                table.owners[row, seat] = numbers[OPPONENTS, entry, rules_index]
         episode.seat = rules.side_of_seat[own] if partner == LEARNER else own
         episode.length = episode.illegal_actions = 0
         episode.ended = episode.unrewarded = False
@@ -158,13 +159,6 @@ def _report(table: seated.SeatedArrays, row: int, episode: Episode, settings: Se
 
 
 @jit
-def write_leads(table: seated.SeatedArrays, episodes: Array, out: Array) -> None:
-    for row in range(len(out)):
-        rules = seated.rules_of(table, row)
-        out[row] = kernel.lead(table.games[row], rules, rules.side_of_seat[episodes[row].seat])
-
-
-@jit
 def _potential(game: BaseState, rules: BaseRules, episode: Episode, settings: Settings) -> float:
     if not settings.shaping:
         return 0.0
@@ -180,14 +174,16 @@ def _penalty(game: BaseState, episode: Episode, settings: Settings) -> float:
 def _clear_counts(tally: counts.Tally | None, row: int) -> None:
     """The learner is told those of one step."""
     if tally is not None:
-        counts.clear(tally[0][row])
+        counted, _, _ = tally
+        counts.clear(counted[row])
 
 
 @jit
 def _bonus(tally: counts.Tally | None, bonuses: Any, owners: Array, row: int) -> float:
     bonus = 0.0
     if tally is not None:
+        counted, _, _ = tally
         for seat in range(len(owners)):
             for kind in range(len(bonuses) if owners[seat] == LEARNER else 0):
-                bonus += bonuses[kind] * tally[0][row, seat, kind]
+                bonus += bonuses[kind] * counted[row, seat, kind]
     return bonus

@@ -136,6 +136,7 @@ def play_on(table: SeatedArrays, first_row: int, end_row: int, number: int, seat
 
 
 @jit
-def write_leads(games: Array, rules: Array, seats: Array, out: Array) -> None:
-    for row in range(len(games)):
-        out[row] = kernel.lead(games[row], rules[0], rules[0].side_of_seat[seats[row]])
+def write_leads(table: SeatedArrays, rows: Array, seats: Array, out: Array) -> None:
+    for index, row in enumerate(rows):
+        rules = rules_of(table, row)
+        out[index] = kernel.lead(table.games[row], rules, rules.side_of_seat[seats[index]])

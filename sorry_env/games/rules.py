@@ -34,7 +34,7 @@ class _Buffers(threading.local):
     """Each thread's own, for all games under some rules."""
 
     def __init__(self, layout: Layout) -> None:
-        self.legal = np.empty(layout.action_count + 1, np.int16)  # as `action_buffer`
+        self.legal = layout._action_buffer()
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, repr=False)

@@ -2,10 +2,13 @@
 
 import copy
 import dataclasses
+import json
 import pickle
 import random
 from collections import Counter
+from unittest import mock
 
+import msgspec
 import pytest
 
 import sorry_env
@@ -202,6 +205,23 @@ def test_moves_and_views_that_are_read_late_tell_of_the_position_that_they_were_
         assert (str(view), view.observation.tolist()) == (str(read_view), read_view.observation.tolist())
         assert list(map(dataclasses.astuple, unread)) == list(map(dataclasses.astuple, read_moves))
         assert (unread, set(unread)) == (read_moves, set(read_moves))
+
+
+def test_a_move_or_a_view_that_is_unread_is_serialised_whole():
+    def fresh():
+        return Game.from_text("classic players=2; red 13 cards 3; yellow 18").legal_moves()[0]
+
+    class Dumper(Bot):
+        def choose(self, view, moves):
+            assert vars(view).keys() == {field.name for field in dataclasses.fields(view)}
+            assert view.rng is view.rng
+            return moves[0]
+
+    whole = json.loads(json.dumps(dataclasses.asdict(fresh())))
+    assert whole["bumped"] == [["yellow", 18]]
+    assert json.loads(json.dumps(fresh(), default=vars)) == json.loads(msgspec.json.encode(fresh())) == whole
+    assert fresh() == mock.ANY
+    Replay.record(Classic(players=2, pawns=1, hand_size=2), [Dumper])
 
 
 def test_a_deep_copy_is_a_plain_copy(monkeypatch):

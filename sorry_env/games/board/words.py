@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..._util.inputs import shown, tidy
+from ..._util.lazy import lazy
 from ...engine.records import COLORS, NOBODY, record_from
 from ...errors import PositionError
 from ...moves import Leg, Move, Place
@@ -28,7 +29,7 @@ from .kernel.geometry import (
     square_of,
     sticker_on,
 )
-from .kernel.moves import try_moves
+from .kernel.moves import TRIED_COLUMNS, try_moves
 from .kernel.state import CARD_NAMES, PAWNS, STATE, Rules, State
 
 STICKERS = ("", "start", "red", "blue", "home", "waiting")
@@ -87,7 +88,7 @@ class _Board:
     def tried(self, action: int) -> list[int]:
         """Its row from `try_moves`."""
         if not self._tried:
-            out = np.empty((len(self.actions), 6), np.int64)
+            out = np.empty((len(self.actions), TRIED_COLUMNS), np.int64)
             try_moves(record_from(_BLANK, STATE), self.rules, self.places, self.turn, np.array(self.actions), out)
             self._tried = dict(zip(self.actions, out.tolist(), strict=True))
         return self._tried[action]
@@ -98,9 +99,11 @@ class PawnMove(Move):
     pawn_words: str = field(kw_only=True)  # the text without the card
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, PawnMove) or self.action != other.action:
+        if not isinstance(other, PawnMove):
+            return NotImplemented
+        if self.action != other.action:
             return False
-        own, others = vars(self).get("_board"), vars(other).get("_board")
+        own, others = getattr(self, "_board", None), getattr(other, "_board", None)
         same_board = own and others and own.is_like(others)  # Then nothing need be worked out.
         return bool(same_board) or all(getattr(self, name) == getattr(other, name) for name in _FIELDS)
 
@@ -108,6 +111,7 @@ class PawnMove(Move):
 
 
 _FIELDS = [each.name for each in fields(PawnMove)]
+_stored = vars(Move)["__dict__"].__get__  # what a move holds so far
 
 
 class _MoveOnBoard(PawnMove):
@@ -116,28 +120,36 @@ class _MoveOnBoard(PawnMove):
     _board: _Board
     _meaning: list[int]
 
-    @functools.cached_property
+    @lazy
     def legs(self) -> tuple[Leg, ...]:
         return tuple(self._pawns()[0].values())
 
-    @functools.cached_property
+    @lazy
     def bumped(self) -> tuple[tuple[str, Place], ...]:
         if not self._board.tried(self.action)[0]:
             return ()
         legs, swept = self._pawns()
         return tuple((color, legs[each].end if each in legs else place) for each, (color, place) in swept.items())
 
-    @functools.cached_property
+    @lazy
     def pawn_words(self) -> str:
         legs, swept = self._pawns()
         return _pawn_words(self._meaning[actions.KIND], list(legs.values()), list(swept.values()))
 
-    @functools.cached_property
+    @lazy
     def text(self) -> str:
         return f"{self.card}: {self.pawn_words}"
 
+    @property
+    def __dict__(self) -> dict[str, Any]:  # type: ignore[override]
+        return {name: getattr(self, name) for name in _FIELDS}
+
+    def __getattr__(self, name: str) -> Any:
+        """Without this method, msgspec would look only at what is stored, and leave the other fields out."""
+        raise AttributeError(f"'Move' object has no attribute {name!r}")
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return object.__new__, (PawnMove,), {name: getattr(self, name) for name in _FIELDS}
+        return object.__new__, (PawnMove,), vars(self)
 
     def _pawns(self) -> tuple[dict[int, Leg], dict[int, tuple[str, Place]]]:
         """By pawn: the legs, and where those stood that are sent to Start."""
@@ -161,7 +173,7 @@ def card_moves(game: State, rules: Rules, legal: list[int]) -> list[Move]:
             move = _discard(action, card, "discard" if rules.hand_size else "pass")
         else:
             move = object.__new__(_MoveOnBoard)
-            vars(move).update(action=action, kind=_KINDS[kind], card=card, _meaning=meaning, _board=board)
+            _stored(move).update(_board=board, _meaning=meaning, action=action, kind=_KINDS[kind], card=card)
             board.actions.append(action)
         moves.append(move)
     return moves

@@ -17,7 +17,6 @@ from sorry_agents.training.policy import AfterstatePolicy
 from sorry_agents.training.run import Run
 from sorry_env import Classic, TimesTable
 from sorry_env.internal import seated
-from sorry_env.lowlevel import rules_record
 from sorry_env.sb3 import SorryVecEnv
 
 from support.agents import tiny_recipe
@@ -40,7 +39,7 @@ class Outcomes(BaseCallback):
 
     def _note_leads(self):
         games, leads = self.training_env._games, np.empty(self.training_env.num_envs)
-        seated.write_leads(games.table.games, rules_record(games.rules), games.field("seat"), leads)
+        seated.write_leads(games.table.arrays, np.arange(games.size), games.field("seat"), leads)
         self.leads.append(leads)
 
     def _on_step(self):

@@ -318,6 +318,33 @@ def test_games_whose_autoreset_was_interrupted_do_not_stay_dead(monkeypatch):
     assert not env.get_attr("game")[0].over
 
 
+@pytest.mark.parametrize("dealt", [False, True])
+def test_no_step_follows_a_deal_that_was_interrupted(dealt, monkeypatch):
+    def interrupted(*arguments):
+        if dealt:
+            start(*arguments)
+        raise KeyboardInterrupt
+
+    env = SorryVecEnv(Classic(), 8, max_episode_steps=1)
+    env.reset()
+    start = env._games.table.start
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(env._games.table, "start", interrupted)
+        env.step(env.action_masks().argmax(axis=1))
+    with pytest.raises(SorryError, match=r"call reset\(\)"):
+        env.step(env.action_masks().argmax(axis=1))
+    env.reset()
+    assert env.step(env.action_masks().argmax(axis=1))[2].all()
+
+
+def test_the_share_of_illegal_actions_leaves_out_those_that_were_ignored():
+    env = make_vec(Classic(), 8, on_illegal="forfeit")
+    env.reset(seed=0)
+    with pytest.warns(UserWarning, match="100% of the first 200 actions"):
+        for _ in range(50):
+            env.step(env.action_masks().argmin(axis=1))
+
+
 # Seeds
 
 

@@ -150,6 +150,21 @@ def test_threads_and_pickles_change_nothing(options):
     assert_same(seen_in_steps(first, 10), seen_in_steps(pickle.loads(pickle.dumps(second)), 10))
 
 
+def test_opponents_pass_from_a_mixed_env_to_one_of_its_variants():
+    env = make(Classic(pawns=1, max_turns=100))
+    env.opponents = make(MIXED, opponents="expert").opponents
+    assert [agent.rules for agent in env.opponents] == [MIXED[2]]
+    with pytest.raises(AgentError, match="was loaded for"):
+        make(Classic()).opponents = make(MIXED).opponents
+
+
+def test_only_a_setting_fills_the_infos_of_games_that_go_on():
+    for options, keys in ({}, set()), ({"partners": "greedy"}, {"seat", "acting_seat"}):
+        env = SorryVecEnv(Classic(teams=True), 1, **options)
+        env.reset()
+        assert env.step(last_legal(env.action_masks()))[-1][0].keys() == keys
+
+
 def test_lists_that_one_net_cannot_play_are_refused():
     with pytest.raises(RulesError, match=r'Classic\(\) has "classic" and CardRevenge\(\) has "card_revenge"'):
         SorryVecEnv([Classic(), CardRevenge()], 2)

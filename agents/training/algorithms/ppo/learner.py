@@ -122,7 +122,7 @@ class PPOLearner(Learner):
         model.learn(1, relay, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
         if relay.stopped:
             raise UpdateAbandoned
-        decided = {"opponents": self.league.agents, "partners": self.league.partners(self._partners)[0]}
+        decided: dict[str, Any] = {"opponents": self.league.agents, "partners": self.league.partners(self._partners)[0]}
         for pool, agents in decided.items():
             if list(map(id, getattr(self.env, pool) or [None])) != list(map(id, agents)):
                 raise RecipeError(f"a callback changed the {pool}, which the run's league decides; use to_sb3 for that")

@@ -102,6 +102,9 @@ def sweep(game: State, rules: Rules, action: int) -> int:
     return out & in_start
 
 
+TRIED_COLUMNS = 6
+
+
 @jit
 def try_moves(spare: Array, rules: Array, places: Array, turn: int, actions: Array, out: Array) -> None:
     """For Python: what each of these legal moves does to the pawns on `places`. They are made in a `spare` game.
@@ -113,10 +116,9 @@ def try_moves(spare: Array, rules: Array, places: Array, turn: int, actions: Arr
     for index, action in enumerate(actions):
         for each in range(PAWNS):
             game.places[each] = places[each]
-        row = out[index]
-        row[1], row[2], row[3], row[4] = landings(game, rules[0], action)
-        row[0] = sweep(game, rules[0], action)
-        row[5] = game.places[row[3]]
+        pawn, landing, other, others_landing = landings(game, rules[0], action)
+        swept, row = sweep(game, rules[0], action), out[index]
+        row[0], row[1], row[2], row[3], row[4], row[5] = swept, pawn, landing, other, others_landing, game.places[other]
 
 
 @jit
