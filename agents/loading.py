@@ -14,12 +14,12 @@ from sorry_env.internal import AgentLike, as_agent, as_rules, can_act, explained
 
 from .errors import OtherRulesWarning
 from .nets import NetAgent, ValueAgent, agent_from
-from .players.base import BaseAgent, Wrapper
+from .players.base import BaseAgent, Wrapper, given_name
 from .players.baselines import Greedy, Random
 from .players.bots import Bot, BotAgent
 from .players.program import Program
 from .players.search import Expectimax, Rollouts
-from .players.team import Team, TeamAgent, check_has_partners, label_of
+from .players.team import Team, TeamAgent, check_has_partners
 from .solver import Perfect
 from .spec import BUILT_IN, AgentSpec, Kind, find_checkpoint, holds_checkpoint, parse
 from .store import shipped
@@ -130,7 +130,7 @@ def _from_object(thing: Any, rules: Rules, seed: int | None, deterministic: bool
         agent = as_agent(thing, rules)
         return agent if isinstance(agent, BaseAgent) else Wrapper(agent, rules, seed=seed)
     if _is_bot(thing):
-        return BotAgent(_bot_maker(thing, rules), rules, label_of(thing), seed)
+        return BotAgent(_bot_maker(thing, rules), rules, given_name(thing), seed)
     if is_model(thing):
         from .models.saving import checkpoint_of  # It loads torch.
 

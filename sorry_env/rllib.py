@@ -12,7 +12,7 @@ from torch import nn
 from ._util.inputs import needs_extra
 from .adapters.common import as_number, observation_box
 from .adapters.pettingzoo import SorryParallelEnv
-from .engine import seated
+from .engine import single
 from .engine.records import Array
 
 with needs_extra("rllib"):
@@ -120,10 +120,10 @@ class SorryMultiAgentEnv(MultiAgentEnv):  # type: ignore[misc]
         }
 
     def _potential(self, agent: str) -> float:
-        lead, seat = np.zeros(1), np.array([self.possible_agents.index(agent)])
-        if self.shaping:
-            seated.write_leads(self._env.game._state, self.rules._record, seat, lead)
-        return float(self.shaping * lead[0])
+        if not self.shaping:
+            return 0.0
+        side = self.rules.side_of_seat[self.possible_agents.index(agent)]
+        return float(self.shaping * single.lead(self._env.game._state, self.rules._record, side))
 
 
 class MaskedModule(TorchRLModule, ValueFunctionAPI):  # type: ignore[misc]

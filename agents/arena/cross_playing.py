@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from sorry_env import AgentError, Rules
-from sorry_env.internal import AgentLike, as_int, as_rules, has_memory, printable
+from sorry_env import AgentError, Rules, SorryError
+from sorry_env.internal import AgentLike, as_int, as_rules, has_memory, members_of, printable
 from sorry_env.lowlevel import Array
 
 from ..players.team import Team, check_has_partners
-from ..spec import team_name
+from ..spec import parse, team_name
 from .entrants import Entrants, admit, named
 from .match import MAX_GAMES, run, time_limit_for
 from .output.sheet import Sheet, label, percent
@@ -18,6 +18,13 @@ from .result import Result, sheet_of
 from .standing import Estimate
 
 MAX_PARTNERS = 44  # whose 990 pairs a match can take
+_REFUSED = {
+    "start_positions": "a position says which partner begins, so a pair's two orders would differ",
+    "sprt": "that compares two sides",
+    "lineups": "every pair plays",
+    "gauntlet": "the fixed side is in every game already",
+    "anchor": "it shows no ratings",
+}
 
 
 class CrossPlay:
@@ -78,12 +85,13 @@ def cross_play(
     """Let each two agents, and each with a copy of itself, play as partners against one fixed side.
 
     Args:
-        agents: Up to 44, as `run` takes them.
+        agents: Up to 44, as `run` takes them. In a pair, the one that is listed first plays red or blue.
         rules: A game with partners: `Classic(teams=True)` with four players.
         against: The other side. It is anything that `sorry_agents.load` takes, such as a `Team`.
         games: For each pair. It is rounded up to whole blocks.
         seed: Decides all deals.
-        **options: Those of `run`, such as `executor`, `journal`, `csv` and `luck`.
+        **options: Those of `run`, such as `executor`, `journal`, `csv` and `luck`; but not those that make another kind
+            of match, nor `anchor`.
 
     Returns:
         Each pair's win rate, with 95% confidence intervals.
@@ -98,12 +106,18 @@ def cross_play(
         True
     """
     check_has_partners(as_rules(rules), "cross-play")
+    for name, reason in _REFUSED.items():
+        if options.pop(name, None):
+            raise SorryError(f"cross-play takes no {name}: {reason}")
     given = [agent for _, agent in named(agents)]
     if len(given) > MAX_PARTNERS:
         raise AgentError(f"cross-play takes {MAX_PARTNERS} agents at most, not {len(given):,}")
     time_limit, forfeit = time_limit_for(options.get("time_limit"), options.get("on_failure", "stop"))
     placing: Any = {"deterministic": options.get("deterministic", True), "time_limit": time_limit, "forfeit": forfeit}
     entrants, (fixed,) = admit(agents, rules, **placing), admit({"": against}, rules, **placing)
+    for entrant in entrants:
+        if parse(entrant.played or entrant.name).members or members_of(entrant.agent):
+            raise AgentError(f"cross-play makes the teams, so give it single agents, not {printable(entrant.name)}")
     # One that remembers nothing is loaded once for all its teams.
     members: list[Any] = [
         own if entrant.isolated or has_memory(entrant.agent) else entrant.agent
@@ -114,7 +128,7 @@ def cross_play(
     teams = {team_name(names[a], names[b]): Team(members[a], members[b]) for a, b in pairs}
     if len(teams) < len(pairs):
         raise AgentError("two pairs would have the same name; give the agents names without a plus, in a dict")
-    side = {"against" if fixed.name in teams else fixed.name: against if fixed.isolated else fixed.agent}
+    side = {"the fixed side" if fixed.name in teams else fixed.name: against if fixed.isolated else fixed.agent}
     in_all = as_int(games, "games", 1, MAX_GAMES // len(pairs)) * len(pairs)
     result = run(side | teams, rules, in_all, seed, gauntlet=True, **options)  # type: ignore[arg-type]
     return CrossPlay(names, [label(entrant.name, entrant.played) for entrant in entrants], result)

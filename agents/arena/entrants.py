@@ -19,12 +19,12 @@ from sorry_env.internal import AgentLike, as_agent, as_path, can_act, explained,
 from ..errors import Fault
 from ..loading import is_model, load, load_spec, warn_of_other_rules
 from ..nets import NetAgent, OnnxAgent
-from ..players.base import has_our_class
+from ..players.base import given_name, has_our_class
 from ..players.baselines import Greedy, Random
 from ..players.isolated import Isolated, details_of
 from ..players.program import Connection, Program, digest_of, words_of
 from ..players.search import Expectimax, Rollouts
-from ..players.team import Team, check_has_partners, label_of
+from ..players.team import Team, check_has_partners
 from ..runtime.pool import usable_cores
 from ..runtime.signals import result_of
 from ..solver import Perfect
@@ -134,7 +134,7 @@ def _members(thing: object) -> list[Any]:
 def _name_before_loading(thing: object, rules: Rules) -> str:
     if isinstance(thing, Team):
         return team_name(*(_name_before_loading(member, rules) for member in _members(thing)))
-    return thing.played_in(rules) if isinstance(thing, AgentSpec) else label_of(thing)
+    return thing.played_in(rules) if isinstance(thing, AgentSpec) else given_name(thing)
 
 
 def _path_in(thing: object) -> str | None:

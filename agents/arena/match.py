@@ -30,6 +30,7 @@ from sorry_env.internal import (
 from ..loading import load
 from ..nets import ValueAgent
 from ..players.search import Expectimax, Rollouts
+from ..players.team import seated_apart
 from ..runtime.signals import deferred_signals, stopping_on_signals
 from ..spec import parse
 from .entrants import IDLE_PROCESSES, MAX_IDLE_PROCESSES, Entrant, Entrants, admit, start_isolated
@@ -138,7 +139,7 @@ def run(
         check_writable(as_path(csv))
     entrants = admit(agents, rules, deterministic, time_limit, forfeit=forfeit)
     for entrant in entrants:
-        if time_limit and isinstance(entrant.agent, Expectimax | Rollouts):
+        if time_limit and any(isinstance(each, Expectimax | Rollouts) for each in seated_apart(entrant.agent)):
             warnings.warn(f"the time limit does not bind {printable(entrant.name)}, but its nodes do", stacklevel=2)
     seed = seed_in(as_path(journal)) if journal and seed is None else seed
     seed = secrets.randbits(53) if seed is None else seed  # Every reader of JSON keeps so many bits.

@@ -108,9 +108,9 @@ class Outcomes:
 
 
 def replay_of(
-    rules: Rules, seating: Seating, outcomes: Outcomes, row: int, actions: Sequence[int], names: Sequence[str]
+    rules: Rules, seating: Seating, outcomes: Outcomes, row: int, actions: Sequence[int], names: list[list[str]]
 ) -> Replay:
-    """A forfeited game ends where the failure came, and says in the names who forfeited."""
+    """`names` go by agent and seat. A forfeited game ends where the failure came, and says who forfeited."""
     recording, left = Recording(rules, int(seating.seeds[row]), int(seating.firsts[row])), iter(actions)
     while not recording.game.over and len(recording.events) < MAX_EVENTS:
         legal = recording.game.legal_actions()
@@ -120,7 +120,7 @@ def replay_of(
         recording.add(event)
     return recording.replay(
         [
-            names[seating.owners[row, side]] + " (forfeits)" * bool(outcomes.forfeits[row, side])
-            for side in rules.side_of_seat
+            names[seating.owners[row, side]][seat] + " (forfeits)" * bool(outcomes.forfeits[row, side])
+            for seat, side in enumerate(rules.side_of_seat)
         ]
     )

@@ -29,6 +29,7 @@ from ..nets import ValueAgent
 from ..players.base import Wrapper
 from ..players.baselines import Random
 from ..players.isolated import Isolated, blind_seeds
+from ..players.team import seated_apart
 from .entrants import IDLE_PROCESSES, Entrant
 from .outcomes import FORFEITS, WITHDRAWN, Incident, Outcomes
 from .plan import Chunk, Seating
@@ -237,7 +238,7 @@ class _Play:
             if any(entrant.isolated for entrant in task.entrants.values()):
                 IDLE_PROCESSES.close_when_idle(task.match)
         for number, agent in self._agents.items():
-            for each in agent._team_members or [agent]:
+            for each in seated_apart(agent):
                 outcomes.decisions[number] += each.decisions
                 outcomes.seconds[number] += each.seconds
         outcomes.withdrawn.extend(task.withdrawn)

@@ -15,6 +15,7 @@ import numpy as np
 from sorry_env.internal import counted, printable
 from sorry_env.lowlevel import Array
 
+from ..spec import parse
 from . import first_release, stats
 from .entrants import Entrant
 from .outcomes import FORFEITS, WITHDRAWN, Outcomes, replay_of
@@ -134,7 +135,7 @@ class Result:
             if each.row < games and each.agent not in self._first_failures:
                 replay = None
                 if not seating.position(each.row, self.rules):  # A replay begins with the deal.
-                    replay = replay_of(self.rules, seating, outcomes, each.row, each.actions, self._labels)
+                    replay = replay_of(self.rules, seating, outcomes, each.row, each.actions, self._names_by_seat)
                 game = int(seating.numbers[each.row])
                 failure = Failure(each.kind, each.message, each.traceback, game, replay, each.summary)
                 self._first_failures[each.agent] = failure
@@ -221,11 +222,18 @@ class Result:
 
     def _sheet(self) -> Sheet:
         title = f"{self.rules}: {self.games:,} games, par {self.par:.1%}"
-        return sheet_of(self, title, _main_tables(self))
+        return sheet_of(self, title, _main_tables(self), _advice(self))
 
     @property
     def _labels(self) -> list[str]:
         return [label(*pair) for pair in itertools.zip_longest(self.names, self._played)]
+
+    @functools.cached_property
+    def _names_by_seat(self) -> list[list[str]]:
+        """By agent, what a replay calls it in each seat. There, a team's members go by their own names."""
+        pairs = itertools.zip_longest(self.names, self._played)
+        seated = [parse(name).members or parse(played or name).members or (name, name) for name, played in pairs]
+        return [[str(own[seat // self.rules.sides]) for seat in range(self.rules.players)] for own in seated]
 
     def _standing(self, agent: int, seats: int, raw: Estimate, adjusted: Estimate | None) -> Standing:
         sides, wins = self.rules.sides, self._wins[agent]
@@ -280,11 +288,11 @@ def _duration(seconds: float) -> str:
     return f"{seconds * 1e6:.1f} us" if seconds < 1e-3 else f"{seconds * 1e3:.1f} ms"
 
 
-def sheet_of(result: Result, title: str, tables: list[Table]) -> Sheet:
+def sheet_of(result: Result, title: str, tables: list[Table], advice: Sequence[str] = ()) -> Sheet:
     """These tables, and what follows in any kind of match."""
     filled = [table for table in tables + _further_tables(result) if len(table) > 1]
     failures = {agent: (result.names[agent], failure) for agent, failure in sorted(result._first_failures.items())}
-    return Sheet(title, filled, _remarks(result), failures)
+    return Sheet(title, filled, _remarks(result, advice), failures)
 
 
 def _rows(result: Result) -> list[tuple[str, Standing, Estimate]]:
@@ -326,7 +334,19 @@ def _further_tables(result: Result) -> list[Table]:
     return [counts, failures]
 
 
-def _remarks(result: Result) -> list[str]:
+def _advice(result: Result) -> list[str]:
+    """On reading the win rates beside the ratings."""
+    plan, lines = result._plan, []
+    if result.forfeited:
+        lines.append("Such shares flatter the win rates of those who got them; the ratings allow for that.")
+    if plan.gauntlet and len(result.names) > result.rules.sides:
+        lines.append(f"{printable(result.names[0])} played in every game, which affects the others' win rates.")
+    if result.blocks % len(plan.members) and not plan.sampled:
+        lines.append("The line-ups have not played equally often: compare the ratings, not the win rates.")
+    return lines
+
+
+def _remarks(result: Result, advice: Sequence[str]) -> list[str]:
     plan = result._plan
     sample = f" of {len(plan.members):,} sampled line-ups" if plan.sampled else ""
     lines = [
@@ -335,16 +355,11 @@ def _remarks(result: Result) -> list[str]:
     ]
     if result.referee:
         lines.append(f"Luck was measured by the value net {printable(result.referee)}.")
-    if plan.start_positions:
-        lines.append(f"Games began from {len(plan.start_positions):,} start positions, each played from every side.")
-    if plan.gauntlet and len(result.names) > result.rules.sides:
-        first = printable(result.names[0])
-        lines.append(f"{first} was in every line-up, so the win rates of the others are those against it.")
-    if result.blocks % len(plan.members) and not plan.sampled:
-        lines.append("The line-ups have not played equally often: compare the ratings, not the win rates.")
+    if count := len(plan.start_positions):
+        lines.append(f"Games began from a list of start positions ({count:,}), each played from every side.")
     if result.forfeited:
         lines.append(f"{result.forfeited:,} games were forfeited; in each, the other sides share the win.")
-        lines += ["Such shares flatter the win rates of those who got them; the ratings allow for that."]
+    lines += advice
     if any(result._isolated) and result.seed < _GUESSABLE_SEED:
         lines.append("An entrant could guess so small a seed, and so the cards. For a contest, have one drawn.")
     if result.logs:

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sorry_env import SorryError
-from sorry_env.internal import members_of
 
 from ..nets import PolicyAgent, ValueAgent
 from ..players.base import has_our_class
 from ..players.baselines import Greedy, Random
+from ..players.team import seated_apart
 from ..runtime.pool import explaining_losses
 from ..runtime.signals import WAKING_SECONDS, result_of
 from ..solver import Perfect
@@ -29,7 +29,7 @@ _TABLE_GAMES = 1024
 def _chooses_row_by_row(agent: object) -> bool:
     """Whether its choice in a row depends neither on the other rows nor on earlier calls. A user's subclass's may."""
     kinds = Random | Greedy | Perfect | PolicyAgent | ValueAgent
-    return all(has_our_class(each) and isinstance(each, kinds) for each in members_of(agent) or [agent])
+    return all(has_our_class(each) and isinstance(each, kinds) for each in seated_apart(agent))
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 A zip holds pickles, and opening one runs whatever code it contains. Convert only files that you trust.
 Give the rules that the model was trained on, and whatever stood between it and our observations.
+If a plain net was trained on a list of rules, give that list to sorry_agents.save instead, in Python.
 
 examples:
   sorry convert model.zip --trust --players 2

@@ -75,11 +75,8 @@ def _is_setting(word: int | str) -> bool:
 
 
 def run(args: argparse.Namespace) -> None:
-    for listed in (
-        args.seeds or [],
-        args.opponents or [],
-        args.partners or [],
-    ):  # They swallow the settings after them.
+    # These flags swallow the settings that follow them.
+    for listed in (args.seeds or [], args.opponents or [], args.partners or []):
         args.words += filter(_is_setting, listed)
         listed[:] = [word for word in listed if not _is_setting(word)]
     if _is_setting(args.resume) or (args.out and isinstance(args.resume, str) and not os.path.isdir(args.resume)):
@@ -141,6 +138,7 @@ def _how_to_go_on(path: Path, recipe: Recipe) -> str:
 
 def _train(run: "Run") -> None:
     from ..training.api import carry_out
+    from ..training.evaluation import rules_columns
 
     recipe, path = run.recipe, run.folder.path
     print(f"Training on {rules_words(recipe.all_rules)} for {recipe.steps:,} steps, into {path}", file=sys.stderr)
@@ -154,9 +152,8 @@ def _train(run: "Run") -> None:
             nonlocal told
             bar.update(task, completed=row["steps"], description=_status(run.log))
             for each in (each for each in run.log[told:] if each["win_rate"] >= 0):
-                columns = [f"win_rate_{index}" for index in range(len(recipe.all_rules))] if recipe.more_rules else []
-                rates = ", ".join(f"{each[column]:.1%}" for column in columns or ["win_rate"])
-                rate = f"{rates} against {recipe.evaluation.opponent}"
+                apart = "; ".join(f"{name}: {each[column]:.1%}" for column, name in rules_columns(recipe).items())
+                rate = f"{each['win_rate']:.1%} against {recipe.evaluation.opponent}" + f" ({apart})" * bool(apart)
                 bar.console.print(f"{int(each['steps']):>13,} steps  {rate}", markup=False, highlight=False)
             told = len(run.log)
 

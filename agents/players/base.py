@@ -1,5 +1,6 @@
 """What all agents share: checked input, and randomness that comes from seeds alone."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,13 @@ def rows_of(choices: Choices, rows: Array | slice) -> Choices:
 def episodes_keyword(episodes: Episodes | None) -> dict[str, Any]:
     """The keywords with which a wrapper hands `episodes` on: an agent without memory may not take them."""
     return {} if episodes is None else {"episodes": episodes}
+
+
+def given_name(thing: object) -> str:
+    """What to call an agent that has not been loaded."""
+    if isinstance(thing, str | os.PathLike):
+        return os.fspath(thing)
+    return str(getattr(thing, "name", None) or (thing if isinstance(thing, type) else type(thing)).__name__)
 
 
 def has_our_class(agent: object) -> bool:

@@ -35,6 +35,7 @@ _MAX_TEXT, _MAX_SUMMARY = 6000, 2000  # so that a reply stays within its limit
 class _Host:
     def __init__(self, plan: Isolated) -> None:
         sys.path += [folder for folder in plan.search_path if folder not in sys.path]
+        Program.time_limit = plan.time_limit
         source = pickle.loads(plan.source) if isinstance(plan.source, bytes) else plan.source
         self._agent: Any = source if can_act(source) else load(source, plan.rules, deterministic=plan.deterministic)  # type: ignore[arg-type]
         self._rules = plan.rules

@@ -9,7 +9,7 @@ import shutil
 import threading
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import msgspec
 
@@ -189,6 +189,7 @@ class Program(BaseAgent):
     """The program runs while the agent lives. A copy or a pickle starts one of its own when it is first asked."""
 
     has_memory = True
+    time_limit: ClassVar[float | None] = None  # The process of an isolated team or search sets it.
 
     def __init__(self, command: str, rules: Rules, seed: int | None = 0) -> None:
         super().__init__(rules, f"cmd:{command.strip()}", seed)
@@ -217,7 +218,8 @@ class Program(BaseAgent):
         """With the running program. Its `act` hands seeds on as they are."""
         if not (self._connection and self._connection.process.usable):
             try:
-                self._connection = ProgramConnection(Process(self.words, self.folder, echo=True), self.rules)
+                process = Process(self.words, self.folder, echo=True)
+                self._connection = ProgramConnection(process, self.rules, self.time_limit)
                 self._connection.handshake()
             except Fault as fault:
                 raise AgentError(f"cannot start {self.name}: {fault}") from None

@@ -2,7 +2,8 @@
 
 import dataclasses
 import hashlib
-import os
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from sorry_env.lowlevel import Array
 
 from ..compiled.choices import Choices
 from ..spec import team_name
-from .base import BaseAgent, episodes_keyword, rows_of
+from .base import BaseAgent, episodes_keyword, given_name, rows_of
 
 
 @dataclasses.dataclass(frozen=True, init=False)
@@ -41,14 +42,7 @@ class Team:
     @property
     def name(self) -> str:
         """The members' names, as in "team:expert+greedy"."""
-        return team_name(*map(label_of, self.members))
-
-
-def label_of(thing: object) -> str:
-    """What to call an agent that has not been loaded."""
-    if isinstance(thing, str | os.PathLike):
-        return os.fspath(thing)
-    return str(getattr(thing, "name", None) or (thing if isinstance(thing, type) else type(thing)).__name__)
+        return team_name(*map(given_name, self.members))
 
 
 class TeamAgent(BaseAgent):
@@ -82,6 +76,11 @@ class TeamAgent(BaseAgent):
                 own, told = rows_of(choices, rows), episodes_at(episodes, rows) if member.has_memory else None
                 actions[rows] = member.act(own.observations, own.masks, own.seeds, **episodes_keyword(told))
         return actions
+
+
+def seated_apart(agent: Any) -> Sequence[Any]:
+    """A loaded team's members, or else the agent alone."""
+    return members_of(agent) or [agent]
 
 
 def check_has_partners(rules: Rules, what: str) -> None:

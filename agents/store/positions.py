@@ -48,8 +48,8 @@ def _games_in(text: str, path: Path, room: float = math.inf) -> list[Game | None
     spread = lines[0][1].strip().startswith("{") and not lines[0][1].strip().endswith("}")
     if not spread and len(lines) > room:
         raise RecipeError(
-            f"{path} has {len(lines):,} positions, and the limit is {MAX_POSITIONS:,} in all; to train from more, "
-            'give start_positions a function that picks one, as "file.py:function"'
+            f"{path} has {len(lines):,} positions, and the limit is {MAX_POSITIONS:,} in all; a run that needs more "
+            'can take a function that picks one, as "file.py:function"'
         )
     games = []
     for number, line in [(1, text)] if spread else lines:

@@ -10,6 +10,7 @@ from scipy.special import expit, logit, stdtrit
 
 from ..arena.output.report import label_of, new_axes, png_of
 from ..store.run_folder import Row
+from .evaluation import rules_columns
 from .recipe import Recipe
 
 _INK, _FAINT = "#1f5fa8", "#e0a458"
@@ -49,9 +50,10 @@ def learning_curve(log: list[Row], recipe: Recipe) -> bytes:
         axes.plot(*zip(*rates, strict=True), ".-", color=_FAINT, markersize=3, label="training games")
     if points := _evaluated(log):
         _band(axes, points, f"checkpoints against {label_of(recipe.evaluation.opponent)} (95%)")
-        for index, rules in enumerate(recipe.all_rules[:_MAX_CURVES] if recipe.more_rules else ()):
-            own = [(row["steps"], row[f"win_rate_{index}"]) for row in log if row["win_rate"] >= 0]
-            axes.plot(*zip(*own, strict=True), "--", color=f"C{index + 2}", linewidth=1, label=label_of(str(rules)))
+        for index, (column, name) in enumerate(list(rules_columns(recipe).items())[:_MAX_CURVES]):
+            own, color = [(row["steps"], row[column]) for row in log if row["win_rate"] >= 0], f"C{index + 2}"
+            axes.plot(*zip(*own, strict=True), "--", color=color, linewidth=1, label=name[:60])
+            axes.axhline(1 / recipe.all_rules[index].sides, color=color, linestyle=":", linewidth=0.8)
     return _png(axes, recipe)
 
 
@@ -79,10 +81,13 @@ def _band(axes: Axes, points: Sequence[Sequence[float]], label: str) -> None:
 
 
 def _png(axes: Axes, recipe: Recipe) -> bytes:
-    axes.axhline(recipe.par, color="grey", linestyle=":", label="par")
+    axes.axhline(recipe.par, color="grey", linestyle=":", label="mean par" if recipe.more_rules else "par")
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    title = f"the mean of {len(recipe.all_rules)} rules" if recipe.more_rules else str(recipe.rules)[:70]
-    axes.set(xlabel="training steps", ylabel="win rate", xlim=(0, None), title=title)
-    axes.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 0.08))
+    axes.set(xlabel="training steps", ylabel="win rate", xlim=(0, None), title=str(recipe.rules)[:70])
+    if recipe.more_rules:
+        axes.set(title=f"{len(recipe.all_rules)} variants; the solid lines are their mean")
+        axes.legend(frameon=False, loc="upper center", bbox_to_anchor=(0.5, -0.18), ncols=2, fontsize="small")
+    else:
+        axes.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 0.08))
     return png_of(axes)

@@ -1,6 +1,7 @@
 """A run's matches: for its curve, for the choice of its best checkpoint, and at its end; and the verdict on them."""
 
 import contextlib
+import dataclasses
 import functools
 import itertools
 import math
@@ -13,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sorry_env import Agent, AgentError, Rules
-from sorry_env.internal import AgentLike, as_agent, for_each
+from sorry_env.internal import AgentLike, as_agent, for_each, shown
 
 from .. import arena
 from ..nets import agent_from
@@ -42,6 +43,16 @@ def curve_columns(recipe: Recipe) -> list[str]:
     """With several rules the first three hold the mean, and "win_rate_0", "low_0" and so on follow."""
     endings = [f"_{index}" for index in range(len(recipe.all_rules))] if recipe.more_rules else []
     return [name + ending for ending in ("", *endings) for name in ("win_rate", "low", "high")]
+
+
+def rules_columns(recipe: Recipe) -> dict[str, str]:
+    """With several rules, the column of the win rate under each, and what sets those rules apart from the others."""
+    tables = [dataclasses.asdict(rules) for rules in recipe.all_rules] if recipe.more_rules else []
+    differing = [name for name in dataclasses.asdict(recipe.rules) if len({str(own[name]) for own in tables}) > 1]
+    return {
+        f"win_rate_{index}": ", ".join(f"{name}={shown(own[name])}" for name in differing) or f"rules {index}"
+        for index, own in enumerate(tables)
+    }
 
 
 def mean_win_rate(results: Sequence[arena.Result]) -> arena.Estimate:

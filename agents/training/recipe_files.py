@@ -12,7 +12,7 @@ from sorry_env import SorryError
 from sorry_env.internal import as_path, listed, read_text, shown, suggest, tidy, write_atomically
 
 from ..errors import RecipeError
-from ..spec import Kind, parse
+from ..spec import Kind, parse, team_name
 from ..store.checkpoints import Tensors
 from ..store.run_folder import RunFolder
 from .recipe import BACKSLASH, NAMING, Recipe, flat, former_defaults
@@ -105,8 +105,12 @@ def as_it_began(began: Recipe, recipe: Recipe, given: Collection[str]) -> Recipe
 def _as_named_in(old: str | list[str], new: str | list[str]) -> Any:
     if isinstance(new, list):
         return [_as_named_in(old, name) for name in new]
-    whole = str((spec := parse(new)).at(os.path.abspath(os.path.expanduser(spec.name))))
-    return whole if spec.kind is Kind.UNKNOWN and whole in (old if isinstance(old, list) else [old]) else new
+    names, spec = [parse(name) for name in (old if isinstance(old, list) else [old])], parse(new)
+    if spec.members:
+        members = [str(member) for name in names for member in name.members]
+        return spec.search + team_name(*(_as_named_in(members, str(member)) for member in spec.members))
+    whole = str(spec.at(os.path.abspath(os.path.expanduser(spec.name))))
+    return whole if spec.kind is Kind.UNKNOWN and whole in map(str, names) else new
 
 
 def check_same(began: Recipe, now: Recipe, but: Collection[str] = ()) -> None:

@@ -71,9 +71,8 @@ class TrainedRun:
     results: list[arena.Result] = field(default_factory=list, repr=False)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(
-            {"results": [state["result"]] if state["result"] else []} | state
-        )  # An older pickle lacks it.
+        results = [state["result"]] if state["result"] else []  # An older pickle lacks them.
+        vars(self).update({"results": results} | state)
 
     def __fspath__(self) -> str:
         return os.fspath(self.folder)

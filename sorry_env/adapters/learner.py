@@ -208,7 +208,7 @@ class LearnerGames:
         if self._on_illegal == seated.RAISE or not self._opponent:
             self._check_and_note(rows, actions)
         # A single env never steps a game that has ended, and counting would slow it.
-        self._illegal_share.taken += 1 if self.size == 1 else len(rows) - np.count_nonzero(self.ended[rows])
+        self._illegal_share.taken += 1 if self.size == 1 else len(rows) - int(np.count_nonzero(self.ended[rows]))
         return self._play(rows, actions)[0]
 
     def observe(self, rows: Array | None = None) -> Array:

@@ -79,6 +79,11 @@ def observe(games: Array, rules: Array, seat: int, out: Array) -> None:
 
 
 @jit
+def lead(games: Array, rules: Array, side: int) -> float:
+    return kernel.lead(games[0], rules[0], side)
+
+
+@jit
 def agent_seed(games: Array) -> np.uint64:
     return move_seed(games[0])
 

@@ -39,7 +39,8 @@ class ReplayWriter:
         if not begin:
             _set_aside(self._folder, r"game-\d{5}\.json")
         for row in range(min(games, self._count - begin)):
-            replay = replay_of(self._result.rules, seating, outcomes, row, outcomes.actions[row], self._result._labels)
+            names = self._result._names_by_seat
+            replay = replay_of(self._result.rules, seating, outcomes, row, outcomes.actions[row], names)
             replay.save(self._folder / f"game-{begin + row:05}.json")
 
 

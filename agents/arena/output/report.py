@@ -118,7 +118,7 @@ def ratings_plot(result: Result) -> bytes:
         axes.plot(edge[order][np.isinf(end)], np.flatnonzero(np.isinf(end)), marker, color=_INK)
     axes.hlines(range(len(order)), low[order], high[order], color=_INK, linewidth=2)
     axes.plot(value[order], range(len(order)), "o", color=_INK)
-    axes.set_yticks(*_ticks(result.names, order))
+    axes.set_yticks(*_ticks(result._labels, order))
     zero = "mean 0" if result.anchor is None else f"{label_of(result.anchor)} at 0"
     axes.set(xlabel=f"rating (Elo scale, {zero}) with 95% interval", ylim=(-0.6, len(order) - 0.4))
     axes.grid(axis="x", alpha=0.3)
@@ -127,26 +127,27 @@ def ratings_plot(result: Result) -> bytes:
 
 def head_to_head_plot(result: Result) -> bytes:
     order = np.argsort([-rating.value for rating in result.ratings])
-    return _heat_map(result.head_to_head, result.names, order, reach=0.5)
+    return _heat_map(result.head_to_head, result._labels, order, reach=0.5)
 
 
 def cross_play_plot(found: CrossPlay) -> bytes:
     """Partners differ by a few points, so the colours span only as much as they must."""
     reach = max(float(abs(found.win_rates - 0.5).max()), _LEAST_REACH)
-    return _heat_map(found.win_rates, found.names, np.arange(len(found.names)), reach)
+    return _heat_map(found.win_rates, found._labels, np.arange(len(found.names)), reach)
 
 
 def _heat_map(shares: Array, names: Sequence[str], order: Array, reach: float) -> bytes:
     """White is a half, and the deepest colours lie `reach` above and below."""
     shares, count = shares[np.ix_(order, order)], len(order)
-    axes = new_axes(3.2 + 0.5 * min(count, 24), 2.4 + 0.45 * min(count, 24))
-    axes.imshow(shares, cmap="RdBu", vmin=0.5 - reach, vmax=0.5 + reach)
+    axes = new_axes(4 + 0.6 * min(count, 24), 2.4 + 0.55 * min(count, 24))
+    image = axes.imshow(100 * shares, cmap="RdBu", vmin=50 - 100 * reach, vmax=50 + 100 * reach)
+    axes.figure.colorbar(image, ax=axes, shrink=0.8)
     axes.set_xticks(*_ticks(names, order), rotation=40, ha="right")
     axes.set_yticks(*_ticks(names, order))
     for row, column in np.argwhere(~np.isnan(shares)) if count <= 24 else ():
         share = shares[row, column]
         color = "white" if abs(share - 0.5) > 0.6 * reach else "black"
-        axes.text(column, row, f"{100 * share:.0f}", ha="center", va="center", color=color)
+        axes.text(column, row, f"{100 * share:.1f}", ha="center", va="center", color=color)
     return png_of(axes)
 
 

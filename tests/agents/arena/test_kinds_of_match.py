@@ -73,12 +73,18 @@ def test_cross_play_on_the_command_line(capsys):
 
 
 @pytest.mark.parametrize(
-    ("agents", "rules", "message"),
-    [(["greedy"], Classic(), "cross-play needs two seats on a side"), (["greedy"] * 45, TEAMS, "44 agents at most")],
+    ("agents", "options", "message"),
+    [
+        (["greedy"], {"rules": Classic()}, "cross-play needs two seats on a side"),
+        (["greedy"] * 45, {}, "44 agents at most"),
+        (["team:greedy+random"], {}, "give it single agents"),
+        (["greedy"], {"start_positions": [Game(TEAMS)]}, "a pair's two orders would differ"),
+        (["greedy"], {"sprt": True}, "takes no sprt"),
+    ],
 )
-def test_cross_play_refuses(agents, rules, message):
-    with pytest.raises(AgentError, match=message):
-        arena.cross_play(agents, rules)
+def test_cross_play_refuses(agents, options, message):
+    with pytest.raises(SorryError, match=message):
+        arena.cross_play(agents, **{"rules": TEAMS} | options)
 
 
 # Gauntlets
@@ -98,7 +104,7 @@ def test_a_large_field_does_not_pull_a_gauntlets_ratings_together():
     result = arena.run(["greedy", "expert", *["random"] * 100], TWO, 101 * 40, gauntlet=True, anchor="greedy")
     rate = result.agents[1].win_rate
     assert result.ratings[1].value == pytest.approx(400 * np.log10(rate / (1 - rate)), abs=10)
-    assert "greedy was in every line-up" in str(result)
+    assert "greedy played in every game" in str(result)
 
 
 # Start positions
@@ -193,11 +199,12 @@ def test_counts_are_the_means_of_each_sides_moves(tmp_path):
 
 def test_a_result_shows_which_agent_played(tmp_path):
     agents = {"best": "master", "pair": Team("master", "greedy"), "greedy": "greedy"}
-    result = arena.run(agents, TEAMS, 8, csv="games.csv", anchor="master")
+    result = arena.run(agents, TEAMS, 8, csv="games.csv", anchor="master", replays="r", replay_count=1)
     assert [agent["played"] for agent in result.to_dict()["agents"]] == ["expert", "team:expert+greedy", None]
     arena.write_report(result, "report.html")
     assert "best (expert)" in str(result) and "best (expert)" in (tmp_path / "report.html").read_text()
     assert result.anchor == "best"
+    assert Replay.load("r/game-00000.json").names == ("best", "expert", "best", "greedy")
     assert arena.play_again(rows_in("games.csv")[0])[-1].over
 
 

@@ -1,5 +1,8 @@
 """Teams, wherever an agent goes."""
 
+import json
+import sys
+
 import gymnasium
 import pytest
 
@@ -40,13 +43,22 @@ def test_a_team_of_one_agent_twice_is_that_agent():
 def test_the_arena_seats_a_team_as_a_replay_does(options, tmp_path):
     arena.run([Team(Last, "expert"), "random"], RULES, 1, replays=tmp_path, replay_count=1, **options)
     replay = Replay.load(tmp_path / "game-00000.json")
-    assert replay.names == ("team:Last+expert", "random") * 2
+    assert replay.names == ("Last", "random", "expert", "random")
     expert, seats = load("expert", RULES), set()
     for before, action, _ in replay.steps():
         if before.player in (0, 2) and len(legal := before.legal_actions()) > 1:
             assert action == (expert.move(before) if before.player else legal[-1])
             seats.add(before.player)
     assert seats == {0, 2}
+
+
+def test_a_teams_members_are_told_of_the_time_limit(tmp_path):
+    (tmp_path / "bot.py").write_text(f"open({str(tmp_path / 'hello')!r}, 'w').write(input())")
+    with pytest.raises(AgentError, match="cannot start"):
+        arena.run([Team(f'cmd:"{sys.executable}" "{tmp_path / "bot.py"}"', "greedy")], RULES, 1, time_limit=5)
+    assert json.loads((tmp_path / "hello").read_text())["time_limit"] == 5
+    with pytest.warns(UserWarning, match="does not bind team:search:16:expert"):
+        arena.run(["team:search:16:expert+greedy"], RULES, 1, time_limit=5)
 
 
 def test_a_team_is_an_opponent():

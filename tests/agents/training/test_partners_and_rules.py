@@ -134,11 +134,12 @@ def test_snapshots_join_the_partners(named):
 
 def test_a_run_keeps_its_partners_and_the_members_of_its_teams():
     friend = tiny_train("friend", **TEAMS)
-    settings = {"partners": [friend], "opponents": [Team("greedy", friend)], **TEAMS}
+    settings = {"partners": [friend], "opponents": [Team("greedy", "friend")], **TEAMS}
     whole = tiny_train("whole", **settings)
     tiny_train("halves", until(512), **settings)
     shutil.rmtree("friend")
-    assert weights_of(sorry_agents.train(resume="halves")) == weights_of(whole)
+    again = sorry_agents.train(settings={"opponents": "team:greedy+friend"}, resume="halves")
+    assert weights_of(again) == weights_of(whole)
     with pytest.raises(SorryError, match="partners was"):
         sorry_agents.train(resume="halves", settings={"partners": []})
 

@@ -96,9 +96,10 @@ class PPO(Algorithm):
         return {"ppo.games or ppo.horizon": 2 * rollout * row, "ppo.minibatch": min(ppo.minibatch, rollout) * sample}
 
     def ignored_settings(self, recipe: Recipe) -> dict[str, list[str]]:
+        snapshots = recipe.section(LeagueSettings).keeps_snapshots
         return {
             "it needs the afterstate policy, and a game without answers": ["ppo.foresight"] * (not can_foresee(recipe)),
-            "league.self_play is 0": ["league.snapshots"] * (not recipe.section(LeagueSettings).keeps_snapshots),
+            "league.self_play is 0, and so is league.snapshot_partners": ["league.snapshots"] * (not snapshots),
             "this game asks no questions": ["ppo.miss_penalty"] * (not questions_of(recipe.rules)),
         }
 
