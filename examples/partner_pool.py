@@ -1,4 +1,4 @@
-"""Does training with many partners make a better partner? Two nets, and their cross-play. About two minutes."""
+"""Does training with many partners make a better partner? Two nets, and their cross-play. It takes some minutes."""
 
 import sorry_agents
 import sorry_env

@@ -154,7 +154,8 @@ def _train(run: "Run") -> None:
             for each in (each for each in run.log[told:] if each["win_rate"] >= 0):
                 apart = "; ".join(f"{name}: {each[column]:.1%}" for column, name in rules_columns(recipe).items())
                 rate = f"{each['win_rate']:.1%} against {recipe.evaluation.opponent}" + f" ({apart})" * bool(apart)
-                bar.console.print(f"{int(each['steps']):>13,} steps  {rate}", markup=False, highlight=False)
+                line = f"{int(each['steps']):>13,} steps  {rate}"
+                bar.console.print(line, markup=False, highlight=False, soft_wrap=True)
             told = len(run.log)
 
         trained = carry_out(run, [show])

@@ -54,6 +54,7 @@ def test_only_a_clear_fall_counts(rates, warns, tmp_path):
     ("recipe", "settings", "warning"),
     [
         ("quick", {"ppo.shaping": 0}, "known to stall"),
+        ("quick", {"rules.teams": True, "rules.hand_size": 5}, "teams and hands, learning is known to stall"),
         ("times_table_answers", {"ppo.miss_penalty": 0}, "learns its answers slowly"),
         ({"algorithm": "lookahead"}, {"rules.hand_size": 5, "steps": 10**7}, "margins can feed on themselves"),
     ],

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from sorry_env import Rules
-from sorry_env.internal import answer_count, has_partners, questions_of
+from sorry_env.internal import answer_count, has_hidden_cards, has_partners, questions_of
 
 from ....errors import RecipeError
 from ....nets import MlpAgent, PolicyAgent
@@ -107,6 +107,9 @@ class PPO(Algorithm):
         ppo, risks = recipe.section(PPOSettings), []
         if ppo.foresight and can_foresee(recipe) and not ppo.shaping:
             risks.append("with ppo.foresight and no shaping, learning is known to stall; set ppo.shaping to 1")
+        team_hands = any(rules.layout.name == "teams" and has_hidden_cards(rules) for rules in recipe.all_rules)
+        if ppo.foresight and can_foresee(recipe) and team_hands:
+            risks.append("with ppo.foresight, teams and hands, learning is known to stall; set ppo.foresight to 0")
         if answer_count(recipe.rules) and not ppo.miss_penalty:
             risks.append(
                 "without a penalty for misses, the agent learns its answers slowly; set ppo.miss_penalty to 0.1"
