@@ -29,6 +29,8 @@ from sorry_env.internal import open_atomically, write_atomically
 from agents.arena.common import program, rows_of
 from support.agents import tiny_train, until, write_tiny_recipe
 
+pytestmark = pytest.mark.slow  # Most train in new processes.
+
 RULES = Classic(players=2, pawns=2)
 
 

@@ -86,6 +86,7 @@ for rules in (sorry_env.Classic(players=2, hand_size=5), sorry_env.CardRevenge()
 """
 
 
+@pytest.mark.slow
 def test_without_the_compiler_games_and_agents_are_the_same():
     command = [sys.executable, "-W", "error::RuntimeWarning", "-c", f"{INTERPRETED}{AGENTS}print(played)"]
     done = subprocess.run(

@@ -24,6 +24,8 @@ from support import GOLDEN, entrants, graphs, models
 from support.agents import choices
 from support.graphs import RULES
 
+pytestmark = pytest.mark.slow  # They start processes, and wait for their limits.
+
 # A test that fails must not take the machine with it.
 CAPPED = ["sh", "-c", 'ulimit -v 4000000 && ulimit -t 200 && exec "$@"', "sh", sys.executable, "-m", "sorry_agents"]
 
@@ -61,7 +63,6 @@ def test_a_graph_that_needs_gigabytes_is_refused(start):
     assert (done.returncode, "more memory for one choice than the limit of 512 MB" in done.stderr) == (1, True)
 
 
-@pytest.mark.slow
 def test_a_graphs_process_is_ended_if_it_grows_too_large():
     done = capped("arena", graphs.doubling_its_rank(Path("net")), "greedy", "--time-limit", "60")
     assert (done.returncode, "took more memory than the limit of 1.5 GB" in done.stderr) == (1, True)
@@ -73,7 +74,6 @@ def test_a_batch_that_needs_too_much_memory_is_split():
     assert large.probabilities(observations * 0, masks).tolist() == plain.probabilities(observations, masks).tolist()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "number", "status"),
     [("arena", signal.SIGINT, 130), ("arena", signal.SIGTERM, 143), ("watch", signal.SIGINT, 130)],
@@ -102,7 +102,6 @@ def test_a_built_in_agent_that_fails_forfeits_and_its_rows_say_so(monkeypatch):
     assert "ZeroDivisionError" in result.agents[0].first_failure.message
 
 
-@pytest.mark.slow
 def test_a_time_limit_changes_no_game_of_a_graph():
     net = Path(graphs.write(Path("net")))
     options = {"deterministic": False, "games": 40, "csv": "games.csv"}
@@ -111,7 +110,6 @@ def test_a_time_limit_changes_no_game_of_a_graph():
     assert arena.play_again(rows_of("games.csv")[0])[-1].over
 
 
-@pytest.mark.slow
 def test_ten_misbehaving_entrants_end_alike_on_one_worker_and_on_two():
     (folder := Path("class")).mkdir()
     (folder / "a-damaged.safetensors").write_text("half a download")

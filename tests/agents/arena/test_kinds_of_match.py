@@ -131,6 +131,7 @@ def test_hidden_cards_are_dealt_anew_and_the_movers_stay():
     assert len({each["yellow"] for each in hands}) == 10
 
 
+@pytest.mark.slow
 def test_luck_from_a_position_narrows_the_interval_around_the_same_rate():
     own = arena.run(["expert", "greedy"], TWO, 2000, start_positions=[Game.from_text(OPEN)], luck=True).agents[0]
     assert own.low < own.adjusted.value < own.high
@@ -181,6 +182,7 @@ def test_an_anchor_that_never_wins_leaves_the_others_without_an_upper_limit():
 # Counts, and who played
 
 
+@pytest.mark.slow
 def test_counts_are_the_means_of_each_sides_moves(tmp_path):
     result = arena.run(["expert", "random"], TEAMS, 16, counts=True, replays="r", replay_count=16, csv="games.csv")
     bumps = Counter()
@@ -211,6 +213,7 @@ def test_a_result_shows_which_agent_played(tmp_path):
 # What every kind has
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("play", "options", "other"),
     [

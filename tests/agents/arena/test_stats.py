@@ -85,6 +85,7 @@ def test_taking_luck_out_narrows_the_interval_around_the_same_rate(rules, gain):
     assert expert.adjusted.value == pytest.approx(expert.win_rate, abs=expert.high - expert.low)
 
 
+@pytest.mark.slow
 def test_luck_averages_zero_even_with_a_net_for_another_game(tmp_path):
     arena.run(["greedy", "random"], ONE_PAWN, 8000, luck=True, csv=tmp_path / "games.csv")
     luck = np.array([float(row["luck_0"]) for row in rows_of(tmp_path / "games.csv")]).reshape(-1, 2).mean(axis=1)

@@ -13,6 +13,8 @@ from sorry_agents.cli import main
 from support.agents import ONE_PAWN, TINY
 from support.models import ACTIONS, SIZE, randomized
 
+pytestmark = pytest.mark.slow  # They run every command.
+
 FLAGS = ["--players", "2", "--pawns", "1", "--replace"]
 BOT = """
 import sorry_agents

@@ -54,6 +54,7 @@ print(json.dumps(shares))
 QUICK = ["custom mlp_extractor", "normalised, then stacked", "RecurrentPPO"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "kinds", [QUICK, pytest.param([kind for kind in KINDS if kind not in QUICK], marks=pytest.mark.slow)]
 )

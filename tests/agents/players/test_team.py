@@ -39,6 +39,7 @@ def test_a_team_of_one_agent_twice_is_that_agent():
     assert twice.agents[0].seconds_per_decision > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"on_failure": "forfeit"}], ids=["here", "in its own process"])
 def test_the_arena_seats_a_team_as_a_replay_does(options, tmp_path):
     arena.run([Team(Last, "expert"), "random"], RULES, 1, replays=tmp_path, replay_count=1, **options)

@@ -12,6 +12,8 @@ from sorry_env import SorryError
 
 from support.agents import ONE_PAWN, files_in, tiny_recipe, tiny_train, until, weights_of, write_tiny_recipe
 
+pytestmark = pytest.mark.slow  # They train many runs.
+
 
 @pytest.fixture(autouse=True)
 def in_a_project(tmp_path, monkeypatch):
@@ -90,7 +92,6 @@ def test_a_run_keeps_the_defaults_that_it_began_with():
     assert (stopped.folder / "recipe.toml").read_text() == Path("old.toml").read_text()
 
 
-@pytest.mark.slow
 def test_an_interrupted_exploit_goes_on():
     def interrupt(stage, share):
         if stage == "training the learner":

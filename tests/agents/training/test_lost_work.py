@@ -275,6 +275,7 @@ def test_reports_that_cannot_be_written_do_not_stop_a_run(monkeypatch):
     assert len(log_of(train(resume="a").folder)) == 4
 
 
+@pytest.mark.slow
 def test_seeds_are_resumed_added_to_and_trained_longer(capsys):
     tiny_train("source", steps=256)
     settings = {"init": "source", "opponents": "source"}

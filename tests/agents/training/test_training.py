@@ -139,6 +139,7 @@ def test_a_run_killed_at_random_moments_ends_as_one_never_stopped(settings, tmp_
     )
 
 
+@pytest.mark.slow
 def test_a_disk_that_fills_at_any_write_does_no_harm(tmp_path, monkeypatch):
     recipe = tiny_recipe(steps=512, evaluation__games=0, **ALGORITHMS["league"])
     Run.start(recipe, tmp_path / "calm").train()

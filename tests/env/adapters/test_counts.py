@@ -12,6 +12,8 @@ from sorry_env.sb3 import SorryVecEnv
 
 from support.games import Seeded, answer_action, every_rule_set, last_legal, right_answer
 
+pytestmark = pytest.mark.slow  # Counting compiles each game anew.
+
 BOARD = ["bumps", "bumped", "slides", "starts", "home", "passes"]
 KINDS = {Classic: BOARD, TimesTable: [*BOARD, "questions", "misses"]}
 KINDS[CardRevenge] = ["plays", "taps", "sorries", "swaps", "home"]

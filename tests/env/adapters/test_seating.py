@@ -139,6 +139,7 @@ def test_a_start_position_brings_its_own_rules():
         env.reset(options={"game": Game(Classic())})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [{"rules": MIXED, "opponents": ["expert", "greedy"]}, {"rules": TEAMS, "partners": ["expert", None]}],
@@ -174,6 +175,7 @@ def test_lists_that_one_net_cannot_play_are_refused():
         SorryVecEnv(MIXED, 2, load("greedy", MIXED[0]))
 
 
+@pytest.mark.slow
 def test_a_step_overwrites_nothing_that_an_earlier_one_returned():
     def arrays_in(thing):
         parts = thing.values() if isinstance(thing, dict) else thing if isinstance(thing, list | tuple) else ()

@@ -16,6 +16,8 @@ from sorry_env import Classic
 from sorry_env._jit import compiled_folder, jit, source_hash
 from sorry_env._util.files import cache_folder
 
+pytestmark = pytest.mark.slow  # They compile in new processes.
+
 COMPILING = "sorry-env: compiling; later runs reuse the result\n"
 # Each process says when it is ready, and waits for the others.
 TOGETHER = "import sys; print(flush=True); sys.stdin.read()"

@@ -52,6 +52,7 @@ def run_with_numba(version, script, **environment):
     return done.stdout.strip(), done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", ["0.61.0", "0.61.2", "0.68.9", "0.69.0rc1", "0+unknown"])
 def test_the_check_agrees_with_the_requirement(version):
     required = Requirement(REQUIREMENT).specifier.contains(version, prereleases=True)
