@@ -28,7 +28,7 @@ test-fast: $(VENV)/.installed-dev
 	$(BIN)/pytest --quiet --numprocesses 2 -m "not slow" @tests/fast.txt
 
 test-slow: $(VENV)/.installed-dev
-	$(AS_FOR_USERS) $(BIN)/pytest -m slow --durations 10
+	$(AS_FOR_USERS) $(BIN)/pytest --numprocesses 2 --dist worksteal -m slow --durations 10
 	$(AS_FOR_USERS) $(BIN)/pytest --quiet -m "not slow" tests/env/test_golden.py tests/env/games/test_reference.py \
 		tests/agents/players/test_baselines.py
 

@@ -73,8 +73,9 @@ def _env(rules: Rules) -> None:
     for batch in Batch(rules, 2), Batch(rules, 2, skip_forced=True):
         batch.step(batch.masks.argmax(axis=1))
         batch.reset(games=game)
-    games = gymnasium.make_vec(f"sorry/{rules.name}-v0", 2, opponents=["greedy", "random"], shaping=1.0)
-    games.step(games.reset(seed=0)[1]["action_mask"].argmax(axis=1))
+    for opponents in "greedy", "expert", ["greedy", "random"]:  # A lone opponent is compiled into the step.
+        games = gymnasium.make_vec(f"sorry/{rules.name}-v0", 2, opponents=opponents)
+        games.step(games.reset(seed=0)[1]["action_mask"].argmax(axis=1))
 
 
 def _agents(rules: Rules) -> None:
@@ -94,7 +95,7 @@ def _training(rules: Rules) -> None:
     from .training.api import train  # Only this part needs torch.
 
     evaluation = {"games": 4, "final_games": 4}
-    ppo = {"ppo": {"games": 8, "horizon": 8, "minibatch": 64, "shaping": 1.0}}
+    ppo = {"ppo": {"games": 8, "horizon": 8, "minibatch": 64, "shaping": 1.0, "foresight": 1.0}}
     td = {"moves": 256, "minibatch": 64}
     for recipe in ppo, {"algorithm": "td", "td": td}, {"algorithm": "reply", "td": td}:
         with tempfile.TemporaryDirectory() as folder:

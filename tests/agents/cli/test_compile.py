@@ -49,13 +49,14 @@ def test_the_helper_notes_that_it_is_done():
 
 HELP_THEN_TRAIN = """
 import sys, sorry_env
-from sorry_agents.compiled import greedy, net, policy, self_play, sparse
+from sorry_agents.compiled import policy, self_play, sparse
+from sorry_env.engine import seated
 from sorry_agents import warm_up
 warm_up.run(("policy" if sys.argv[1] == "ppo" else "value", "classic"))
 assert "torch" not in sys.modules
-own = [policy.list_choices, policy.score_by_policy] if sys.argv[1] == "ppo" else [self_play.play, net.score_by_value]
+own = policy.list_choices if sys.argv[1] == "ppo" else self_play.play
 passes = [sparse.embed_rows, sparse.add_gradient, sparse.add_strides, sparse.write_stride_gradient]
-functions = [*own, *passes, greedy.choose_greedily]
+functions = [own, *passes, seated.play_on]
 before = [each.signatures for each in functions]
 from sorry_agents import train
 train({"algorithm": sys.argv[1], "steps": 1, "evaluation": {"games": 4, "final_games": 0}}, "run")
