@@ -1,5 +1,6 @@
 """The program's side of the protocol, played by one of our agents."""
 
+import dataclasses
 from typing import Any
 
 import msgspec
@@ -93,7 +94,7 @@ class ProtocolServer:
         history += request.events
         view = view_of(game, request.seed, None)
         if request.view:
-            vars(view)["turns"] = request.view.turns  # An observation does not hold it.
+            view = dataclasses.replace(view, turns=request.view.turns)  # An observation does not hold it.
         episodes = Episodes(
             *map(np.array, ([request.game], [game.player], [new])), _sources=[RelayedEpisode(view, moves, history)]
         )

@@ -96,8 +96,8 @@ def test_nets_with_memory_play_whole_games_alike_on_two_workers(tmp_path):
     def games(name, entrants, executor=None):
         arena.run(dict(zip("ab", entrants, strict=True)), RULES, 48, csv=tmp_path / name, executor=executor)
         rows = csv.DictReader((tmp_path / name).read_text().splitlines())
-        # Only checkpoints have digests.
-        return [{column: value for column, value in row.items() if "digest" not in column} for row in rows]
+        apart = "digest", "played"  # Only checkpoints have digests, and their names are their paths.
+        return [{column: value for column, value in row.items() if not column.startswith(apart)} for row in rows]
 
     recurrent, stacked = KINDS["RecurrentPPO"]()[0], KINDS["VecFrameStack"]()[0]
     paths = [tmp_path / "recurrent", tmp_path / "stacked"]
