@@ -11,7 +11,7 @@ from stable_baselines3.dqn.policies import DQNPolicy
 from torch import nn
 
 from sorry_env import AgentError, Rules
-from sorry_env.internal import COLORS, MixedRules, as_rules_list, board, spec_of
+from sorry_env.internal import COLORS, MixedRules, as_rules_list, board, has_partners, spec_of
 
 from ..compiled import board_features
 from ..compiled.net import ACTIVATIONS
@@ -108,7 +108,7 @@ def reseated(checkpoint: Checkpoint, new: MixedRules) -> Checkpoint:
     kind = checkpoint.architecture["name"]
     if kind not in (PolicyAgent.architecture, ValueAgent.architecture) or spec_of(rules).kernel is not board:
         return checkpoint
-    if old.sides < old.players or rules.sides < rules.players:  # teams
+    if has_partners(old) or has_partners(rules):
         return checkpoint
     met = sorted(opponent_colors(old))
     if not (unmet := sorted(opponent_colors(rules) - set(met))):

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 
 from sorry_env import AgentError
-from sorry_env.internal import NO_ROW, Episodes, check_row
+from sorry_env.internal import NO_ROW, Episodes, check_row, has_partners
 from sorry_env.lowlevel import Array, action_buffer
 
 from ..compiled.choices import Choices, select
@@ -73,7 +73,7 @@ class OnnxAgent(NetAgent):
         check_row(
             self.rules, select(scores.astype(float), choices.masks, choices.seeds, self._temperature, legal, actions)
         )
-        has_teams = self.rules.sides < self.rules.players
+        has_teams = has_partners(self.rules)
         for episode, seat, memory in zip(episodes.ids.tolist(), episodes.seats.tolist(), memories, strict=True):
             seats = self._memories.setdefault(episode, {})
             seats[seat] = memory.copy()
