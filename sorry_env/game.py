@@ -201,7 +201,7 @@ class Game:
 
         It has the hidden cards, but not the seed or the `facts`.
         """
-        return positions.to_text(self.rules, self._state)
+        return positions.to_texts(self.rules, self._state)[0]
 
     def copy(self) -> Self:
         """An independent game that will draw the same cards and roll the same dice.

@@ -310,7 +310,7 @@ class SorryState(pyspiel.State):  # type: ignore[misc]
         position, spec = self.position, self.position.rules._spec
         pile = zip(spec.outcomes, position._state["pile"][0].tolist(), strict=False)
         deck = ", ".join(f"{card} x{count}" for card, count in pile if count)
-        return f"{position}\ndeck: {deck}\n{spec.to_text(*position._records)}"
+        return f"{position}\ndeck: {deck}\n{spec._texts(position._state, position.rules._fields)[0]}"
 
     def _own_cards(self) -> list[list[tuple[str, ...]]]:
         """By seat, where cards are hidden."""

@@ -84,10 +84,11 @@ def from_text(text: str | bytes, seed: int | None) -> tuple[Rules, Array, dict[s
     return rules, state, hands
 
 
-def to_text(rules: Rules, state: Array) -> str:
-    record = view(state)
-    counters = notation.written({"turns": int(record.turns), "forfeited": int(record.status) == FORFEITED})
-    return "; ".join([notation.rules_text(rules.to_dict()), rules._spec.to_text(record, rules._fields), *counters])
+def to_texts(rules: Rules, games: Array) -> list[str]:
+    turns = [f"; turns {count}" if count else "" for count in games["turns"].tolist()]
+    forfeited = notation.looked_up(["", "; forfeited"], games["status"] == FORFEITED)
+    head = f"{notation.rules_text(rules.to_dict())}; "
+    return notation.joined([head, rules._spec._texts(games, rules._fields), turns, forfeited], len(games))
 
 
 def to_json(rules: Rules, games: Array, facts: list[Any]) -> str:

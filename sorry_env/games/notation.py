@@ -1,18 +1,22 @@
 """What all games share in naming cards, and in reading and writing positions.
 
-A position's text is parts between semicolons, of which the first has the rules.
+A position's text is parts between semicolons, of which the first has the rules. Texts are written for many games at
+once, as columns of pieces, since a recording has one for every choice.
 """
 
 import contextlib
+import functools
+import itertools
 import json
 import re
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from .._util.files import decode_text
 from .._util.inputs import as_choice, shown, suggest, tidy
-from ..engine.records import COLORS
+from ..engine.records import COLORS, Array
 from ..errors import PositionError
 
 DEFAULT_COLORS = {2: ("red", "yellow"), 3: COLORS[:3], 4: COLORS}
@@ -206,14 +210,43 @@ def spread(words: Iterable[str] | None) -> list[str]:
     return result
 
 
-def gathered(things: Iterable[object]) -> list[str]:
-    """The inverse of `spread`."""
-    return [f"{thing}*{count}" if count > 1 else str(thing) for thing, count in Counter(things).items()]
+Column = Array | list[str] | str  # a piece of each game's text, or one piece for all
 
 
-def written(parts: Mapping[str, Any]) -> list[str]:
-    """Each part that has something to say. Its value is a flag, a number, a word or a list of words."""
-    said: dict[str, Any] = {name: [] if value is True else value for name, value in parts.items() if value}
-    return [
-        " ".join(map(str, [name, *(value if isinstance(value, list) else [value])])) for name, value in said.items()
+def joined(columns: Iterable[Column], games: int) -> list[str]:
+    pieces = (itertools.repeat(each, games) if isinstance(each, str) else each for each in columns if len(each))
+    return list(map("".join, zip(*pieces, strict=True))) if games else []
+
+
+def looked_up(words: Iterable[str], numbers: Array) -> Array:
+    """Each game's word. The number -1 takes the last."""
+    return np.array(list(words), object)[numbers.astype(np.int64)]
+
+
+def heap_part(heading: str, counts: Array, names: tuple[str, ...], gathered: bool = False, empty: str = "") -> Column:
+    """The heading and the things of which each game has so many. If they are `gathered`, three 5s are "5*3"."""
+    rows, kinds = counts.nonzero()
+    if not len(rows):
+        return empty
+    firsts = np.flatnonzero(np.concatenate([[True], rows[1:] != rows[:-1]]))
+    words = _heap_words(names, gathered)[kinds, counts[rows, kinds]]
+    words[firsts] = heading + words[firsts]
+    column = np.full(len(counts), empty, object)
+    column[rows[firsts]] = np.add.reduceat(words, firsts)
+    return column
+
+
+@functools.cache
+def _heap_words(names: tuple[str, ...], gathered: bool) -> Array:
+    """By kind and count."""
+    counts = range(np.iinfo(np.int8).max + 1)
+    words = [
+        [f" {name}*{count}" if gathered and count > 1 else f" {name}" * count for count in counts] for name in names
     ]
+    return np.array(words, object)
+
+
+def written(parts: Mapping[str, Any]) -> str:
+    """Each part that has something to say, after a semicolon. Its value is a number, a word or a list of words."""
+    said = {name: value if isinstance(value, list) else [value] for name, value in parts.items() if value}
+    return "".join(f"; {name} {' '.join(map(str, words))}" for name, words in said.items())

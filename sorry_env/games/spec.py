@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from ..engine.records import Array
+from ..engine.records import Array, view
 from ..errors import PositionError
-from ..moves import Move, Place
+from ..moves import Move, Place, ToldMove
 
 
 class Question(NamedTuple):
@@ -68,6 +68,9 @@ class GameSpec(abc.ABC):
     drawing: str | None = None
     has_board = False
     _counted: tuple[str, ...] = ()  # the kinds that its version of `counts.note` counts
+    _move_fields: tuple[str, ...] | None = (
+        None  # all that a move's words depend on, beside its action, if that is known
+    )
 
     @abc.abstractmethod
     def turn(self, game: Any, rules: Any) -> str:
@@ -91,6 +94,17 @@ class GameSpec(abc.ABC):
     def _moves(self, game: Any, rules: Any, actions: list[int]) -> list[Move]:
         """A game may make these quicker together."""
         return [self.move(game, rules, action) for action in actions]
+
+    def _tell_moves(self, games: Array, rules: Any, actions: Array) -> list[ToldMove]:
+        """One action in each game. Those that must read alike are worked out once."""
+        fields = (
+            [range(len(games))] if self._move_fields is None else [games[name].tolist() for name in self._move_fields]
+        )
+        keys = list(zip(actions.tolist(), *fields, strict=True))
+        rows = dict(zip(keys, range(len(keys)), strict=True))
+        moves = {key: self.move(view(games, row), rules, key[0]) for key, row in rows.items()}
+        told = {key: (move.kind, move.card, move.text) for key, move in moves.items()}
+        return [told[key] for key in keys]
 
     @abc.abstractmethod
     def text(self, game: Any, rules: Any) -> str:
@@ -201,6 +215,10 @@ class GameSpec(abc.ABC):
             PositionError: By default, since the game has no such text.
         """
         raise PositionError("this game has no text for its positions")
+
+    def _texts(self, games: Array, rules: Any) -> list[str]:
+        """A game may write this instead, if it is quicker for many at once."""
+        return [self.to_text(view(games, row), rules) for row in range(len(games))]
 
     def from_text(self, game: Any, rules: Any, text: str) -> dict[str, list[str]]:
         """Set up the position that `to_text` wrote, or a user typed.

@@ -76,25 +76,28 @@ def leg_text(color, origin, place):
     return f"{color} {origin} to {place}" + (f", sliding to {end}" if end != place else "")
 
 
-def bumps_text(before, after):
+def bumps_text(before, after, since=None):
+    """Those bumped `since` an earlier leg, named by where they stood before the move."""
     bumped = [
         f"{color} {place}"
         for (color, index), place in pawns_of(before, before)
-        if place != "start" and after[color][index] == "start"
+        if (since or before)[color][index] != "start" and after[color][index] == "start"
     ]
     return f", bumping {' and '.join(sorted(bumped))}" if bumped else ""
 
 
 def switch(board, pawn, other, displaced_slides):
-    """The board after a switch, and what to add to its text."""
+    """The board after a switch, and what follows the mover's leg in its text."""
     (color, index), origin = other, board[pawn[0]][pawn[1]]
     after = {name: list(places) for name, places in board.items()}
     after[color][index] = origin
-    after = land(after, pawn, board[color][index])
+    after, words = land(after, pawn, board[color][index]), f", switching with {color} {board[color][index]}"
     if not displaced_slides or after[color][index] == "start" or slide_end(color, origin) == origin:
-        return after, ""
-    after[color][index] = "start"  # lifted, or it would stand in its own way
-    return land(after, other, origin), f", which slides to {slide_end(color, origin)}"
+        return after, words + bumps_text(board, after)
+    lifted = {name: list(places) for name, places in after.items()}
+    lifted[color][index] = "start"  # or it would stand in its own way
+    slid, slide = land(lifted, other, origin), f", which slides to {slide_end(color, origin)}"
+    return slid, bumps_text(board, after) + words + slide + bumps_text(board, slid, since=after)
 
 
 def card_moves(board, team, card, may_start=False, displaced_slides=False):
@@ -105,9 +108,9 @@ def card_moves(board, team, card, may_start=False, displaced_slides=False):
     track = [(pawn, place) for pawn, place in pawns_of(board, board) if on_track(place)]
     moves = {}
 
-    def offer(text, after, *pawns, compulsory=True):
+    def offer(text, after, *pawns, since=None):
         if after is not None:
-            moves[f"{card}: {text}{bumps_text(board, after)}"] = Move(card, after, pawns, compulsory)
+            moves[f"{card}: {text}{bumps_text(board, after, since)}"] = Move(card, after, pawns, True)
 
     if card in ("1", "2") or may_start:
         for pawn in starters:
@@ -122,15 +125,15 @@ def card_moves(board, team, card, may_start=False, displaced_slides=False):
                 one_to, two_to = walk(one[0], one_at, steps), walk(two[0], two_at, 7 - steps)
                 between = land(board, one, one_to)
                 if between and between[two[0]][two[1]] != "start" and two_to is not None:
-                    text = f"{leg_text(one[0], one_at, one_to)}, then {leg_text(two[0], two_at, two_to)}"
-                    offer(text, land(between, two, two_to), one, two)
+                    first = leg_text(one[0], one_at, one_to) + bumps_text(board, between)
+                    text = f"{first}, then {leg_text(two[0], two_at, two_to)}"
+                    offer(text, land(between, two, two_to), one, two, since=between)
     if card == "11":
         for pawn, place in out:
             for (color, index), square in track:
                 if on_track(place) and color not in team:
-                    after, slide = switch(board, pawn, (color, index), displaced_slides)
-                    text = f"{leg_text(pawn[0], place, square)}, switching with {color} {square}{slide}"
-                    offer(text, after, pawn, compulsory=False)
+                    after, words = switch(board, pawn, (color, index), displaced_slides)
+                    moves[f"{card}: {leg_text(pawn[0], place, square)}{words}"] = Move(card, after, (pawn,), False)
     if card == "sorry":
         for pawn in starters:
             for (color, _), square in track:

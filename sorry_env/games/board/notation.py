@@ -3,19 +3,23 @@
 from collections import Counter
 from typing import Any
 
+import numpy as np
+
 from ..._util.inputs import as_choice, tidy
-from ...engine.records import COLORS, Array
+from ...engine.records import COLORS, NOBODY, Array, view
 from ...errors import PositionError
 from ..notation import (
     UNKNOWN,
+    Column,
     Parts,
     as_number,
     by_color,
-    cards_in,
     color_in,
     discard,
-    gathered,
+    heap_part,
+    joined,
     listed,
+    looked_up,
     spread,
     take_from_pile,
     written,
@@ -24,7 +28,7 @@ from .kernel import turns
 from .kernel.actions import ENTER_ACTION, FIRST_SORRY
 from .kernel.cards import shuffle_if_needed
 from .kernel.checks import cards_due
-from .kernel.geometry import FIRST_SAFE, HOME_STICKER, LAST_SAFE, START, START_STICKER, on_track
+from .kernel.geometry import FIRST_SAFE, HOME_STICKER, LAST_SAFE, PLACES, START, START_STICKER, on_track
 from .kernel.moves import absolute
 from .kernel.state import (
     ANSWER,
@@ -101,17 +105,34 @@ def hand_out(game: State, rules: Rules, hands: dict[str, list[Any]], discards: l
     discard(game, discards, CARD_NAMES)
 
 
-def to_text(game: State, rules: Rules) -> str:
-    colors, parts = played(rules), []
-    for name, color in colors.items():
-        cards = cards_in(game.hands[color].tolist(), CARD_NAMES)
-        parts.append(" ".join([name, *_out_of_start(game.places, rules, color), *["cards"] * bool(cards), *cards]))
-    details = {
-        "discards": gathered(cards_in(game.discards.tolist(), CARD_NAMES)),
-        "opened": [name for name, color in colors.items() if rules.easy_start and game.opened[color]],
-        **(_question_parts(game, rules) if rules.stickers else {}),
-    }
-    return "; ".join([*parts, f"{COLORS[game.turn]} to play", *written(details)])
+# By colour and place. Pawns in Start are left out.
+_PLACE_WORDS = np.array([[f" {place_name(color, place)}" for place in range(PLACES)] for color in range(4)], object)
+_PLACE_WORDS[:, START] = ""
+_QUESTION_FIELDS = ("waiting", "extra_turns", "trades", "questions", "answered")
+
+
+def to_texts(games: Array, rules: Rules) -> list[str]:
+    columns: list[Column] = []
+    for name, color in played(rules).items():
+        places = games["places"].reshape(-1, 4, 4)[:, color, : rules.pawns]
+        columns += [
+            name,
+            *_PLACE_WORDS[color, places.T],
+            heap_part(" cards", games["hands"][:, color], CARD_NAMES),
+            "; ",
+        ]
+    columns += [
+        looked_up((f"{name} to play" for name in COLORS), games["turn"]),
+        heap_part("; discards", games["discards"], CARD_NAMES, gathered=True),
+    ]
+    if rules.easy_start:
+        columns.append(heap_part("; opened", games["opened"] * (rules.seat_of_color != NOBODY), COLORS))
+    texts = joined(columns, len(games))
+    if rules.stickers:
+        has_more = np.column_stack([games["card"] != NO_CARD, *(games[name] for name in _QUESTION_FIELDS)]).any(axis=1)
+        for row in np.flatnonzero(has_more).tolist():
+            texts[row] += written(_question_parts(view(games, row), rules))
+    return texts
 
 
 def _out_of_start(places: Any, rules: Rules, color: int) -> list[str]:

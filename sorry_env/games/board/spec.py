@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...engine.records import COLORS, NOBODY, Array
-from ...moves import Move, Place
+from ...moves import Move, Place, ToldMove
 from ..notation import card_words, cards_in
 from ..spec import GameSpec, Question, Questions
 from . import kernel, notation
@@ -12,7 +12,17 @@ from .kernel.actions import FIRST_ANSWER, KEEP, TOO_LATE
 from .kernel.geometry import CIRCLE, ENTRY, START, START_STICKER, slides_of
 from .kernel.state import ANSWER, CARD_NAMES, FACES, NO_CARD, PLAY, ROLL, SUBTRACT, TRADE, Rules, State
 from .kernel.steps import right_answer, solve
-from .words import STICKERS, PawnMove, board_lines, card_moves, place_name, played, waiting_places
+from .words import (
+    STICKERS,
+    PawnMove,
+    board_lines,
+    card_moves,
+    moves_pawns,
+    place_name,
+    played,
+    tell_pawn_moves,
+    waiting_places,
+)
 
 _DEEDS = {"pass": "draws {} and passes", "discard": "discards {}", "trade": "trades {}", "keep": "keeps the hand"}
 _PHASES = ("play", "roll", "answer", "trade", "over")
@@ -27,10 +37,11 @@ class ClassicSpec(GameSpec):
     )  # fmt: skip
     drawing = "sorry_env.drawing.board"
     has_board = True
+    _move_fields = ("phase",)  # of those that move no pawn
     _counted: tuple[str, ...] = kernel.counts.NAMES
 
     arrange = staticmethod(notation.arrange)  # type: ignore[assignment]
-    to_text = staticmethod(notation.to_text)
+    _texts = staticmethod(notation.to_texts)
     from_text = staticmethod(notation.from_text)
 
     def turn(self, game: State, rules: Rules) -> str:
@@ -41,6 +52,14 @@ class ClassicSpec(GameSpec):
 
     def _moves(self, game: State, rules: Rules, actions: list[int]) -> list[Move]:
         return card_moves(game, rules, actions) if game.phase == PLAY else super()._moves(game, rules, actions)
+
+    def _tell_moves(self, games: Array, rules: Rules, actions: Array) -> list[ToldMove]:
+        by_pawns = (games["phase"] == PLAY) & moves_pawns(rules, actions)
+        told = {
+            True: iter(tell_pawn_moves(games[by_pawns], rules, actions[by_pawns])),
+            False: iter(super()._tell_moves(games[~by_pawns], rules, actions[~by_pawns])),
+        }
+        return [next(told[each]) for each in by_pawns.tolist()]
 
     def pawns(self, game: State, rules: Rules) -> dict[str, tuple[Place, ...]]:
         """Those on their way, rearmost first; then those in Home; then those in Start."""

@@ -8,9 +8,9 @@ import numpy as np
 
 from ..._util.inputs import shown, tidy
 from ..._util.lazy import lazy
-from ...engine.records import COLORS, NOBODY, record_from
+from ...engine.records import COLORS, NOBODY, Array, record_from
 from ...errors import PositionError
-from ...moves import Leg, Move, Place
+from ...moves import Leg, Move, Place, ToldMove
 from .kernel import actions
 from .kernel.geometry import (
     BLUE_STICKER,
@@ -29,7 +29,7 @@ from .kernel.geometry import (
     square_of,
     sticker_on,
 )
-from .kernel.moves import TRIED_COLUMNS, try_moves
+from .kernel.moves import TRIED_COLUMNS, try_in_each, try_moves
 from .kernel.state import CARD_NAMES, PAWNS, STATE, Rules, State
 
 STICKERS = ("", "start", "red", "blue", "home", "waiting")
@@ -133,8 +133,7 @@ class _MoveOnBoard(PawnMove):
 
     @lazy
     def pawn_words(self) -> str:
-        legs, swept = self._pawns()
-        return _pawn_words(self._meaning[actions.KIND], list(legs.values()), list(swept.values()))
+        return _pawn_words(self._meaning[actions.KIND], self._board.places.tolist(), self._board.tried(self.action))
 
     @lazy
     def text(self) -> str:
@@ -155,7 +154,7 @@ class _MoveOnBoard(PawnMove):
         """By pawn: the legs, and where those stood that are sent to Start."""
         kind, steps = self._meaning[actions.KIND], self._meaning[actions.STEPS]
         before = self._board.places.tolist()
-        swept, pawn, landing, other, others_landing, others_end = self._board.tried(self.action)
+        swept, _, pawn, landing, other, others_landing, others_end = self._board.tried(self.action)
         legs = {pawn: _leg(pawn, before[pawn], steps, landing, int(REST[landing]))}
         if kind == actions.SPLIT:
             legs[other] = _leg(other, before[other], 7 - steps, others_landing, int(REST[others_landing]))
@@ -179,6 +178,20 @@ def card_moves(game: State, rules: Rules, legal: list[int]) -> list[Move]:
     return moves
 
 
+def moves_pawns(rules: Rules, chosen: Array) -> Array:
+    """For each action, whether it does so where a card is to be played."""
+    return np.isin(chosen, np.flatnonzero(actions.MEANING[int(rules.teams), :, actions.KIND] != actions.DISCARD))
+
+
+def tell_pawn_moves(games: Array, rules: Any, chosen: Array) -> list[ToldMove]:
+    """One in each game, without the time that it takes to make a Move."""
+    tried, meanings = np.empty((len(games), TRIED_COLUMNS), np.int64), actions.MEANING[int(rules.teams), chosen]
+    try_in_each(record_from(_BLANK, STATE), rules.base, games, chosen, tried)
+    kinds, cards = meanings[:, actions.KIND].tolist(), [CARD_NAMES[card] for card in meanings[:, actions.CARD].tolist()]
+    words = map(_pawn_words, kinds, games["places"].tolist(), tried.tolist())
+    return [(_KINDS[kind], card, f"{card}: {said}") for kind, card, said in zip(kinds, cards, words, strict=True)]
+
+
 @functools.cache
 def _discard(action: int, card: str, deed: str) -> Move:
     return Move(action, deed, card, text=f"{card}: {deed}")
@@ -197,20 +210,37 @@ def _leg(pawn: int, place: int, steps: int, landing: int, end: int) -> Leg:
     return Leg(COLORS[color], path[0], place_name(color, end), path)
 
 
-def _pawn_words(kind: int, legs: list[Leg], swept: list[tuple[str, Place]]) -> str:
-    """Every pawn is named by where it stood before the move."""
-    if kind == actions.SWITCH:
-        own, displaced = legs
-        slide = f", which slides to {displaced.end}" if displaced.end != displaced.path[-1] else ""
-        words = f"{_leg_words(own)}, switching with {displaced.color} {displaced.start}{slide}"
-    else:
-        words = ", then ".join(map(_leg_words, legs))
-    return f"{words}, bumping {' and '.join(f'{color} {place}' for color, place in swept)}" if swept else words
+def _pawn_words(kind: int, before: list[int], tried: list[int]) -> str:
+    """Every pawn is named by where it stood before the move, and every bump stands with the leg that makes it."""
+    swept, swept_first, pawn, landing, other, others_landing, others_end = tried
+    words = _leg_words(pawn // 4, before[pawn], landing)
+    first_bumps, later_bumps = _bump_words(swept_first, before), _bump_words(swept & ~swept_first, before)
+    if kind == actions.SPLIT:
+        return f"{words}{first_bumps}, then {_leg_words(other // 4, before[other], others_landing)}{later_bumps}"
+    if kind != actions.SWITCH:
+        return words + first_bumps
+    switch = f", switching with {_pawn_name(other // 4, before[other])}"
+    if others_end in (START, others_landing):
+        return words + switch + first_bumps
+    return f"{words}{first_bumps}{switch}, which slides to {place_name(other // 4, others_end)}{later_bumps}"
 
 
-def _leg_words(leg: Leg) -> str:
-    slide = f", sliding to {leg.end}" if leg.end != leg.path[-1] else ""
-    return f"{leg.color} {leg.start} to {leg.path[-1]}{slide}"
+def _bump_words(swept: int, before: list[int]) -> str:
+    if not swept:
+        return ""
+    names = [_pawn_name(pawn // 4, before[pawn]) for pawn in range(PAWNS) if swept >> pawn & 1]
+    return f", bumping {' and '.join(names)}"
+
+
+@functools.cache
+def _pawn_name(color: int, place: int) -> str:
+    return f"{COLORS[color]} {place_name(color, place)}"
+
+
+@functools.cache
+def _leg_words(color: int, place: int, landing: int) -> str:
+    slide = f", sliding to {place_name(color, REST[landing])}" if REST[landing] != landing else ""
+    return f"{_pawn_name(color, place)} to {place_name(color, landing)}{slide}"
 
 
 _Cell = tuple[int, int]

@@ -4,25 +4,29 @@ import itertools
 import re
 from typing import Any
 
+import numpy as np
+
 from ..._util.inputs import as_choice, shown, tidy
-from ...engine.records import COLORS, NOBODY, WON
+from ...engine.records import COLORS, NOBODY, WON, Array
 from ...errors import PositionError
 from ..notation import (
     DEFAULT_COLORS,
     UNKNOWN,
+    Column,
     Parts,
     by_color,
-    cards_in,
     color_in,
     discard,
-    gathered,
+    heap_part,
+    joined,
     listed,
+    looked_up,
     spread,
     take_from_pile,
     written,
 )
 from .kernel import cards, state
-from .kernel.state import CARD_NAMES, HAND, NO_CARD, PAWNS, PHASE_NAMES, Rules, State
+from .kernel.state import CARD_NAMES, HAND, PAWNS, PHASE_NAMES, Rules, State
 
 
 def arrange(
@@ -81,30 +85,30 @@ _SHORT = (
 _IN_FULL = re.compile(rf"\b({'|'.join(COLORS)}) ?(\d+|slide)\b")
 _FLAGS = {"reversed": "reversed", "bound": "bound", "tapped": "own_tap"}  # each part's field
 _SEAT_LISTS = ("victims", "emptied")
+_MAX_COUNT = 9
 
 
-def to_text(game: State, rules: Rules) -> str:
-    colors = DEFAULT_COLORS[rules.seats]
-    parts = [
-        " ".join([name, *["home"] * game.home[seat], "cards", *(cards_in(game.hands[seat], _SHORT) or ["none"])])
-        for seat, name in enumerate(colors)
+def to_texts(games: Array, rules: Rules) -> list[str]:
+    colors, columns = DEFAULT_COLORS[rules.seats], list[Column]()
+    for seat, name in enumerate(colors):
+        homes = looked_up((name + " home" * count for count in range(PAWNS + 1)), games["home"][:, seat])
+        columns += [homes, heap_part(" cards", games["hands"][:, seat], _SHORT, empty=" cards none"), "; "]
+    phases = ("" if phase in (state.TURN, state.OVER) else f"; phase {name}" for phase, name in enumerate(PHASE_NAMES))
+    columns += [
+        looked_up((f"{name} to play" for name in colors), games["player"]),
+        looked_up([*(f"; top {card}" for card in _SHORT), ""], games["top"]),
+        heap_part("; discards", games["discards"], _SHORT, gathered=True),
+        looked_up(phases, games["phase"]),
+        *(looked_up(["", f"; {name}"], games[field]) for name, field in _FLAGS.items()),
+        looked_up((written({"count": count}) for count in range(_MAX_COUNT + 1)), games["count"]),
+        looked_up([*(f"; target {name}" for name in colors), ""], games["target"]),
+        *(heap_part(f"; {name}", games[name].astype(np.int8), colors) for name in _SEAT_LISTS),
+        heap_part("; given", games["given"], _SHORT, gathered=True),
     ]
-    details = {
-        "top": game.top != NO_CARD and _SHORT[game.top],
-        "discards": _heap(game.discards),
-        "phase": game.phase not in (state.TURN, state.OVER) and PHASE_NAMES[game.phase],
-        **{name: bool(getattr(game, field)) for name, field in _FLAGS.items()},
-        "count": int(game.count),
-        "target": game.target != NOBODY and colors[game.target],
-        **{name: list(itertools.compress(colors, getattr(game, name))) for name in _SEAT_LISTS},
-        "given": _heap(game.given),
-        **{f"{colors[one]} knows {colors[other]}": _heap(game.known[one, other]) for one, other in _pairs(rules)},
-    }
-    return "; ".join([*parts, f"{colors[game.player]} to play", *written(details)])
-
-
-def _heap(counts: Any) -> list[str]:
-    return gathered(cards_in(counts.tolist(), _SHORT))
+    for one, other in _pairs(rules):
+        heading = f"; {colors[one]} knows {colors[other]}"
+        columns.append(heap_part(heading, games["known"][:, one, other], _SHORT, gathered=True))
+    return joined(columns, len(games))
 
 
 def _pairs(rules: Rules) -> list[tuple[int, ...]]:
@@ -149,7 +153,7 @@ def _read_phase(game: State, parts: Parts, colors: tuple[str, ...]) -> None:
     game.phase = as_choice(" ".join(parts.take("phase") or ["turn"]), "phase", PHASE_NAMES[:-1], PositionError)
     for name, field in _FLAGS.items():
         setattr(game, field, parts.flag(name))
-    game.count, target = parts.number("count", 9), parts.word("target")
+    game.count, target = parts.number("count", _MAX_COUNT), parts.word("target")
     game.target = colors.index(color_in(target, colors)) if target else NOBODY
     for name in _SEAT_LISTS:
         for color in parts.take(name) or ():

@@ -59,8 +59,9 @@ class CardRevengeSpec(GameSpec):
     )  # fmt: skip
     drawing = "sorry_env.drawing.card_table"
     _counted = kernel.counts.NAMES
+    _move_fields = ("phase", "player", "target")
 
-    to_text = staticmethod(notation.to_text)
+    _texts = staticmethod(notation.to_texts)
     from_text = staticmethod(notation.from_text)
     arrange = staticmethod(notation.arrange)  # type: ignore[assignment]
 

@@ -80,7 +80,7 @@ def test_a_split_seven_is_two_clicks_and_is_animated(page, server):
     click(page, 24)
     page.wait_for_selector('[data-version="1"]')
     assert table.game.pawns == {"red": (9, 28, "start", "start"), "yellow": ("start",) * 4}
-    assert "red 21 to 24, sliding to 28, then red 5 to 9, bumping yellow 26" in page.inner_text("#log")
+    assert "red 21 to 24, sliding to 28, bumping yellow 26, then red 5 to 9" in page.inner_text("#log")
 
 
 def test_an_eleven_is_declined_by_keyboard(page, server):

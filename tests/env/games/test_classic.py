@@ -164,7 +164,7 @@ def test_the_first_leg_may_not_sweep_the_second_pawn_away():
 
 def test_each_leg_bumps_and_slides():
     game = position("7", {"red": [13, 35], "blue": [18], "green": [41]})
-    play(game, "7: red 13 to 16, sliding to 19, then red 35 to 39, sliding to 43, bumping blue 18 and green 41")
+    play(game, "7: red 13 to 16, sliding to 19, bumping blue 18, then red 35 to 39, sliding to 43, bumping green 41")
     assert out(game) == {"red": [19, 43]}
 
 

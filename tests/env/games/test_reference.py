@@ -1,6 +1,7 @@
 """The compiled games agree with the slow second versions in tests/reference."""
 
 import random
+import re
 from collections import Counter
 
 import pytest
@@ -23,8 +24,7 @@ SAMPLES = 500
 
 def spelt(text):
     """A move's text with the bumped pawns in alphabetical order, as the reference lists them."""
-    move, bumping, bumped = text.partition(", bumping ")
-    return move + bumping + " and ".join(sorted(bumped.split(" and ")))
+    return re.sub(r"(?<=bumping )[^,]+", lambda found: " and ".join(sorted(found[0].split(" and "))), text)
 
 
 def sorted_hands(hands):

@@ -102,14 +102,15 @@ def sweep(game: State, rules: Rules, action: int) -> int:
     return out & in_start
 
 
-TRIED_COLUMNS = 6
+TRIED_COLUMNS = 7
 
 
 @jit
 def try_moves(spare: Array, rules: Array, places: Array, turn: int, actions: Array, out: Array) -> None:
     """For Python: what each of these legal moves does to the pawns on `places`. They are made in a `spare` game.
 
-    A row of `out` gets the set of pawns that are sent to Start, the `landings`, and where the second pawn ends.
+    A row of `out` gets the set of pawns that are sent to Start, those of them that the first leg sends, the `landings`,
+    and where the second pawn ends.
     """
     game = spare[0]
     game.turn = turn
@@ -118,7 +119,18 @@ def try_moves(spare: Array, rules: Array, places: Array, turn: int, actions: Arr
             game.places[each] = places[each]
         pawn, landing, other, others_landing = landings(game, rules[0], action)
         swept, row = sweep(game, rules[0], action), out[index]
-        row[0], row[1], row[2], row[3], row[4], row[5] = swept, pawn, landing, other, others_landing, game.places[other]
+        row[0], row[1] = swept, 0
+        for each in range(PAWNS):
+            if each != pawn and sweeps(color_of(pawn), landing, color_of(each), places[each]):
+                row[1] |= swept & 1 << each
+        row[2], row[3], row[4], row[5], row[6] = pawn, landing, other, others_landing, game.places[other]
+
+
+@jit
+def try_in_each(spare: Array, rules: Array, games: Array, actions: Array, out: Array) -> None:
+    """`try_moves` for one action in each game."""
+    for row in range(len(games)):
+        try_moves(spare, rules, games[row].places, int(games[row].turn), actions[row : row + 1], out[row : row + 1])
 
 
 @jit
