@@ -103,7 +103,7 @@ $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/pip
 	touch $@
 
 $(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) --editable ".[dev,dask]"
+	$(INSTALL) --editable ".[dev,dask,data]"
 	$(BYTE_COMPILE)
 	touch $@
 

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from sorry_env.internal import Episodes, Event, View
 
     from . import arena, coach, solver
+    from .decisions.recording import record
     from .exploiting import Exploitability, exploit
     from .loading import load
     from .models.saving import save
@@ -32,6 +33,7 @@ __all__ = [
     "coach",
     "exploit",
     "load",
+    "record",
     "save",
     "solver",
     "to_sb3",
@@ -49,6 +51,7 @@ _HOMES = {
     "View": "sorry_env.internal",
     "exploit": ".exploiting",
     "load": ".loading",
+    "record": ".decisions.recording",
     "save": ".models.saving",
     "to_sb3": ".training.algorithms.ppo.to_sb3",
     "train": ".training.api",

@@ -40,6 +40,7 @@ from .store.checkpoints import SUFFIX, read_tensors, write_tensors
 __all__ = ["Loss", "Solution", "solve"]
 
 TOLERANCE = 5e-7  # of the largest change in a sweep; values are 32-bit floats
+SMALLEST_LOSS = 10 * TOLERANCE  # that is no error of rounding
 _FORMAT = "sorry-solution"
 _PIECE = 2**16  # positions for each compiled call, so that Ctrl-C and the progress bar get their turn
 _MAX_MOVES = 64  # of one position, over all cards
@@ -156,7 +157,7 @@ class _Judged(Wrapper):
         actions = super().act(observations, masks, seeds, episodes)
         losses = np.nanmax(values, axis=1) - values[np.arange(len(values)), actions]
         self.lost += float(losses.sum(dtype=np.float64))
-        self.mistakes += int((losses > 10 * TOLERANCE).sum())
+        self.mistakes += int((losses > SMALLEST_LOSS).sum())
         self.decisions += len(losses)
         return actions
 
@@ -175,7 +176,10 @@ class Perfect(BaseAgent):
         return row
 
     def values(self, observations: ArrayLike, masks: ArrayLike) -> Array:
-        return np.nanmax(self._solution.action_values(observations, masks), axis=1)
+        return np.nanmax(self.action_values(observations, masks), axis=1)
+
+    def action_values(self, observations: ArrayLike, masks: ArrayLike) -> Array:
+        return self._solution.action_values(observations, masks)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.rules, self._seed)  # A worker solves once, which beats sending 20 MB with every task.

@@ -24,6 +24,7 @@ BUILT_IN = {
     "master": "a stronger net that learned from search; under rules that it was not made for, expert",
     "perfect": "exact play in Classic(players=2, pawns=1 or 2, replace=True)",
 }
+PARQUET = (".parquet", ".pq")
 _SEARCH = re.compile(r"\s*search:(?:(\d[\d.,_]{0,20}(?:e\+?\d{1,2})?):)?", re.IGNORECASE)
 _PROGRAM = re.compile(r"\s*cmd:(.*)", re.IGNORECASE | re.DOTALL)
 _TEAM = re.compile(r"\s*team:(.*)", re.IGNORECASE | re.DOTALL)
@@ -167,8 +168,17 @@ def holds_checkpoint(name: str) -> bool:
     return bool(RunFolder(path).agent_file()) if path.is_dir() else path.is_file()
 
 
+def holds_decisions(name: str) -> bool:
+    """Whether it names a file from `record`, and not an agent."""
+    return tidy(name).endswith(PARQUET) and parse(name).kind in (Kind.PATH, Kind.UNKNOWN) and not os.path.isdir(name)
+
+
 def find_checkpoint(name: str) -> Path:
     """The file itself, or the one that a run folder stands for."""
+    if holds_decisions(name):
+        raise AgentError(
+            f"{shown(name)} names recorded games, not an agent; sorry train quick --init {name} imitates them"
+        )
     if not _exists(name) and _TEAM.match(name):
         raise AgentError(f"a team has two members of one seat each, as in team:expert+greedy, unlike {shown(name)}")
     if not _exists(name):

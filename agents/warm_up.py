@@ -89,6 +89,7 @@ def _agents(rules: Rules) -> None:
         judge = coach.Coach(rules, net)
         judge.hint(Game(rules))
         coach.review(replay, judge)
+        coach.profile([net, "greedy"], rules, games=4, coach=judge)
 
 
 def _training(rules: Rules) -> None:

@@ -29,6 +29,7 @@ from ._play.seated import SeatedGames, where_in
 from ._play.starts import StartPositions, Starts, listed_positions, redealt, starts_of
 from ._play.view import Event, View, view_of
 from ._state.buffers import derived, spread_seed
+from ._state.positions import to_texts
 from ._util.files import (
     MAX_TEXT_BYTES,
     cache_folder,
@@ -43,6 +44,7 @@ from ._util.files import (
     write_atomically,
 )
 from ._util.inputs import (
+    MissingExtraError,
     as_actions,
     as_choice,
     as_count,
@@ -50,6 +52,7 @@ from ._util.inputs import (
     as_path,
     as_seed,
     as_seeds,
+    needs_extra,
     printable,
     shown,
     suggest,
@@ -72,7 +75,7 @@ from .accuracy import UnnamedOperationWarning
 from .adapters.learner import LearnerGames
 from .engine import bits, seated
 from .engine.common import fill, total
-from .engine.records import COLORS, MAX_SEATS, NO_ROW, record_dtype
+from .engine.records import COLORS, MAX_SEATS, NO_ROW, Array, record_dtype
 from .errors import Setting, fields_of, reworded, with_fields
 from .game import Game
 from .games.board import kernel as board
@@ -93,6 +96,11 @@ def games_of(env: Any) -> LearnerGames:
 def game_from(rules: Rules, record: Any) -> Game:
     """With a copy of a record that is known to be sound."""
     return Game._from_record(rules, record)
+
+
+def tell_moves(rules: Rules, games: Array, actions: Array) -> Array:
+    """Three rows, with the kind, the card and the text of the Move that one legal action is in each game."""
+    return rules._spec._tell_moves(games, rules._fields, actions)
 
 
 def spec_of(rules: Rules) -> GameSpec:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 
 Place = int | str  # a square 0-59, "s1" to "s5", "start" or "home"
-ToldMove = tuple[str, str | None, str]  # a Move's kind, card and text
 
 
 @dataclass(frozen=True)

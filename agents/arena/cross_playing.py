@@ -1,7 +1,7 @@
 """Cross-play: how well each two agents do as partners."""
 
 import itertools
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from sorry_env import AgentError, Rules, SorryError
 from sorry_env.internal import AgentLike, as_int, as_rules, has_memory, members_of, printable
 from sorry_env.lowlevel import Array
 
+from ..frames import frame_of
 from ..players.team import Team, check_has_partners
 from ..spec import parse, team_name
 from .entrants import Entrants, admit, named
@@ -16,6 +17,9 @@ from .match import MAX_GAMES, run, time_limit_for
 from .output.sheet import Sheet, label, percent
 from .result import Result, sheet_of
 from .standing import Estimate
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 MAX_PARTNERS = 44  # whose 990 pairs a match can take
 _REFUSED = {
@@ -58,6 +62,25 @@ class CrossPlay:
         """
         figures = {name: getattr(self, name).tolist() for name in ("win_rates", "low", "high")}
         return self.result.to_dict() | {"cross_play": {"names": self.names, **figures}}
+
+    def to_frame(self) -> "DataFrame":
+        """The table as a pandas DataFrame. It needs the extra "data".
+
+        Returns:
+            A row for each `agent` and `partner`, with `win_rate`, `low` and `high`. `frame["win_rate"].unstack()` is
+            the square table.
+        """
+        rows = [
+            {
+                "agent": agent,
+                "partner": partner,
+                "win_rate": self.win_rates[a, b],
+                "low": self.low[a, b],
+                "high": self.high[a, b],
+            }
+            for (a, agent), (b, partner) in itertools.product(enumerate(self.names), repeat=2)
+        ]
+        return frame_of(rows, "agent", "partner")
 
     def __str__(self) -> str:
         return self._sheet().as_text()

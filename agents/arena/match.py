@@ -7,7 +7,7 @@ import numbers
 import os
 import secrets
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from typing import Any, Literal
 
@@ -33,11 +33,13 @@ from ..players.search import Expectimax, Rollouts
 from ..players.team import seated_apart
 from ..runtime.signals import deferred_signals, stopping_on_signals
 from ..spec import parse
+from ..store.games_file import games_file
 from .entrants import IDLE_PROCESSES, MAX_IDLE_PROCESSES, Entrant, Entrants, admit, start_isolated
 from .journal import Journal, seed_in
-from .output.games_csv import GamesWriter, games_file
+from .outcomes import Outcomes
+from .output.games_csv import GamesWriter
 from .output.replays_and_logs import MAX_REPLAYS, LogWriter, ReplayWriter
-from .plan import Plan
+from .plan import Plan, Seating
 from .result import Result
 from .schedule import Schedule
 from .stats import SequentialTest
@@ -48,6 +50,7 @@ _DEFAULT_TIME_LIMIT = 60.0  # where failures forfeit, since a hang is one
 _MAX_TIME_LIMIT = 86_400
 
 _Path = str | os.PathLike[str]
+Writer = Callable[[Seating, Outcomes, int], None]  # The number says how many of the games count.
 
 
 def run(
@@ -152,43 +155,64 @@ def run(
     test = dataclasses.replace(sprt) if isinstance(sprt, SequentialTest) else SequentialTest() if sprt else None
     if test and len(entrants) != 2:
         raise SorryError(f"the sequential test compares two agents, not {len(entrants)}")
-    schedule = Schedule(plan, entrants, referee, None, replay_count if replays else 0, allowed, secrets.token_hex())
+    schedule = Schedule(plan, entrants, referee, None, replay_count if replays else 0, allowed)
+    with begun(schedule, test, time_limit, anchor) as result, contextlib.ExitStack() as stack:
+        if journal:
+            schedule.journal = Journal(as_path(journal), schedule.plan, _identity(schedule, time_limit))
+        writers: list[Writer] = []
+        if replays:
+            writers.append(ReplayWriter(as_path(replays), replay_count, result).write)
+        log = LogWriter(as_path(logs) if logs else None, result)
+        if csv:
+            file = stack.enter_context(games_file(as_path(csv), "w", lambda: result.games))
+            writers.insert(0, GamesWriter(file, result, entrants).write)
+        play_out(schedule, result, executor, writers, log, on_progress)
+    return result
+
+
+@contextlib.contextmanager
+def begun(
+    schedule: Schedule, test: SequentialTest | None = None, time_limit: float | None = None, anchor: str | None = None
+) -> Iterator[Result]:
+    """Within this the entrants' own processes run. Gives the result, which has no games yet."""
+    entrants, referee = schedule.entrants, schedule.referee
     with stopping_on_signals(), contextlib.ExitStack() as stack:
         stack.callback(IDLE_PROCESSES.close, schedule.match)
         if any(entrant.isolated for entrant in entrants):
-            start_isolated(entrants, schedule.match, forfeit)
-            schedule.plan = plan = _sized_for_isolation(plan, entrants)
+            start_isolated(entrants, schedule.match, schedule.max_failures is not None)
+            schedule.plan = _sized_for_isolation(schedule.plan, entrants)
             IDLE_PROCESSES.close_when_idle(schedule.match)
-        result = Result(plan, entrants, referee.name if referee else None, test, time_limit, allowed, anchor)
+        name = referee.name if referee else None
+        result = Result(schedule.plan, entrants, name, test, time_limit, schedule.max_failures, anchor)
         schedule.withdrawn = result._withdrawn
-        if journal:
-            schedule.journal = Journal(as_path(journal), plan, _identity(schedule, time_limit))
-        writers: list[GamesWriter | ReplayWriter] = []
-        if replays:
-            writers.append(ReplayWriter(as_path(replays), replay_count, result))
-        log = LogWriter(as_path(logs) if logs else None, result)
-        if csv:
-            writers.insert(0, GamesWriter(stack.enter_context(games_file(as_path(csv), result)), result, entrants))
-        try:
-            for first, outcomes in stack.enter_context(contextlib.closing(schedule.in_order(executor))):
-                blocks = plan.chunk_at(first)
-                seating = plan.seating(blocks)
+        yield result
+
+
+def play_out(
+    schedule: Schedule, result: Result, executor: Executor | None, writers: Sequence[Writer], log: LogWriter,
+    on_progress: Callable[[Result], None] | None,
+) -> None:  # fmt: skip
+    """Count all games into the result, and hand them to the writers."""
+    try:
+        with contextlib.closing(schedule.in_order(executor)) as chunks:
+            for first, outcomes in chunks:
+                blocks = schedule.plan.chunk_at(first)
+                seating = schedule.plan.seating(blocks)
                 # So that the result and its files hold the same games.
                 with deferred_signals() if writers or on_progress else contextlib.nullcontext():
                     counted = result._add(blocks, seating, outcomes)
-                    for writer in writers:
-                        writer.write(seating, outcomes, counted)
+                    for write in writers:
+                        write(seating, outcomes, counted)
                     log.write(outcomes.output)
                 if on_progress:
                     on_progress(result)
-                if test and test.verdict != "undecided":
+                if result.test and result.test.verdict != "undecided":
                     break
-        except AgentError as error:
-            log.write(vars(error).pop("output", {}))
-            if result.logs:
-                error.add_note(f"The entrants' output is in {result.logs}")
-            raise
-    return result
+    except AgentError as error:
+        log.write(vars(error).pop("output", {}))
+        if result.logs:
+            error.add_note(f"The entrants' output is in {result.logs}")
+        raise
 
 
 def time_limit_for(seconds: object, on_failure: str) -> tuple[float | None, bool]:
@@ -237,7 +261,8 @@ def _referee(luck: bool | AgentLike, rules: Rules) -> ValueAgent | None:
 def _sized_for_isolation(plan: Plan, entrants: list[Entrant]) -> Plan:
     """Larger batches pay for the trips to other processes, but a chunk must not need too many of those at once."""
     if sum(entrant.isolated for entrant in entrants) > MAX_IDLE_PROCESSES:
-        plan = dataclasses.replace(plan, max_chunk_blocks=MAX_IDLE_PROCESSES // plan.rules.sides)
+        most = min(plan.max_chunk_blocks, MAX_IDLE_PROCESSES // plan.rules.sides)
+        plan = dataclasses.replace(plan, max_chunk_blocks=most)
     in_batches = any(entrant.blind for entrant in entrants) and not any(entrant.takes_views for entrant in entrants)
     return dataclasses.replace(plan, min_chunks=8) if in_batches else plan
 

@@ -242,7 +242,9 @@ class _Play:
                 outcomes.decisions[number] += each.decisions
                 outcomes.seconds[number] += each.seconds
         outcomes.withdrawn.extend(task.withdrawn)
-        outcomes.actions.extend(list(map(int, self._actions.get(row, ()))) for row in range(task.recorded))
+        outcomes.actions.extend(
+            self._actions[row].tolist() if row in self._actions else [] for row in range(task.recorded)
+        )
         if task.referee and self._actions:
             self._measure_luck(task.referee)
         return outcomes

@@ -8,21 +8,25 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from sorry_env.internal import counted, printable
 from sorry_env.lowlevel import Array
 
+from ..frames import frame_of
 from ..spec import parse
 from . import first_release, stats
 from .entrants import Entrant
 from .outcomes import FORFEITS, WITHDRAWN, Outcomes, replay_of
 from .output.sheet import Sheet, Table, label, percent
 from .plan import Plan, Seating
-from .standing import Estimate, Failure, Standing
+from .standing import Estimate, Failure, Standing, columns_of
 from .stats import SequentialTest, Sums, by_agent, win_rates
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 _PLACES = ("1st", "2nd", "3rd", "4th")
 _GUESSABLE_SEED = 2**40
@@ -204,6 +208,23 @@ class Result:
             "head_to_head": [list(map(_finite, row)) for row in self.head_to_head.tolist()],
             "sprt": test,
         }
+
+    def to_frame(self) -> "DataFrame":
+        """The main figures as a pandas DataFrame. It needs the extra "data".
+
+        Returns:
+            A row for each agent, with `win_rate`, `low` and `high`; `adjusted` and `rating`, each with its `_low` and
+            `_high`; `seats`, `mean_score` and `seconds_per_decision`; and any counts. `adjusted` needs `luck`.
+        """
+        rows = [
+            {"agent": each.name, "win_rate": each.win_rate, "low": each.low, "high": each.high}
+            | (columns_of(each.adjusted, "adjusted") if each.adjusted else {})
+            | columns_of(rating, "rating")
+            | {name: getattr(each, name) for name in ("seats", "mean_score", "seconds_per_decision")}
+            | (each.counts or {})
+            for each, rating in zip(self.agents, self.ratings, strict=True)
+        ]
+        return frame_of(rows, "agent")
 
     @property
     def side_names(self) -> list[str]:

@@ -1,6 +1,7 @@
 """Getting a plan's chunks played, here or by workers, or read from a journal."""
 
 import itertools
+import secrets
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from dataclasses import dataclass, field
@@ -43,9 +44,9 @@ class Schedule:
     entrants: list[Entrant]
     referee: ValueAgent | None = None
     journal: Journal | None = None
-    replays: int = 0
+    recorded: int = 0  # how many of the first games' actions are wanted
     max_failures: int | None = None
-    match: str = ""
+    match: str = field(default_factory=secrets.token_hex)
     withdrawn: set[int] = field(default_factory=set)
 
     def in_order(self, executor: Executor | None) -> Generator[tuple[int, Outcomes], None, None]:
@@ -147,7 +148,7 @@ class Schedule:
 
     def _recorded(self, blocks: range) -> int:
         size = self.plan.block_games
-        return min(max(self.replays - blocks.start * size, 0), len(blocks) * size)
+        return min(max(self.recorded - blocks.start * size, 0), len(blocks) * size)
 
     def _from_journal(self, first: int) -> Outcomes | None:
         blocks, stored = self.plan.chunk_at(first), self.journal.read(first) if self.journal else None

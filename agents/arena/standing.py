@@ -96,3 +96,8 @@ class Standing:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update({"by_turn_order": [], "failures": {}} | state)  # Older pickles lack these.
+
+
+def columns_of(estimate: Estimate, name: str) -> dict[str, float]:
+    """As a DataFrame has it."""
+    return dict(zip((name, f"{name}_low", f"{name}_high"), estimate, strict=True))

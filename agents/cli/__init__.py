@@ -14,6 +14,8 @@ _COMMANDS = {
     "play": "play in a browser, with hints and a review",
     "watch": "watch agents play, and save a replay or a GIF",
     "review": "find the luck and the mistakes in a replay",
+    "record": "write every choice of many games to a Parquet file",
+    "profile": "find where an agent loses its chance of winning",
     "hint": "rank the moves in any position",
     "agents": "list the built-in agents and packaged recipes",
     "engine": "serve an agent to another program, in JSON lines",
@@ -52,6 +54,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _run(name: str, arguments: list[str]) -> int:
     from sorry_env import SorryError
+    from sorry_env.internal import MissingExtraError
 
     command = importlib.import_module(f".{name}", __name__)
     parser = _parser(f"sorry {name}", command.__doc__)
@@ -63,7 +66,7 @@ def _run(name: str, arguments: list[str]) -> int:
         return 0
     except BrokenPipeError:
         raise
-    except (SorryError, OSError) as error:
+    except (SorryError, OSError, MissingExtraError) as error:
         reason = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
         print(f"sorry: {reason}", *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
         return 1

@@ -29,7 +29,9 @@ from sorry_env.internal import (
     takes_list,
 )
 
-from ..arena import CrossPlay, Result
+from ..arena import CrossPlay, Result, executor_for
+from ..arena.entrants import expanded
+from ..coach import Profile
 from ..errors import RecipeError
 from ..runtime.signals import Terminated
 from ..spec import parse
@@ -162,6 +164,35 @@ def add_worker_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--scheduler", metavar="ADDRESS", help="a Dask cluster to work on")
 
 
+def add_playing_flags(parser: argparse.ArgumentParser) -> None:
+    """For a command that works on the games of a plain match. It gets them through `playing`."""
+    parser.add_argument("--games", type=count, help="at least this many (default 1,000)")
+    parser.add_argument("--seed", type=count, help="decides the deals (default 0)")
+    parser.add_argument("--sample", action="store_true", help="policies draw their actions instead of taking the best")
+    add_worker_flags(parser)
+    add_rule_flags(parser)
+
+
+@contextlib.contextmanager
+def playing(args: argparse.Namespace) -> Iterator[dict[str, Any]]:
+    """The keywords for `record` or `profile`. Within this, the workers run and a bar shows the progress."""
+    rules = rules_for_agents(args, [list(map(str, expanded(name))) for name in args.agents])
+    with progress_bar() as bar, executor_for(args.workers, args.scheduler) as executor:
+        task = bar.add_task("", total=None)
+
+        def show(result: Result) -> None:
+            bar.update(task, completed=result.games, total=result.planned_games, description=f"{result.games:,} games")
+
+        given = {name: value for name in ("games", "seed") if (value := getattr(args, name)) is not None}
+        yield given | {"rules": rules, "deterministic": not args.sample, "executor": executor, "on_progress": show}
+
+
+def check_nothing_is_played(args: argparse.Namespace, source: str) -> None:
+    given = [name for name in ("games", "seed", "scheduler") if getattr(args, name) is not None]
+    if given := [*given, *["sample"] * args.sample, *["workers"] * (args.workers != 1), *rule_flags(args)]:
+        raise SorryError(f"--{given[0].replace('_', '-')} is for games that agents play, and does not go with {source}")
+
+
 @contextlib.contextmanager
 def output_diverted() -> Iterator[None]:
     """What users' agents print must not end up in the JSON, even if it comes from C or from a worker."""
@@ -221,7 +252,7 @@ def print_table(headings: list[str], rows: list[list[str]], numbers: bool = True
     print()
 
 
-def print_result(result: Result | CrossPlay) -> None:
+def print_result(result: Result | CrossPlay | Profile) -> None:
     sheet = result._sheet()
     print(sheet.title, end="\n\n")
     for headings, *rows in sheet.tables:

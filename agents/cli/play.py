@@ -11,16 +11,12 @@ examples:
 """
 
 import argparse
-import os
 import threading
 import webbrowser
-from pathlib import Path
-
-import platformdirs
 
 from sorry_env import Rules, TimesTable, make_rules
-from sorry_env.internal import as_path
 
+from ..store.saved_table import usual_folder
 from ..web import Lobby, Server, workers
 from . import common
 
@@ -40,7 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    server = Server(Lobby(_rules(args), args.agents, args.seed, args.coach, args.tables or _folder()), args.port)
+    server = Server(Lobby(_rules(args), args.agents, args.seed, args.coach, args.tables or usual_folder()), args.port)
     print(f"Play at {server.url}  (Ctrl-C stops)", flush=True)
     if not args.no_browser:
         threading.Thread(target=webbrowser.open, args=(server.url,), daemon=True).start()
@@ -59,7 +55,3 @@ def _rules(args: argparse.Namespace) -> Rules:
         }
         return make_rules(**rules.to_dict() | printed)
     return rules
-
-
-def _folder() -> Path:
-    return as_path(os.environ.get("SORRY_DATA_DIR") or platformdirs.user_data_path("sorry-env")) / "tables"

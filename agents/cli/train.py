@@ -54,7 +54,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--set", action="append", default=[], metavar="SETTING=VALUE", help="the same, as a flag")
     add("--out", type=common.path, metavar="DIR", help="a new run folder (default runs/RECIPE)")
     add("--resume", nargs="?", const=True, metavar="DIR", help=_RESUME_HELP)
-    add("--init", metavar="AGENT", help="start from its weights where they fit, or else by imitating it")
+    add("--init", metavar="AGENT", help="start from its weights where they fit, or else imitate it or a .parquet file")
     add("--seed", type=common.count, help="in place of the recipe's")
     add("--steps", type=common.count, help="in all; with --resume, a larger number trains the run longer")
     add("--device", help="cpu, cuda, ...")

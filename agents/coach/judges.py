@@ -1,4 +1,4 @@
-"""How likely each side is to win after a move: by a value net where one fits, and by rollouts otherwise."""
+"""How likely each side is to win after a move: by a value net or the exact solution, or else by rollouts."""
 
 import contextlib
 import dataclasses
@@ -18,6 +18,7 @@ from ..loading import load
 from ..nets import ValueAgent
 from ..players.base import BaseAgent, Wrapper
 from ..players.search import Expectimax, Rollouts, roll_out
+from ..solver import Perfect
 from ..store.shipped import expert_path
 
 _HINT_ROLLOUTS, _MIN_DEALS = 2000, 50
@@ -31,7 +32,7 @@ class Hint(NamedTuple):
         action: For `game.step`.
         words: The move as `game.describe` tells it.
         chance: The mover's chance of winning after the move, from 0 to 1.
-        margin: Half of that chance's 95% confidence interval, if it comes from rollouts; 0 from a value net.
+        margin: Half of that chance's 95% confidence interval, if it comes from rollouts; otherwise 0.
     """
 
     action: int
@@ -46,13 +47,13 @@ class Coach:
     Args:
         rules: The game.
         name: Anything that `sorry_agents.load` takes, but a search. A value net such as "master" judges the position
-            after each move. Any other agent plays the game out from there, in all seats (rollouts). By default
-            "expert", or "greedy" in a game that has no expert.
+            after each move, and "perfect" knows its exact value. Any other agent plays the game out from there, in all
+            seats (rollouts). By default "expert", or "greedy" in a game that has no expert.
 
     Attributes:
         rules: The game.
         player: The agent that was loaded.
-        by_rollouts: Whether it judges by rollouts, and not as a value net.
+        by_rollouts: Whether it judges by rollouts.
         method: That in words, such as "the value net expert" or "rollouts by greedy".
 
     Raises:
@@ -60,6 +61,7 @@ class Coach:
     """
 
     _loaded: tuple[BaseAgent, ...] = ()
+    _exact = False
 
     def __init__(self, rules: Rules, name: AgentLike | None = None) -> None:
         self.rules = as_rules(rules)
@@ -76,8 +78,11 @@ class Coach:
         if agent is not name:  # A program runs only while it judges, for nobody closes a coach.
             self._loaded = (agent,)
             dismiss(self._loaded)
-        self.by_rollouts = self._net is None
+        self._exact = isinstance(judge, Perfect)
+        self.by_rollouts = self._net is None and not self._exact
         self.method = f"rollouts by {agent.name}" if self.by_rollouts else f"the value net {agent.name}"
+        if self._exact:
+            self.method = "the exact solution"
 
     def _load(self, name: AgentLike) -> BaseAgent:
         if self._judged != self.rules:
@@ -114,6 +119,9 @@ class Coach:
 
     def _evaluate(self, game: Game, events: Sequence[story.ActionOrOutcome], deals: int) -> Array:
         """Chances by sample, event and side. A net gives one sample, and only a net can weigh chance's events."""
+        if self._exact:
+            own = self.player.action_values([game.observation()], [game.action_mask()])[:, np.array(events)]
+            return np.roll(np.stack([own, 1 - own], axis=2), game.player, axis=2)
         if self._net is None:
             return self._roll_out(game, np.array(events, np.int64), deals)
         work, chances = net.workspace_for(self._net, self.rules), np.empty((1, len(events), self.rules.sides))

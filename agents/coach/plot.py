@@ -1,12 +1,17 @@
-"""A review as a picture."""
+"""A review and a profile as pictures."""
 
+import numpy as np
+from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from sorry_env.drawing.pen import INK, PAINT
 
 from ..arena.output.report import label_of, new_axes, png_of
+from .losses import SPLITS
+from .profile import Profile
 from .review import WORST, Review
 
+_MAX_AGENTS = 10  # There are so many colours.
 _STROKES = {"red": "-", "blue": "--", "yellow": "-.", "green": ":"}
 
 
@@ -27,3 +32,25 @@ def plot(review: Review) -> bytes:
     axes.set(xlabel=f"turn{note}", ylabel="chance of winning", ylim=(-0.02, 1.02))
     axes.legend(frameon=False, fontsize=8, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
     return png_of(axes)
+
+
+def profile_plot(profile: Profile) -> bytes:
+    """Each agent's loss in a game, by card, by kind of move and by stage, with its interval."""
+    groups, agents = {split: profile._groups(split) for split in SPLITS}, profile.agents[:_MAX_AGENTS]
+    rows = [max(len(names), 1) for names in groups.values()]
+    figure = Figure((7, 1.8 + sum(rows) * (0.14 + 0.1 * len(agents))), layout="constrained")
+    panels, height = figure.subplots(len(groups), sharex=True, height_ratios=rows), 0.8 / len(agents)
+    for axes, (split, names) in zip(panels, groups.items(), strict=True):
+        for number, agent in enumerate(agents):
+            own = agent.by[split]
+            lost = [own[name].per_game if name in own else (0, 0, 0) for name in names]
+            value, low, high = 100 * np.reshape(lost, (-1, 3)).T
+            errors = [value - low, np.where(np.isfinite(high), high - value, 0)]
+            places = np.arange(len(names)) - 0.4 + (number + 0.5) * height
+            axes.barh(places, value, height, xerr=errors, error_kw={"linewidth": 0.8}, label=label_of(agent.name))
+        axes.set_yticks(range(len(names)), map(label_of, names))
+        axes.set(ylabel=split, ylim=(max(len(names), 1) - 0.5, -0.5))
+        axes.spines[["top", "right"]].set_visible(False)
+    panels[-1].set_xlabel("percentage points of winning chance lost in a game, with 95% intervals")
+    panels[0].legend(frameon=False, fontsize=8, ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1))
+    return png_of(panels[0])

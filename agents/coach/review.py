@@ -2,12 +2,12 @@
 
 import dataclasses
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from sorry_env import Game, Replay, SorryError
+from sorry_env import Game, Move, Replay, SorryError
 from sorry_env.internal import Step, dismissing, labels, shown, spec_of
 from sorry_env.internal import story as story
 from sorry_env.lowlevel import Array
@@ -15,7 +15,7 @@ from sorry_env.lowlevel import Array
 from .judges import Coach
 
 WORST = 5  # how many mistakes are shown
-_SMALLEST_ERROR = 0.002  # Less would be shown as a mistake that cost nothing.
+SMALLEST_ERROR = 0.002  # Less would be shown as a mistake that cost nothing.
 _DEALS, _MAX_ROLLED_CHOICES = 100, 1000
 
 
@@ -35,6 +35,12 @@ class Mistake:
     played: str
     better: str
     cost: float  # in the mover's chance of winning
+    # None only if an earlier release pickled it.
+    played_move: Move | None = field(default=None, repr=False, compare=False)
+    better_move: Move | None = field(default=None, repr=False, compare=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.endswith("_move")}
 
 
 @dataclass
@@ -66,7 +72,8 @@ class Review:
             misses gave it. The result is 1 or 0, or the last chance if nobody has won. `mistakes` and `choices` count
             its moves.
         mistakes: Worst first, each with its `event`, `turn` and `seat`, the move that was `played` and the `better`
-            one in words, and its `cost` in the mover's chance of winning. Costs up to 0.002 are left out.
+            one in words, the same two as `Move`s in `played_move` and `better_move`, and its `cost` in the mover's
+            chance of winning. Costs up to 0.002 are left out.
     """
 
     replay: Replay
@@ -142,7 +149,7 @@ class Review:
             "method": self.method,
             "par": self.par,
             "sides": [dataclasses.asdict(account) for account in self.accounts],
-            "mistakes": [dataclasses.asdict(mistake) for mistake in self.mistakes],
+            "mistakes": [mistake.to_dict() for mistake in self.mistakes],
             "points": [point._asdict() for point in self.points],
         }
 
@@ -245,7 +252,7 @@ def _judge(result: Review, coach: Coach, number: int, step: Step) -> None:
     best = int(samples[:, :, side].mean(axis=0).argmax())
     losses: Array = samples[:, best] - samples[:, 0]
     loss = losses.mean(axis=0).tolist()
-    if loss[side] <= max(2 * losses[:, side].std() / np.sqrt(len(losses)), _SMALLEST_ERROR):
+    if loss[side] <= max(2 * losses[:, side].std() / np.sqrt(len(losses)), SMALLEST_ERROR):
         return
     for other, account in enumerate(result.accounts):
         account.gifts -= loss[other] * (other != side)
@@ -254,5 +261,7 @@ def _judge(result: Review, coach: Coach, number: int, step: Step) -> None:
         return
     own.errors += loss[side]
     own.mistakes += 1
-    played, better = game.describe(int(step.event)), game.describe(int(events[best]))
-    result.mistakes.append(Mistake(number, game.turns + 1, game.player, played, better, loss[side]))
+    played, better = (story.move_of(game, event) for event in (step.event, events[best]))
+    result.mistakes.append(
+        Mistake(number, game.turns + 1, game.player, str(played), str(better), loss[side], played, better)
+    )

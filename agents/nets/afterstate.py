@@ -76,6 +76,10 @@ class ValueAgent(_AfterstateAgent):
     def values(self, observations: ArrayLike, masks: ArrayLike) -> Array:
         return self.legal_scores(choices_from(self.rules, observations, masks)).max(axis=1)
 
+    def action_values(self, observations: ArrayLike, masks: ArrayLike) -> Array:
+        scores = self.legal_scores(choices_from(self.rules, observations, masks))
+        return np.where(np.isneginf(scores), np.nan, scores)
+
     def checkpoint(self) -> Checkpoint:
         """Its weights, as for its present rules."""
         own = self.net

@@ -179,6 +179,21 @@ class BaseAgent:
         """
         raise AgentError(f"{self.name} has no values")
 
+    def action_values(self, observations: ArrayLike, masks: ArrayLike) -> Array:
+        """The mover's chance of winning after each action.
+
+        Args:
+            observations: Shape (rows, observation_size).
+            masks: Shape (rows, action_count), nonzero for each legal action.
+
+        Returns:
+            Shape (rows, action_count), from 0 to 1, with NaN where the action is illegal.
+
+        Raises:
+            AgentError: This agent has none. Value nets, such as `expert` and `master`, and `perfect` do.
+        """
+        raise AgentError(f"{self.name} has no action values; a value net such as expert has, and so has perfect")
+
     def forget(self, episode_id: int) -> None:
         """The hook for an agent with memory: an episode is over, so drop what you keep of it. By default, nothing.
 
@@ -249,6 +264,9 @@ class Wrapper(BaseAgent):
 
     def values(self, observations: ArrayLike, masks: ArrayLike) -> Array:
         return getattr(self.inner, "values", super().values)(observations, masks)
+
+    def action_values(self, observations: ArrayLike, masks: ArrayLike) -> Array:
+        return getattr(self.inner, "action_values", super().action_values)(observations, masks)
 
     def forget(self, episode_id: int) -> None:
         getattr(self.inner, "forget", super().forget)(episode_id)

@@ -46,6 +46,7 @@ class RunFolder:
         self.tensorboard = path / "tensorboard"
         self.inputs = path / "inputs"
         self.start_positions = self.inputs / "start_positions.jsonl"
+        self.demonstrations = self.inputs / "init.parquet"
         self._log = path / "progress.csv"
         self._resume_file = path / f"resume{SUFFIX}"
 

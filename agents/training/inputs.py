@@ -4,6 +4,7 @@ A run keeps a copy of all but code, so it needs no other folder.
 """
 
 import contextlib
+import shutil
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sorry_env import Agent, Rules, SorryError
-from sorry_env.internal import ByRules, StartPositions, as_path, for_each, listed
+from sorry_env.internal import ByRules, StartPositions, as_path, for_each, listed, open_atomically
 
 from ..errors import OtherRulesWarning, RecipeError
 from ..loading import is_model, load, load_spec
@@ -19,10 +20,11 @@ from ..models.saving import checkpoint_of
 from ..models.weights import check_whole, hidden_sizes, reads
 from ..nets import MlpAgent, agent_from
 from ..players.team import Team
-from ..spec import AgentSpec, Kind, parse
+from ..spec import AgentSpec, Kind, holds_decisions, parse
 from ..store.checkpoints import SUFFIX, Checkpoint, digest
 from ..store.positions import read_kept_positions, write_positions
 from ..store.run_folder import RunFolder
+from .demonstrations import Recorded, read_recorded
 from .recipe import Recipe
 from .recipe_files import RunState, check_same, recipe_in
 from .start_positions import load_positions
@@ -80,6 +82,10 @@ class RunInputs:
             if not _holds(path := folder.input_path(str(role)), digest(checkpoint.tensors)):
                 folder.inputs.mkdir(exist_ok=True)
                 checkpoint.write(path)
+        if isinstance(self.teacher, Recorded) and not folder.demonstrations.exists():
+            folder.inputs.mkdir(exist_ok=True)
+            with self.teacher.path.open("rb") as file, open_atomically(folder.demonstrations, "wb") as copy:
+                shutil.copyfileobj(file, copy)
         if self.start_positions and not callable(self.start_positions) and not folder.start_positions.exists():
             folder.inputs.mkdir(exist_ok=True)
             write_positions(folder.start_positions, self.start_positions)
@@ -152,8 +158,12 @@ class _Loader:
         if source and getattr(agent, "source_digest", None) != source:
             warnings.warn(f"the code of {spec} has changed since the run was saved", stacklevel=1)
 
-    def teacher(self, spec: AgentSpec) -> Agent | ByRules | None:
+    def teacher(self, spec: AgentSpec) -> Agent | ByRules | Recorded | None:
         """None if the recipe's net can take the weights of `init`."""
+        if self.folder and self.folder.demonstrations.is_file():
+            return read_recorded(self.folder.demonstrations, self.recipe)
+        if holds_decisions(str(spec)):
+            return read_recorded(as_path(str(spec)), self.recipe)
         for index in range(len(self.recipe.all_rules)):
             role = _Role(_INIT, rules_index=index)
             file = self._read_weights(role, spec, self._kept(role, None))

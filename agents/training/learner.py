@@ -1,121 +1,26 @@
-"""What the training loop needs from an algorithm, and the demonstrations from which any learner imitates a teacher."""
+"""What the training loop needs from an algorithm."""
 
 import contextlib
-import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 
-from sorry_env import Agent, Rules
+from sorry_env import Agent
 from sorry_env.internal import (
     AgentLike,
-    Episodes,
-    SeatedGames,
     StartPositions,
-    as_actions,
-    as_agent,
     as_int,
-    seated,
-    spread_seed,
 )
-from sorry_env.lowlevel import NOBODY, Array
 
 from ..errors import RecipeError
 from ..models.nets import as_numpy
-from ..players.base import Wrapper
 from ..store.checkpoints import Checkpoint, Tensors
+from .demonstrations import Demonstrations, Recorded, played_by
 from .recipe import Recipe
-
-_FIRST_GAMES, _MAX_GAMES = 4, 512  # played at once; the first tell how many choices a game has
-_MAX_EMPTY_ROUNDS = 100
-
-
-class Demonstrations(NamedTuple):
-    """A row for each of the teacher's choices."""
-
-    observations: Array
-    masks: Array
-    actions: Array
-    seats: Array
-    leads: Array  # of the seat's side before the choice, as shaping counts it
-    returns: Array  # the seat's, at the end of the game
-    choices_left: Array  # that the seat made after this one
-    outcomes: Array  # by side: 1 for the winner, or equal shares of a game that was cut off
-
-    def rows(self, rows: Array) -> "Demonstrations":
-        return Demonstrations(*(column[rows] for column in self))
-
-
-class _Recorded(Wrapper):
-    """Plays every seat of a table."""
-
-    def __init__(self, teacher: Agent, table: SeatedGames) -> None:
-        super().__init__(teacher, table.rules)
-        self._table = table
-        self.asked: list[tuple[Array, ...]] = []
-
-    def act(
-        self, observations: ArrayLike, masks: ArrayLike, seeds: ArrayLike | None = None,
-        episodes: Episodes | None = None,
-    ) -> Array:  # fmt: skip
-        seen = np.array(observations), np.array(masks)  # before the teacher can change them
-        actions = as_actions(super().act(observations, masks, seeds, episodes), len(seen[0]))
-        rows = np.flatnonzero(self._table.due == 0)
-        seats, leads = self._table.games["player"][rows].astype(np.int64), np.empty(len(rows))
-        seated.write_leads(self._table.arrays, rows, seats, leads)
-        self.asked.append((rows, *seen, actions.copy(), seats, leads))
-        return actions
-
-
-def _joined(parts: Sequence[Demonstrations]) -> Demonstrations:
-    sides = max(part.outcomes.shape[1] for part in parts)
-    padded = (
-        part._replace(outcomes=np.pad(part.outcomes, [(0, 0), (0, sides - part.outcomes.shape[1])])) for part in parts
-    )
-    return Demonstrations(*map(np.concatenate, zip(*padded, strict=True)))
-
-
-def record(teacher: Agent, rules: Rules, choices: int, seed: int) -> Demonstrations:
-    """Whole games of the teacher against itself, until they hold this many choices."""
-    parts: list[Demonstrations] = []
-    games = found = 0
-    while found < choices:
-        if not found and games >= _FIRST_GAMES * _MAX_EMPTY_ROUNDS:
-            raise RecipeError(f"there is nothing to imitate: {games} games of {rules} had no choice")
-        size = min((choices - found) * games // found + 1, _MAX_GAMES) if found else _FIRST_GAMES
-        if part := _play(teacher, rules, spread_seed(seed, size, games)):
-            parts.append(part)
-            found += len(part.actions)
-        games += size
-    return _joined(parts)
-
-
-def _play(teacher: Agent, rules: Rules, seeds: Array) -> Demonstrations | None:
-    table, everyone = SeatedGames(rules, len(seeds)), np.arange(len(seeds))
-    recorded = _Recorded(teacher, table)
-    table.start(everyone, seeds, np.full(len(seeds), NOBODY))
-    table.let_play([recorded], [0])
-    if not recorded.asked:
-        return None
-    rows, observations, masks, actions, seats, leads = map(np.concatenate, zip(*recorded.asked, strict=True))
-    returns = table.results(everyone)[0]
-    by_side = returns[:, [list(rules.side_of_seat).index(side) for side in range(rules.sides)]]
-    best = (by_side == by_side.max(axis=1, keepdims=True)).astype(np.float32)
-    outcomes = best / best.sum(axis=1, keepdims=True)
-    left = _later_equals(rows * rules.players + seats)
-    return Demonstrations(observations, masks, actions, seats, leads, returns[rows, seats], left, outcomes[rows])
-
-
-def _later_equals(keys: Array) -> Array:
-    """For each key, how often it comes again."""
-    order, counts = np.argsort(keys, kind="stable"), np.empty(len(keys), np.int64)
-    counts[order] = np.searchsorted(keys[order], keys[order], side="right") - np.arange(len(keys)) - 1
-    return counts
 
 
 class UpdateAbandoned(Exception):
@@ -152,14 +57,13 @@ class Learner:
         """Start from a checkpoint in which `inputs.misfit` finds no fault."""
         raise NotImplementedError
 
-    def imitate(self, teacher: AgentLike) -> None:
+    def imitate(self, teacher: AgentLike | Recorded) -> None:
         """Fit the net to the teacher's games. This has an optimiser of its own, so training begins afresh."""
         settings, random = self.recipe.imitation, np.random.default_rng([self.recipe.seed, *b"imitation"])
-        listed = self.recipe.all_rules
-        choices = math.ceil(settings.choices / len(listed))
-        demonstrations = _joined(
-            [record(as_agent(teacher, rules), rules, choices, int(random.integers(2**63))) for rules in listed]
-        )
+        if isinstance(teacher, Recorded):
+            demonstrations = teacher.demonstrations
+        else:
+            demonstrations = played_by(teacher, self.recipe.all_rules, settings.choices, random)
         size = len(demonstrations.actions)
         per_epoch = max(size // settings.minibatch, 1)
         optimizer = torch.optim.Adam(self.module.parameters(), settings.learning_rate, fused=True)

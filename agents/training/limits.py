@@ -14,6 +14,7 @@ from sorry_env.internal import answer_count, board
 
 from ..compiled.net import feature_shape
 from ..errors import RecipeError
+from ..spec import holds_decisions
 from ..store.checkpoints import MAX_BYTES
 from .recipe import ALGORITHMS, Recipe, flat, former_defaults
 
@@ -35,7 +36,7 @@ def check_file_size(recipe: Recipe) -> None:
 
 def check_memory(recipe: Recipe) -> None:
     needs = _memory_needs(recipe)
-    if not _has_room(sum(needs.values())):
+    if not has_room(sum(needs.values())):
         raise RecipeError(
             f"this recipe needs about {sum(needs.values()) / 1e9:.1f} GB of memory, which is more than this process "
             f"may have; lower {max(needs, key=needs.__getitem__)}"
@@ -80,6 +81,7 @@ def _ignored(recipe: Recipe) -> dict[str, list[str]]:
     ignored[reason] += others + ["opponents", "start_positions"] * (not own.plays_opponents)
     return ignored | {
         "there is no init": ["imitation"] * (not recipe.init),
+        "all choices in the file are imitated": ["imitation.choices"] * holds_decisions(recipe.init),
         "evaluation.challengers is 0": ["evaluation.challenge_games"] * (not recipe.evaluation.challengers),
         "evaluation.games is 0": ["evaluation.challengers"] * (not recipe.evaluation.games),
     }
@@ -101,14 +103,14 @@ def _memory_needs(recipe: Recipe) -> dict[str, int]:
     # Each unit is held before and after its activation, and has a gradient.
     position = 3 * _FLOAT * (2 * units + 2 * layout.action_count if recipe.net.policy == "mlp" else units)
     needs = {"net.hidden": _weight_count(recipe) * _FLOAT * _LIVE_COPIES} | recipe.method.memory_needs(recipe, position)
-    if recipe.init:
+    if recipe.init and not holds_decisions(recipe.init):
         needs["imitation.choices"] = (
             2 * recipe.imitation.choices * (layout.observation_size * _FLOAT + layout.action_count)
         )
     return needs
 
 
-def _has_room(size: int) -> bool:
+def has_room(size: int) -> bool:
     limits = []
     with contextlib.suppress(AttributeError, ValueError, OSError):  # Windows has no sysconf.
         limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))

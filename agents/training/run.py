@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -20,6 +20,7 @@ from sorry_env.internal import as_path, dismiss, dismissing, shown
 
 from .. import arena
 from ..errors import RecipeError
+from ..frames import frame_of
 from ..models.torch_state import DrawingFrom, unchecked_distributions
 from ..models.weights import reseated
 from ..runtime.signals import Deferred, deferred_signals
@@ -27,12 +28,16 @@ from ..store.checkpoints import Checkpoint
 from ..store.run_folder import Row, RunFolder, write_report
 from . import evaluation, limits
 from .curves import learning_curve
+from .demonstrations import Recorded
 from .inputs import RunInputs, load_inputs, misfit
 from .learner import Learner, UpdateAbandoned
 from .recipe import ALGORITHMS, Recipe
 from .recipe_files import RunState, check_same, keep_recipe, recipe_in, state_in
 from .tensorboard import TensorBoardLog
 from .trust import CallerInput
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 # It gets the log after each update. A true answer saves the run and stops it.
 Watcher = Callable[[list[Row]], bool | None]
@@ -73,6 +78,14 @@ class TrainedRun:
     def __setstate__(self, state: dict[str, Any]) -> None:
         results = [state["result"]] if state["result"] else []  # An older pickle lacks them.
         vars(self).update({"results": results} | state)
+
+    def to_frame(self) -> "DataFrame":
+        """`progress` as a pandas DataFrame. It needs the extra "data".
+
+        Returns:
+            A row for each update, by its `steps`.
+        """
+        return frame_of(self.progress, "steps")
 
     def __fspath__(self) -> str:
         return os.fspath(self.folder)
@@ -170,6 +183,8 @@ class Run:
         init, weights = self.recipe.init, self.inputs.init_weights
         if not init or self._saved_steps is not None:
             return None
+        if isinstance(self.inputs.teacher, Recorded):
+            return f"Imitating the {len(self.inputs.teacher.demonstrations.actions):,} choices in {init} first"
         if not self.inputs.teacher:
             return f"Starting from the weights of {init}"
         reason = weights and misfit(weights, self.recipe)

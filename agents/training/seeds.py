@@ -10,13 +10,14 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sorry_env import SorryError
 from sorry_env.internal import dismiss
 
 from ..arena import Result
 from ..errors import RecipeError
+from ..frames import frame_of
 from ..runtime.pool import Pool, pack
 from ..runtime.signals import WAKING_SECONDS, ending_worker_if_terminated
 from ..store.run_folder import Row, RunFolder, only_warning, unshare, write_report
@@ -27,6 +28,9 @@ from .recipe import NAMING, Recipe
 from .recipe_files import check_same, keep_recipe, recipe_in, state_in
 from .run import Run, TrainedRun
 from .trust import CallerInput
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 _ONE_AT_A_TIME = threading.Lock()  # Seeds share their opponents, and a worker may have several threads.
 _TRIPS = 10  # at most, of a run's folder to a worker on another machine and back
@@ -48,6 +52,16 @@ class TrainedSeeds:
     folder: Path
     runs: dict[int, TrainedRun] = field(repr=False)
     summary: dict[str, Any]
+
+    def to_frame(self) -> "DataFrame":
+        """All runs' `progress` as a pandas DataFrame. It needs the extra "data".
+
+        Returns:
+            A row for each update, by its `seed` and `steps`.
+        """
+        return frame_of(
+            ({"seed": seed} | row for seed, run in self.runs.items() for row in run.progress), "seed", "steps"
+        )
 
     def __fspath__(self) -> str:
         return os.fspath(self.folder)

@@ -18,9 +18,10 @@ from sorry_env import Game, Replay, Rules, SorryError, TimesTable, accuracy
 from sorry_env.internal import UnnamedOperationWarning, as_name, as_path, as_seed, story
 
 from ..coach import Review
+from ..store.saved_table import SavedTable
 from . import form, workers
 from .players import Players, caught_warnings
-from .saved_tables import MAX_KEPT, GoneError, Recent, SavedTable, Tables, new_key
+from .saved_tables import MAX_KEPT, GoneError, Recent, Tables, new_key
 from .table import Seat, Table
 
 

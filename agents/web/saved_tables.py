@@ -1,4 +1,4 @@
-"""A table as a file, the folder of such files, and the few tables and reviews that stay in memory."""
+"""The folder of saved tables, and the few tables and reviews that stay in memory."""
 
 import json
 import re
@@ -7,18 +7,16 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Generic, Self, TypeVar
+from typing import Generic, TypeVar
 
-import msgspec
+from sorry_env import PositionError, SorryError
+from sorry_env.internal import read_text, write_atomically
 
-from sorry_env import Game, PositionError, Rules, SorryError
-from sorry_env.internal import MAX_EVENTS, as_name, parse_json, read_rules, read_text, write_atomically
-
+from ..store.saved_table import SavedSeat, SavedTable, Summary
 from .table import Table
 
 MAX_KEPT = 32
 MAX_TABLES = 1000
-_FORMAT, _VERSION = "sorry-table", 1
 _KEY = re.compile(r"[0-9a-f]{16}")
 _Kept = TypeVar("_Kept")
 _Stamp = tuple[int, ...] | None  # It changes with a file, and is None if there is none.
@@ -33,59 +31,10 @@ def new_key() -> str:
     return secrets.token_hex(8)
 
 
-class SavedSeat(msgspec.Struct):
-    name: str
-    agent: str | None  # as `load` takes it; None for a person
-
-
-class Summary(msgspec.Struct):
-    """What the list of tables shows, so that it need not play each game again."""
-
-    turns: int
-    outcome: str | None
-
-
-class SavedTable(msgspec.Struct):
-    seats: list[SavedSeat]
-    summary: Summary
-    changes: Annotated[int, msgspec.Meta(ge=0, lt=2**53)]
-    start: dict[str, Any]  # a saved game, with its random streams
-    events: Annotated[list[int | str], msgspec.Meta(max_length=MAX_EVENTS)]
-    late: list[int]  # the events that are answers given too late
-
-    @classmethod
-    def of(cls, table: Table) -> Self:
-        seats = [SavedSeat(seat.name, seat.source) for seat in table.seats]
-        summary, start = Summary(table.game.turns, table.outcome), json.loads(table.start.to_json())
-        return cls(seats, summary, table.version, start, list(table.recording.events), table.late)
-
-    @classmethod
-    def from_json(cls, text: str) -> Self:
-        try:
-            return msgspec.convert(parse_json(text, "the table", _FORMAT, _VERSION, PositionError), cls)
-        except msgspec.ValidationError as error:
-            raise PositionError(f"the table is damaged: {error}") from None
-
-    def to_json(self) -> str:
-        return json.dumps({"format": _FORMAT, "version": _VERSION, **msgspec.to_builtins(self)}) + "\n"
-
-    @property
-    def rules(self) -> Rules:
-        return read_rules(self.start.get("rules"))
-
-    @property
-    def names(self) -> list[str]:
-        return [as_name(seat.name) for seat in self.seats]
-
-    @property
-    def people(self) -> list[int]:
-        return [number for number, seat in enumerate(self.seats) if seat.agent is None]
-
-    def first_position(self) -> Game:
-        game = Game.from_json(json.dumps(self.start))
-        if len(self.seats) != game.rules.players:
-            raise PositionError(f"the table is damaged: its game has {game.rules.players} seats, not {len(self.seats)}")
-        return game
+def as_saved(table: Table) -> SavedTable:
+    seats = [SavedSeat(seat.name, seat.source) for seat in table.seats]
+    summary, start = Summary(table.game.turns, table.outcome), json.loads(table.start.to_json())
+    return SavedTable(seats, summary, table.version, start, list(table.recording.events), table.late)
 
 
 class Recent(Generic[_Kept]):
@@ -130,7 +79,7 @@ class Tables:
         """If that fails the game goes on, and its page says so."""
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            write_atomically(self._path(key), SavedTable.of(table).to_json(), follow_links=False)
+            write_atomically(self._path(key), as_saved(table).to_json(), follow_links=False)
         except (OSError, SorryError) as error:
             reason = getattr(error, "strerror", None) or error
             table.warning = f"This game cannot be saved in {self.folder} ({reason}). It is lost if the server stops."
@@ -152,7 +101,7 @@ class Tables:
 
     def saved(self, key: str) -> SavedTable:
         """What is known of a table, without loading its agents."""
-        return SavedTable.of(table) if (table := self._unsaved.get(key)) else self._read(key)
+        return as_saved(table) if (table := self._unsaved.get(key)) else self._read(key)
 
     def changed_at(self, key: str) -> float | None:
         """In seconds since 1970; None if it was never saved."""

@@ -174,11 +174,17 @@ def as_actions(actions: Any, count: int) -> Array:
         raise IllegalActionError(str(error)) from None
 
 
+class MissingExtraError(ModuleNotFoundError):
+    """A library that is not installed by default is needed."""
+
+
 @contextlib.contextmanager
-def needs_extra(extra: str) -> Iterator[None]:
-    """Put around the library's imports."""
+def needs_extra(extra: str, user: str = "") -> Iterator[None]:
+    """Put around the library's imports. The `user` of it is by default the module that is named as the extra."""
     try:
         yield
     except ModuleNotFoundError as error:
         advice = f'run pip install "sorry-env[{extra}]"'
-        raise ModuleNotFoundError(f"sorry_env.{extra} needs {error.name}: {advice}", name=error.name) from None
+        raise MissingExtraError(
+            f"{user or f'sorry_env.{extra}'} needs {error.name}: {advice}", name=error.name
+        ) from None

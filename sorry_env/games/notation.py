@@ -225,15 +225,23 @@ def looked_up(words: Iterable[str], numbers: Array) -> Array:
 
 def heap_part(heading: str, counts: Array, names: tuple[str, ...], gathered: bool = False, empty: str = "") -> Column:
     """The heading and the things of which each game has so many. If they are `gathered`, three 5s are "5*3"."""
-    rows, kinds = counts.nonzero()
+    heaps = np.ascontiguousarray(counts, np.int8).view(f"S{counts.shape[1]}").ravel()
+    is_new = _differs_from_last(heaps)  # Most heaps stay as they are from one choice to the next.
+    counts = counts[is_new]
+    rows, kinds = np.divmod(np.flatnonzero(counts != 0), counts.shape[1])
     if not len(rows):
         return empty
-    firsts = np.flatnonzero(np.concatenate([[True], rows[1:] != rows[:-1]]))
-    words = _heap_words(names, gathered)[kinds, counts[rows, kinds]]
+    words, firsts = _heap_words(names, gathered)[kinds, counts[rows, kinds]], np.flatnonzero(_differs_from_last(rows))
     words[firsts] = heading + words[firsts]
     column = np.full(len(counts), empty, object)
     column[rows[firsts]] = np.add.reduceat(words, firsts)
-    return column
+    return column[is_new.cumsum() - 1]
+
+
+def _differs_from_last(values: Array) -> Array:
+    differs = np.ones(len(values), np.bool_)
+    differs[1:] = values[1:] != values[:-1]
+    return differs
 
 
 @functools.cache

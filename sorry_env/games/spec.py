@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from types import ModuleType
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ..engine.records import Array, view
 from ..errors import PositionError
-from ..moves import Move, Place, ToldMove
+from ..moves import Move, Place
 
 
 class Question(NamedTuple):
@@ -68,9 +70,7 @@ class GameSpec(abc.ABC):
     drawing: str | None = None
     has_board = False
     _counted: tuple[str, ...] = ()  # the kinds that its version of `counts.note` counts
-    _move_fields: tuple[str, ...] | None = (
-        None  # all that a move's words depend on, beside its action, if that is known
-    )
+    _move_fields: tuple[str, ...] | None = None  # the one-byte fields that, with its action, decide a move's words
 
     @abc.abstractmethod
     def turn(self, game: Any, rules: Any) -> str:
@@ -95,16 +95,18 @@ class GameSpec(abc.ABC):
         """A game may make these quicker together."""
         return [self.move(game, rules, action) for action in actions]
 
-    def _tell_moves(self, games: Array, rules: Any, actions: Array) -> list[ToldMove]:
-        """One action in each game. Those that must read alike are worked out once."""
-        fields = (
-            [range(len(games))] if self._move_fields is None else [games[name].tolist() for name in self._move_fields]
-        )
-        keys = list(zip(actions.tolist(), *fields, strict=True))
-        rows = dict(zip(keys, range(len(keys)), strict=True))
-        moves = {key: self.move(view(games, row), rules, key[0]) for key, row in rows.items()}
-        told = {key: (move.kind, move.card, move.text) for key, move in moves.items()}
-        return [told[key] for key in keys]
+    def _tell_moves(self, games: Array, rules: Any, actions: Array) -> Array:
+        """Three rows, with the kind, card and text of one move in each game. Like moves are worked out once."""
+        keys = np.arange(len(games))
+        if self._move_fields is not None:
+            keys = actions.astype(np.int64)
+            for name in self._move_fields:
+                keys = keys << 8 | games[name].astype(np.uint8)
+        _, rows, places = np.unique(keys, return_index=True, return_inverse=True)
+        moves = [self.move(view(games, row), rules, int(actions[row])) for row in rows.tolist()]
+        return np.array([[getattr(move, name) for move in moves] for name in ("kind", "card", "text")], object)[
+            :, places
+        ]
 
     @abc.abstractmethod
     def text(self, game: Any, rules: Any) -> str:

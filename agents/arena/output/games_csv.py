@@ -1,11 +1,8 @@
 """The CSV of games: writing a row for each, and playing a row again."""
 
-import contextlib
 import csv
 import json
-import shutil
-from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path
+from collections.abc import Callable, Mapping
 from typing import IO, Any, TypeVar
 
 import numpy as np
@@ -17,8 +14,6 @@ from sorry_env.internal import (
     choice_of,
     counted,
     dismissing,
-    is_stream,
-    open_atomically,
     printable,
     read_rules,
     shown,
@@ -50,29 +45,6 @@ def _as_text(name: str) -> str:
 def _short_digest(entrant: Entrant) -> str:
     """Of its weights, if it has any."""
     return f"0x{digest[:12]}" if (digest := entrant.details.get("digest")) else ""
-
-
-@contextlib.contextmanager
-def games_file(path: Path, result: Result) -> Iterator[IO[str]]:
-    """After Ctrl-C the file has the games that were counted. After an error they go to NAME.partial.csv."""
-    stopped = None
-    with open_atomically(path, or_beside=True) as file:
-        try:
-            yield file
-        except KeyboardInterrupt as stop:
-            if not result.games:
-                raise
-            stopped = stop
-        except Exception as error:
-            if result.games and not is_stream(path):
-                with contextlib.suppress(OSError), open(file.name, "rb") as rows:
-                    file.flush()
-                    with open_atomically(partial := path.with_suffix(f".partial{path.suffix}"), "wb") as copy:
-                        shutil.copyfileobj(rows, copy)
-                    error.add_note(f"The games that were finished are in {partial}")
-            raise
-    if stopped:
-        raise stopped
 
 
 class GamesWriter:

@@ -1,6 +1,7 @@
 """Tables and remarks, as text for a terminal and as HTML for a notebook or a page."""
 
 import base64
+from collections.abc import Sequence
 from html import escape
 from typing import NamedTuple
 
@@ -12,19 +13,21 @@ Table = list[list[str]]  # Its first row has the headings.
 
 
 class Sheet(NamedTuple):
-    """What is shown of a match."""
+    """What is shown of a match or a profile."""
 
     title: str
     tables: list[Table]
     remarks: list[str]
     first_failures: dict[int, tuple[str, Failure]]  # by agent, with its name
+    lines: Sequence[str] = ()  # that come last, each as it is
 
     def notes(self) -> list[str]:
         """What follows the tables."""
-        return self.remarks + [
+        failures = [
             printable(f"\nThe first failure of {printable(name)} is: {failure}", lines=True)
             for name, failure in self.first_failures.values()
         ]
+        return [*self.remarks, *failures, *self.lines]
 
     def as_text(self) -> str:
         parts = [self.title]
@@ -47,6 +50,8 @@ class Sheet(NamedTuple):
                 link = f' (<a download="failure-{agent + 1}.json" href="{source}">replay</a>)'
             parts.append(f"<p>The first failure of <b>{escape(printable(name))}</b>{link}:</p>")
             parts.append(f"<pre>{escape(printable(str(failure), lines=True))}</pre>")
+        if self.lines:
+            parts.append("<pre>" + escape("\n".join(self.lines)) + "</pre>")
         return "".join(parts)
 
 

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from ...engine.records import COLORS, NOBODY, Array
-from ...moves import Move, Place, ToldMove
+from ...moves import Move, Place
 from ..notation import card_words, cards_in
 from ..spec import GameSpec, Question, Questions
 from . import kernel, notation
@@ -53,13 +55,11 @@ class ClassicSpec(GameSpec):
     def _moves(self, game: State, rules: Rules, actions: list[int]) -> list[Move]:
         return card_moves(game, rules, actions) if game.phase == PLAY else super()._moves(game, rules, actions)
 
-    def _tell_moves(self, games: Array, rules: Rules, actions: Array) -> list[ToldMove]:
-        by_pawns = (games["phase"] == PLAY) & moves_pawns(rules, actions)
-        told = {
-            True: iter(tell_pawn_moves(games[by_pawns], rules, actions[by_pawns])),
-            False: iter(super()._tell_moves(games[~by_pawns], rules, actions[~by_pawns])),
-        }
-        return [next(told[each]) for each in by_pawns.tolist()]
+    def _tell_moves(self, games: Array, rules: Rules, actions: Array) -> Array:
+        by_pawns, told = (games["phase"] == PLAY) & moves_pawns(rules, actions), np.empty((3, len(games)), object)
+        told[:, by_pawns] = tell_pawn_moves(games[by_pawns], rules, actions[by_pawns])
+        told[:, ~by_pawns] = super()._tell_moves(games[~by_pawns], rules, actions[~by_pawns])
+        return told
 
     def pawns(self, game: State, rules: Rules) -> dict[str, tuple[Place, ...]]:
         """Those on their way, rearmost first; then those in Home; then those in Start."""

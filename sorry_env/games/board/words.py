@@ -1,6 +1,7 @@
 """The board in people's terms: its places by name, its actions as Moves, and its picture as text."""
 
 import functools
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -10,7 +11,7 @@ from ..._util.inputs import shown, tidy
 from ..._util.lazy import lazy
 from ...engine.records import COLORS, NOBODY, Array, record_from
 from ...errors import PositionError
-from ...moves import Leg, Move, Place, ToldMove
+from ...moves import Leg, Move, Place
 from .kernel import actions
 from .kernel.geometry import (
     BLUE_STICKER,
@@ -183,13 +184,18 @@ def moves_pawns(rules: Rules, chosen: Array) -> Array:
     return np.isin(chosen, np.flatnonzero(actions.MEANING[int(rules.teams), :, actions.KIND] != actions.DISCARD))
 
 
-def tell_pawn_moves(games: Array, rules: Any, chosen: Array) -> list[ToldMove]:
-    """One in each game, without the time that it takes to make a Move."""
+def tell_pawn_moves(games: Array, rules: Any, chosen: Array) -> Array:
+    """Three rows, with the kind, card and text of one move in each game. It is far quicker than making Moves."""
     tried, meanings = np.empty((len(games), TRIED_COLUMNS), np.int64), actions.MEANING[int(rules.teams), chosen]
     try_in_each(record_from(_BLANK, STATE), rules.base, games, chosen, tried)
     kinds, cards = meanings[:, actions.KIND].tolist(), [CARD_NAMES[card] for card in meanings[:, actions.CARD].tolist()]
-    words = map(_pawn_words, kinds, games["places"].tolist(), tried.tolist())
-    return [(_KINDS[kind], card, f"{card}: {said}") for kind, card, said in zip(kinds, cards, words, strict=True)]
+    words = map(_pawn_words, kinds, _rows(games["places"]), _rows(tried))
+    return np.array([[_KINDS[kind] for kind in kinds], cards, list(map("{}: {}".format, cards, words))], object)
+
+
+def _rows(array: Array) -> Iterator[tuple[int, ...]]:
+    """One at a time: thousands of lists at once would keep the garbage collector busy."""
+    return zip(*array.T.tolist(), strict=True)
 
 
 @functools.cache
@@ -210,11 +216,12 @@ def _leg(pawn: int, place: int, steps: int, landing: int, end: int) -> Leg:
     return Leg(COLORS[color], path[0], place_name(color, end), path)
 
 
-def _pawn_words(kind: int, before: list[int], tried: list[int]) -> str:
+def _pawn_words(kind: int, before: Sequence[int], tried: Sequence[int]) -> str:
     """Every pawn is named by where it stood before the move, and every bump stands with the leg that makes it."""
     swept, swept_first, pawn, landing, other, others_landing, others_end = tried
     words = _leg_words(pawn // 4, before[pawn], landing)
-    first_bumps, later_bumps = _bump_words(swept_first, before), _bump_words(swept & ~swept_first, before)
+    first_bumps = _bump_words(swept_first, before) if swept_first else ""
+    later_bumps = _bump_words(swept & ~swept_first, before) if swept != swept_first else ""
     if kind == actions.SPLIT:
         return f"{words}{first_bumps}, then {_leg_words(other // 4, before[other], others_landing)}{later_bumps}"
     if kind != actions.SWITCH:
@@ -225,9 +232,7 @@ def _pawn_words(kind: int, before: list[int], tried: list[int]) -> str:
     return f"{words}{first_bumps}{switch}, which slides to {place_name(other // 4, others_end)}{later_bumps}"
 
 
-def _bump_words(swept: int, before: list[int]) -> str:
-    if not swept:
-        return ""
+def _bump_words(swept: int, before: Sequence[int]) -> str:
     names = [_pawn_name(pawn // 4, before[pawn]) for pawn in range(PAWNS) if swept >> pawn & 1]
     return f", bumping {' and '.join(names)}"
 

@@ -20,7 +20,8 @@ from ....models.policy import AfterstatePolicy
 from ....models.weights import compiled_checkpoint, load_policy
 from ....nets import agent_from
 from ....store.checkpoints import Checkpoint, Tensors
-from ...learner import Demonstrations, Learner, UpdateAbandoned
+from ...demonstrations import Demonstrations
+from ...learner import Learner, UpdateAbandoned
 from ...recipe import Recipe
 from . import SB3_COLUMNS, LeagueSettings, PPOSettings, can_foresee
 from .callbacks import CallbackRelay

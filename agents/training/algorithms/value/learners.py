@@ -18,7 +18,8 @@ from ....models.nets import AfterstateNet, TacticalNet, load_net
 from ....nets import TacticalAgent, ValueAgent
 from ....players.base import Wrapper
 from ....store.checkpoints import Checkpoint, Tensors
-from ...learner import Demonstrations, Learner
+from ...demonstrations import Demonstrations
+from ...learner import Learner
 from ...recipe import Recipe
 from . import LookaheadSettings, TDSettings
 from .self_play import Moves, SelfPlay
