@@ -90,6 +90,7 @@ bench: $(VENV)/.installed-bench $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/release.py
 	$(BIN)/python benchmarks/start_up.py
 	$(BIN)/python benchmarks/arena_speed.py
+	$(BIN)/python benchmarks/record_speed.py
 	$(BIN)/python benchmarks/play_speed.py
 	$(BIN)/python benchmarks/checkpoint_speed.py
 	$(BIN)/python benchmarks/jax_speed.py

@@ -31,6 +31,7 @@ NEVER_MADE_BY_USERS = [
     "BaseState",
     "CrossPlay",
     "Event",
+    "Profile",
     "Result",
     "Review",
     "Rules",

@@ -116,10 +116,10 @@ class TableReader:
 
     def tables(self) -> Iterator[Table]:
         """A few thousand rows at a time."""
-        first, rules_texts = 0, set[str]()
+        first, rules_texts, widths = 0, set[str](), _widths(self.rules)
         with self._opened() as file:
             for batch in file.iter_batches(_READ_ROWS, columns=self._columns, use_threads=False):
-                table = {name: self._column(batch[name], name) for name in self._columns}
+                table = {name: self._column(batch[name], name, widths.get(name)) for name in self._columns}
                 self._check(table, first)
                 for text in {position.partition(";")[0] for position in table.get("position", ())} - rules_texts:
                     if (rules := self._rules_in(text)) != self.rules:
@@ -149,10 +149,9 @@ class TableReader:
         except SorryError as error:
             raise SorryError(f"{self.path} has a position that cannot be read: {error}") from None
 
-    def _column(self, values: Any, name: str) -> Array:
-        width, blanks = _widths(self.rules).get(name), values.null_count
+    def _column(self, values: Any, name: str, width: int | None = None) -> Array:
         try:
-            if width and not blanks:
+            if width and not values.null_count:
                 if (widths := pc.unique(pc.list_value_length(values)).to_pylist()) != [width]:
                     found = next(each for each in widths if each != width)
                     raise SorryError(f"{self.path} has {found} numbers in an {name}, but {self.rules} has {width}")

@@ -23,7 +23,17 @@ MENU = {
     "Games": ["docs/classic", "docs/times-table", "docs/card-revenge"],
     "Guides": [
         f"docs/{name}"
-        for name in ("environments", "encodings", "integrations", "agents", "training", "arena", "protocol", "play")
+        for name in (
+            "environments",
+            "encodings",
+            "integrations",
+            "agents",
+            "training",
+            "arena",
+            "data",
+            "protocol",
+            "play",
+        )
     ],
     "Measurements": ["docs/ladder", "docs/speed"],
     "Look up": ["docs/reference", "docs/commands", "docs/architecture"],

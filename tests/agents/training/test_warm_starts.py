@@ -13,7 +13,7 @@ from sorry_agents import Bot, arena, load, save, to_sb3, train
 from sorry_agents.nets import agent_from
 from sorry_agents.store.checkpoints import Checkpoint
 from sorry_agents.store.shipped import expert_path
-from sorry_agents.training.learner import record
+from sorry_agents.training.demonstrations import played_by
 from sorry_agents.training.run import Run
 from sorry_env import AgentError, CardRevenge, Classic, Game
 from sorry_env.sb3 import SorryVecEnv
@@ -97,7 +97,7 @@ class Stubborn(Bot):
 
 
 def test_lessons_follow_each_seat_of_each_game():
-    lessons = record(load(Stubborn, RULES), RULES, 500, seed=0)
+    lessons = played_by(Stubborn, [RULES], 500, np.random.default_rng(0))
     last_legal = lessons.masks.shape[1] - 1 - lessons.masks[:, ::-1].argmax(axis=1)
     assert 500 <= len(lessons.actions) < 1000
     assert (lessons.actions != last_legal).sum() == (lessons.choices_left == 0).sum() > 10  # once for each seat
@@ -109,7 +109,7 @@ def test_lessons_follow_each_seat_of_each_game():
 def test_an_mlp_imitates_a_bot(tmp_path):
     settings = {"net__policy": "mlp", "net__hidden": [64], "imitation__choices": 2000, "imitation__minibatch": 64}
     run = tiny_train(tmp_path, init=Stubborn, **SHORT, **settings)
-    unseen = record(load(Stubborn, RULES), RULES, 300, seed=99)
+    unseen = played_by(Stubborn, [RULES], 300, np.random.default_rng(99))
     assert (load(first_checkpoint(run), RULES).act(unseen.observations, unseen.masks) == unseen.actions).mean() > 0.7
 
 
