@@ -13,7 +13,7 @@ import pytest
 
 from sorry_agents.cli import main
 from sorry_agents.web import Server, saved_tables, workers
-from sorry_agents.web.saved_tables import SavedTable
+from sorry_agents.web.saved_tables import as_saved
 from sorry_env import CardRevenge, Classic, SorryError, TimesTable, accuracy
 from sorry_env._play import story as story
 from sorry_env.game import Fact
@@ -97,7 +97,7 @@ def test_the_golden_table(server, tmp_path):
     assert call(server, f"/api/facts/{KEY}")[1]["facts"] == view["facts"]
     assert view["facts"][0]["missed"] == ["9 x 6 = 54 (missed 1 of 1)", "11 x 7 = 77 (missed 1 of 1)"]
     assert (
-        json.loads(SavedTable.of(server.lobby.tables[KEY]).to_json())["events"]
+        json.loads(as_saved(server.lobby.tables[KEY]).to_json())["events"]
         == json.loads((GOLDEN / "table.json").read_text())["events"]
     )
 
