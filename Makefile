@@ -117,6 +117,7 @@ $(VENV)/.installed-bench: pyproject.toml constraints.txt | $(BIN)/pip
 # These, and that of the docs, borrow torch and the rest from $(VENV).
 NEEDS_docs = furo ipykernel jax jupytext myst-nb nbclient sphinx sphinx-copybutton --editable .
 NEEDS_libraries = build pgx supersuit wandb --editable ".[jax,minari,openspiel,optuna,tianshou,torchrl]"
+NEEDS_llm = --editable ".[llm]"
 NEEDS_rllib = --editable ".[rllib]"
 # Where pip can find a CPU build of the lowest torch, as in the GitHub workflow, set NOT_LOWEST to nothing.
 NOT_LOWEST ?= torch

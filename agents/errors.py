@@ -14,6 +14,9 @@ class IllegalMoveError(AgentError):
 class Fault(AgentError):
     """An agent in another process failed. `kind` is "crash", "exit", "timeout", "illegal" or "start"."""
 
+    # If the process can go on: for each row that it was asked about, the action or the kind of failure.
+    choices: list[int | str] | None = None
+
     def __init__(self, kind: str, message: str = "", traceback: str = "", summary: str = "") -> None:
         super().__init__(kind, message, traceback)
         self.kind, self.message, self.traceback = kind, message, traceback

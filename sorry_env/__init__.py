@@ -7,6 +7,7 @@ Choose the rules with `Classic`, `TimesTable` or `CardRevenge`, and then the API
   "sorry/times_table-v0" and "sorry/card_revenge-v0".
 - `sorry_env.sb3.SorryVecEnv`: the same for Stable-Baselines3. The modules `torchrl`, `rllib`, `openspiel` and `jax`
   serve those libraries.
+- `text_env(rules)`: the same with text for observations and actions, for language models.
 - `Batch`: every seat of thousands of games, as NumPy arrays.
 - `Game`: one game, to set up, print, copy and search.
 
@@ -29,6 +30,7 @@ from typing import TYPE_CHECKING
 
 from . import _moved
 from . import accuracy as accuracy
+from . import text as text
 from ._play.agents import Agent, afterstates
 from .adapters.pettingzoo import SorryEnv, SorryParallelEnv
 from .batch import Batch
@@ -66,10 +68,12 @@ __all__ = [
     "env",
     "make_rules",
     "parallel_env",
+    "text_env",
 ]
 
 env = SorryEnv
 parallel_env = SorryParallelEnv
+text_env = text.TextEnv
 
 # These load Pillow, torch or an optional library, so they wait until they are asked for.
 _ON_DEMAND = ("drawing", "lowlevel", "sb3")
@@ -92,4 +96,6 @@ def __getattr__(name: str) -> ModuleType:
 
 
 def __dir__() -> list[str]:
-    return sorted([*__all__, "accuracy", *_ON_DEMAND])  # help() fetches every name here, so none may be missing.
+    return sorted(
+        [*__all__, "accuracy", "text", *_ON_DEMAND]
+    )  # help() fetches every name here, so none may be missing.

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,9 +15,13 @@ from ._util.settings import plain
 from .engine import many, single
 from .engine.records import FORFEITED, NOBODY, RUNNING, TRUNCATED, Array, record_from, view
 from .errors import IllegalActionError
+from .games.move_text import parse_move
 from .games.rules import Rules, as_first_seat, as_rules, as_seat
 from .games.spec import Question, Questions
 from .moves import Move, Place
+
+if TYPE_CHECKING:
+    from ._play.view import View
 
 
 class Fact(NamedTuple):
@@ -245,6 +249,29 @@ class Game:
         """
         return str(self._move(action))
 
+    def parse_move(self, text: str) -> Move:
+        """The legal move that a text names, as a person or a language model would write it. It never guesses.
+
+        The text may be the move's own words in any letter case, with Markdown, quotes or a full stop. It may be
+        shortened, as in "5 to 12" or "bump yellow 26", if only one move fits. After reasoning, the answer must be
+        marked by "Answer:", "Move:", `<answer>` or `\\boxed{}`, and the last mark counts.
+
+        A bare number is a place in `legal_moves`, counted from 1, and never a card or a square. For a card, write
+        "card 7" or "play 7". The one exception is a Times Table question, where the number is the answer.
+
+        Args:
+            text: What was written, with 200,000 letters at most.
+
+        Raises:
+            IllegalActionError: No move fits, or several do. The message lists the choices.
+
+        Example:
+            >>> game = Game.from_text("classic players=2; red 13 s3 cards 3; yellow 18")
+            >>> str(game.parse_move("That one is safe. **Answer:** S3 to Home."))
+            '3: red s3 to home'
+        """
+        return parse_move(text, self.legal_moves())
+
     def step(self, action: int | Move, resolve_chance: bool = True) -> None:
         """Play an action for the seat to act. The same seat may be to act again.
 
@@ -332,6 +359,12 @@ class Game:
         return done
 
     # What a seat may know
+
+    def view(self) -> "View":
+        """The `View` that a Bot gets for the seat to act. `str(view)` tells it in words, and names no hidden card."""
+        from ._play.view import Chronicle, view_of  # Views are built on games.
+
+        return view_of(self, self.move_seed, Chronicle(self.rules))
 
     def observation(self, seat: int | None = None) -> Array:
         """What a seat may know, as a policy gets it. `rules.layout` names its parts.

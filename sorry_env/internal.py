@@ -23,7 +23,17 @@ from ._play.agents import (
     members_of,
     name_of,
 )
-from ._play.episodes import Episode, Episodes, ask_about, choice_of, choices_in, episodes_at, has_memory
+from ._play.episodes import (
+    Episode,
+    Episodes,
+    ask_about,
+    choice_of,
+    choices_in,
+    episodes_at,
+    has_memory,
+    listen,
+    tell_end,
+)
 from ._play.mix import rules_records
 from ._play.seated import SeatedGames, where_in
 from ._play.starts import StartPositions, Starts, listed_positions, redealt, starts_of

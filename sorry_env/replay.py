@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 
 from ._play import story
 from ._play.agents import Agent, AgentLike, as_agent, dismissing, members_of, name_of
-from ._play.episodes import choice_of
+from ._play.episodes import choice_of, tell_end
 from ._state.history import ActionOrOutcome
 from ._util.files import parse_json, read_text, write_atomically
 from ._util.inputs import as_int, as_path, shown, tidy
@@ -125,6 +125,7 @@ class Replay:
                 if len(recording.events) >= MAX_EVENTS:
                     raise SorryError(f"the game is too long for a replay of {MAX_EVENTS:,} events; lower max_turns")
                 recording.add(recording.draw() or choice_of(seats[recording.game.player], recording.game))
+            tell_end(recording.game)
         return recording.replay([name_of(agent) for agent in seats])
 
     @classmethod

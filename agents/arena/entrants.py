@@ -21,7 +21,7 @@ from ..loading import is_model, load, load_spec, warn_of_other_rules
 from ..nets import NetAgent, OnnxAgent
 from ..players.base import given_name, has_our_class
 from ..players.baselines import Greedy, Random
-from ..players.isolated import Isolated, details_of
+from ..players.isolated import Isolated, concurrency_of, details_of
 from ..players.program import Connection, Program, digest_of, words_of
 from ..players.search import Expectimax, Rollouts
 from ..players.team import Team, check_has_partners
@@ -46,8 +46,8 @@ class Entrant:
     name: str
     agent: Agent | Isolated
     details: dict[str, Any] = field(default_factory=dict)
-    has_memory: bool = False  # This and the rest are what an isolated one has told, or done, on starting.
-    takes_views: bool = False
+    concurrency: int = 0  # how many of its choices may wait at once; 0 for an agent on arrays, which takes any batch
+    has_memory: bool = False  # This and the next are what an isolated one has told, or done, on starting.
     failure: Failure | None = None
     blind: bool = False  # It is code in a process of its own, whose seeds must not tell the deal. A graph sees none.
     played: str | None = None  # the agent's own name, if the user has given it another
@@ -175,7 +175,7 @@ def _in_this_process(thing: AgentLike | AgentSpec, rules: Rules, deterministic: 
         agent: Agent = load_spec(thing, rules, deterministic=deterministic)
     else:
         agent = as_agent(thing, rules) if can_act(thing) else load(thing, rules, deterministic=deterministic)
-    return Entrant(name_of(agent), agent, details_of(agent))
+    return Entrant(name_of(agent), agent, details_of(agent), concurrency_of(agent))
 
 
 def _in_own_process(
@@ -276,7 +276,7 @@ def start_isolated(entrants: list[Entrant], match: str, forfeit: bool) -> None:
             if not forfeit:
                 raise AgentError(printable(f"{entrant.name} cannot start: {fault}\n{fault.traceback}", True)) from None
             return
-        entrant.has_memory, entrant.takes_views = bool(about.get("has_memory")), bool(about.get("takes_views"))
+        entrant.has_memory, entrant.concurrency = bool(about.get("has_memory")), int(about.get("concurrency", 0))
         entrant.details |= about.get("details", {})
         IDLE_PROCESSES.keep(match, number, connection)
 

@@ -12,7 +12,7 @@ from sorry_env import AgentError, SorryError
 from sorry_env.internal import check_writable, listed, parse_json, printable, read_text, shown, write_atomically
 
 from ..store.checkpoints import SUFFIX, read_tensors, write_tensors
-from .outcomes import TIMEOUT, WITHDRAWN, Incident, Outcomes, array_kinds
+from .outcomes import Incident, Outcomes, array_kinds
 from .plan import Plan
 
 _PLAN, _CHUNK = "sorry-arena-journal", "sorry-arena-chunk"
@@ -57,7 +57,8 @@ class Journal:
     def read(self, first: int) -> Outcomes | None:
         """None if the chunk was never finished, or is damaged: then it is played again."""
         plan = self._plan
-        blank = Outcomes.blank(plan.rules, len(plan.chunk_at(first)) * plan.block_games, plan.agents, plan.counts)
+        games = len(plan.chunk_at(first)) * plan.block_games
+        blank = Outcomes.blank(plan.rules, games, plan.agents, plan.counts, plan.random_moves)
         try:
             content, tensors = read_tensors(self._path(first), _CHUNK)
             header = msgspec.convert(content, _Header)
@@ -67,7 +68,7 @@ class Journal:
             return None
         lists = {"withdrawn": header.withdrawn, "incidents": header.incidents, "actions": header.actions}
         outcomes = dataclasses.replace(blank, **tensors, **lists)  # type: ignore[arg-type]
-        return outcomes if self._fits(outcomes, len(blank.winners)) else None
+        return outcomes if self._fits(outcomes, games) else None
 
     def write(self, first: int, outcomes: Outcomes) -> None:
         header = msgspec.to_builtins(_Header(first, outcomes.withdrawn, outcomes.incidents, outcomes.actions))
@@ -84,17 +85,16 @@ class Journal:
             playing = plan.members[plan.lineups_of(plan.chunk_at(first))]
             if (wanted[playing] > 0).any() and (stored := self.read(first)):
                 samples.append((first, stored))
-                played = ~np.isin(stored.forfeits, (TIMEOUT, WITHDRAWN)).any(axis=1)
+                played = ~stored.by_the_clock()
                 np.subtract.at(wanted, playing, played.reshape(len(playing), -1).sum(axis=1, keepdims=True))
                 wanted[stored.withdrawn] = 0
         return samples
 
     def compare(self, first: int, stored: Outcomes, again: Outcomes) -> None:
         """Refuse the journal if its games do not repeat. Those that the clock decided need not."""
-        both = np.stack([stored.forfeits, again.forfeits])
         differs = (stored.winners != again.winners) | (stored.turns != again.turns)
-        differs |= ((stored.scores != again.scores) | (both[0] != both[1])).any(axis=1)
-        differs &= ~np.isin(both, (TIMEOUT, WITHDRAWN)).any(axis=(0, 2))
+        differs |= ((stored.scores != again.scores) | (stored.forfeits != again.forfeits)).any(axis=1)
+        differs &= ~(stored.by_the_clock() | again.by_the_clock())
         if differs.any():
             agents = np.unique(self._plan.seating(self._plan.chunk_at(first)).owners[differs.argmax()])
             raise SorryError(
@@ -115,7 +115,7 @@ class Journal:
 
     def _fits(self, outcomes: Outcomes, games: int) -> bool:
         agents, rules = self._plan.agents, self._plan.rules
-        for name, kind in array_kinds(rules, games, agents, self._plan.counts).items():
+        for name, kind in array_kinds(rules, games, agents, self._plan.counts, self._plan.random_moves).items():
             values = getattr(outcomes, name)
             if (values.dtype.kind, values.shape) != (np.dtype(kind.dtype).kind, kind.shape):
                 return False

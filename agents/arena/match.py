@@ -25,6 +25,7 @@ from sorry_env.internal import (
     shown,
     starts_of,
     suggest,
+    tidy,
 )
 
 from ..loading import load
@@ -45,9 +46,10 @@ from .schedule import Schedule
 from .stats import SequentialTest
 
 MAX_GAMES = 10**9
-ON_FAILURE = ("stop", "forfeit")
-_DEFAULT_TIME_LIMIT = 60.0  # where failures forfeit, since a hang is one
+ON_FAILURE = ("stop", "forfeit", "random")
+_DEFAULT_TIME_LIMIT = 60.0  # where the match goes on after a failure, since a hang is one
 _MAX_TIME_LIMIT = 86_400
+_GAMES_FOR_A_THREAD = 8  # Games differ in length, so with fewer, many of a bot's threads would idle.
 
 _Path = str | os.PathLike[str]
 Writer = Callable[[Seating, Outcomes, int], None]  # The number says how many of the games count.
@@ -70,7 +72,7 @@ def run(
     on_progress: Callable[[Result], None] | None = None,
     lineups: int | None = None,
     time_limit: float | None = None,
-    on_failure: Literal["stop", "forfeit"] = "stop",
+    on_failure: Literal["stop", "forfeit", "random"] = "stop",
     max_failures: int = 10,
     logs: _Path | None = None,
     gauntlet: bool = False,
@@ -108,8 +110,9 @@ def run(
         time_limit: Seconds for a choice, a day at most; by default there is no limit. With one, each agent that is a
             user's code or an ONNX checkpoint runs in a process of its own, which is no sandbox. Built-in agents,
             other checkpoints and searches over them always end, and are not limited.
-        on_failure: What a crash, exit, timeout or illegal move does. "stop" raises; "forfeit" loses that game, and
-            implies a time limit, of 60 seconds by default.
+        on_failure: What a crash, exit, timeout or illegal move does. "stop" raises. "forfeit" loses that game.
+            "random" plays a random legal move instead, and counts it. The last two imply a time limit, of 60 seconds
+            by default.
         max_failures: With "forfeit", an agent that has failed so often is withdrawn, and forfeits the rest.
         logs: A folder for the output and first failures of agents in their own processes; by default a temporary one.
         gauntlet: Whether the first agent is in every line-up, so that the others need not play without it.
@@ -149,6 +152,7 @@ def run(
     plan = Plan(
         rules, len(entrants), as_int(games, "games", 1, MAX_GAMES), int(as_seed(seed)), lineups,
         gauntlet=bool(gauntlet), start_positions=positions, counts=bool(counts),
+        random_moves=tidy(on_failure) == "random",
     )  # fmt: skip
     anchor = None if anchor is None else _anchor_among(entrants, anchor, rules)
     referee = _referee(luck, rules)
@@ -182,6 +186,8 @@ def begun(
             start_isolated(entrants, schedule.match, schedule.max_failures is not None)
             schedule.plan = _sized_for_isolation(schedule.plan, entrants)
             IDLE_PROCESSES.close_when_idle(schedule.match)
+        if (waiting := max(entrant.concurrency for entrant in entrants)) > 1:
+            schedule.plan = dataclasses.replace(schedule.plan, min_chunk_games=_GAMES_FOR_A_THREAD * waiting)
         name = referee.name if referee else None
         result = Result(schedule.plan, entrants, name, test, time_limit, schedule.max_failures, anchor)
         schedule.withdrawn = result._withdrawn
@@ -216,7 +222,7 @@ def play_out(
 
 
 def time_limit_for(seconds: object, on_failure: str) -> tuple[float | None, bool]:
-    """And whether failures forfeit."""
+    """And whether the match goes on after a failure."""
     forfeit = bool(as_choice(on_failure, "on_failure", ON_FAILURE))
     if seconds is None:
         return _DEFAULT_TIME_LIMIT if forfeit else None, forfeit
@@ -263,7 +269,9 @@ def _sized_for_isolation(plan: Plan, entrants: list[Entrant]) -> Plan:
     if sum(entrant.isolated for entrant in entrants) > MAX_IDLE_PROCESSES:
         most = min(plan.max_chunk_blocks, MAX_IDLE_PROCESSES // plan.rules.sides)
         plan = dataclasses.replace(plan, max_chunk_blocks=most)
-    in_batches = any(entrant.blind for entrant in entrants) and not any(entrant.takes_views for entrant in entrants)
+    in_batches = any(entrant.blind for entrant in entrants) and not any(
+        each.concurrency for each in entrants if each.isolated
+    )
     return dataclasses.replace(plan, min_chunks=8) if in_batches else plan
 
 
@@ -284,5 +292,6 @@ def _identity(schedule: Schedule, time_limit: float | None) -> dict[str, Any]:
         "time limit for checkpoints": time_limit if bounded else None,
         "limit of failures for checkpoints": schedule.max_failures,
         "gauntlet": plan.gauntlet or None, "counting": plan.counts or None,
+        "choice of random moves for failures": plan.random_moves or None,
         "digest of start positions": hashlib.sha256(str(positions).encode()).hexdigest() if positions else None,
     }  # fmt: skip

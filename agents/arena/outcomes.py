@@ -39,7 +39,7 @@ class ArrayKind(NamedTuple):
     highest: int = 2**53
 
 
-def array_kinds(rules: Rules, games: int, agents: int, counts: bool) -> dict[str, ArrayKind]:
+def array_kinds(rules: Rules, games: int, agents: int, counts: bool, random_moves: bool) -> dict[str, ArrayKind]:
     """What each array of `Outcomes` may hold."""
     return {
         "winners": ArrayKind(np.int64, (games,), -1, rules.sides - 1),
@@ -51,6 +51,7 @@ def array_kinds(rules: Rules, games: int, agents: int, counts: bool) -> dict[str
         "decisions": ArrayKind(np.int64, (agents,)),
         "seconds": ArrayKind(np.float64, (agents,)),
         **({"counts": ArrayKind(np.int64, (games, rules.sides, len(counted(rules))))} if counts else {}),
+        **({"choices": ArrayKind(np.int64, (games, rules.sides, len(FORFEITS)))} if random_moves else {}),
     }
 
 
@@ -67,16 +68,19 @@ class Outcomes:
     decisions: Array
     seconds: Array
     counts: Array | None = None  # by side and kind, if they are asked for; zeros after a forfeit
+    # Where random moves stand in for failed choices: by side and place in FORFEITS, how many choices went that way.
+    choices: Array | None = None
     withdrawn: list[int] = field(default_factory=list)  # the agents that were out before these games
     incidents: list[Incident] = field(default_factory=list)  # each agent's first
     actions: list[list[int]] = field(default_factory=list)  # the unforced ones of the first games, if asked for
     output: dict[int, str] = field(default_factory=dict)  # by agent
 
     @classmethod
-    def blank(cls, rules: Rules, games: int, agents: int, counts: bool = False) -> "Outcomes":
-        arrays: dict[str, Any] = {
-            name: np.zeros(kind.shape, kind.dtype) for name, kind in array_kinds(rules, games, agents, counts).items()
-        }
+    def blank(
+        cls, rules: Rules, games: int, agents: int, counts: bool = False, random_moves: bool = False
+    ) -> "Outcomes":
+        kinds = array_kinds(rules, games, agents, counts, random_moves)
+        arrays: dict[str, Any] = {name: np.zeros(kind.shape, kind.dtype) for name, kind in kinds.items()}
         arrays["winners"] -= 1
         return cls(**arrays)
 
@@ -98,6 +102,11 @@ class Outcomes:
             left = (self.forfeits == 0) & self.forfeits.any(axis=1, keepdims=True)
             won += left / np.maximum(left.sum(axis=1, keepdims=True), 1)
         return won
+
+    def by_the_clock(self) -> Array:
+        """For each game, whether a timeout or a withdrawal had a part in it. Such a game need not repeat."""
+        decided = np.asarray(np.isin(self.forfeits, (TIMEOUT, WITHDRAWN)).any(axis=1))
+        return decided if self.choices is None else decided | self.choices[:, :, TIMEOUT].any(axis=1)
 
     def failures(self, seating: Seating) -> Array:
         """A row for each failure: the agent, and the place in FORFEITS."""

@@ -92,6 +92,8 @@ class Plan:
     gauntlet: bool = False  # whether the first agent is in every line-up
     start_positions: tuple[Game | None, ...] = ()
     counts: bool = False
+    random_moves: bool = False  # whether they stand in for failed choices
+    min_chunk_games: int = 1
 
     def __post_init__(self) -> None:
         if self.lineups is not None:
@@ -133,8 +135,8 @@ class Plan:
     @functools.cached_property
     def chunks(self) -> range:
         """The first block of each."""
-        size = min(CHUNK_GAMES // self.block_games, self.blocks // self.min_chunks, self.max_chunk_blocks)
-        return range(0, self.blocks, max(size, 1))
+        size = max(self.blocks // self.min_chunks, math.ceil(self.min_chunk_games / self.block_games))
+        return range(0, self.blocks, max(min(size, CHUNK_GAMES // self.block_games, self.max_chunk_blocks), 1))
 
     def chunk_at(self, first: int) -> range:
         return range(first, min(first + self.chunks.step, self.blocks))

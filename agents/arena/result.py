@@ -60,6 +60,7 @@ class Result:
     anchor: str | None = None
     _played: Sequence[str | None] = ()
     _counts: Array | None = None
+    _choices: Array | None = None  # by agent, as in Outcomes
 
     def __init__(
         self, plan: Plan, entrants: list[Entrant], referee: str | None = None, test: SequentialTest | None = None,
@@ -81,6 +82,7 @@ class Result:
         self._scores, self._forfeited_seats, self._decisions, self._seconds = np.zeros((4, agents))
         self.anchor, self._played = anchor, [entrant.played for entrant in entrants]
         self._counts = np.zeros((agents, len(counted(plan.rules)))) if plan.counts else None
+        self._choices = np.zeros((agents, len(FORFEITS)), np.int64) if plan.random_moves else None
         self._first_failures = {agent: each.failure for agent, each in enumerate(entrants) if each.failure}
         self._failures = defaultdict(Counter, {agent: Counter(["start"]) for agent in self._first_failures})
         self._withdrawn = set(self._first_failures)
@@ -117,6 +119,8 @@ class Result:
         self._scores += by_agent(owners, outcomes.scores[:games], agents)
         if self._counts is not None and outcomes.counts is not None:
             np.add.at(self._counts, owners, outcomes.counts[:games])
+        if self._choices is not None and outcomes.choices is not None:
+            np.add.at(self._choices, owners, outcomes.choices[:games])
         self._decisions += outcomes.decisions
         self._seconds += outcomes.seconds
         self._turns += int(outcomes.turns[:games] @ ~forfeited)
@@ -124,6 +128,7 @@ class Result:
         if forfeited.any():
             self.forfeited += int(forfeited.sum())
             self._forfeited_seats += by_agent(owners, forfeited[:, None], agents)
+        if forfeited.any() or outcomes.incidents:
             self._add_failures(seating, outcomes, games)
         self.games += games
         self.blocks += count
@@ -215,12 +220,14 @@ class Result:
         Returns:
             A row for each agent, with `win_rate`, `low` and `high`; `adjusted` and `rating`, each with its `_low` and
             `_high`; `seats`, `mean_score` and `seconds_per_decision`; and any counts. `adjusted` needs `luck`.
+            `on_failure="random"` adds `choices` and `random_moves`.
         """
         rows = [
             {"agent": each.name, "win_rate": each.win_rate, "low": each.low, "high": each.high}
             | (columns_of(each.adjusted, "adjusted") if each.adjusted else {})
             | columns_of(rating, "rating")
             | {name: getattr(each, name) for name in ("seats", "mean_score", "seconds_per_decision")}
+            | ({} if each.choices is None else {"choices": each.choices, "random_moves": each.random_moves})
             | (each.counts or {})
             for each, rating in zip(self.agents, self.ratings, strict=True)
         ]
@@ -263,6 +270,8 @@ class Result:
         finished, counts = max(seats - self._forfeited_seats[agent], 1), None
         if self._counts is not None:
             counts = dict(zip(counted(self.rules), (self._counts[agent] / finished).tolist(), strict=True))
+        choices = [] if self._choices is None else self._choices[agent].tolist()
+        replaced = Counter({kind: count for kind, count in zip(FORFEITS, choices, strict=False) if kind})
         return Standing(
             self.names[agent],
             *raw,
@@ -274,11 +283,13 @@ class Result:
             deterministic=self._details[agent].get("deterministic"),
             by_turn_order=(np.bincount(places.ravel(), wins.ravel()) / each).tolist(),
             digest=self._details[agent].get("fingerprint"),
-            failures=dict(self._failures.get(agent, {})),
+            failures=dict(self._failures.get(agent, Counter()) + replaced),
             first_failure=self._first_failures.get(agent),
             withdrawn=agent in self._withdrawn,
             played=self._played[agent] if self._played else None,
             counts=counts,
+            choices=sum(choices) if choices else None,
+            random_moves=replaced.total(),
         )
 
 
@@ -345,12 +356,15 @@ def _further_tables(result: Result) -> list[Table]:
     """Of counts and of failures."""
     kinds, has_counts = FORFEITS[1:WITHDRAWN], result._counts is not None
     counts = [["mean in a game", *(counted(result.rules) if has_counts else ())]]
-    failures = [["failures", *kinds, "withdrawn"]]
+    failures = [["failures", *kinds, *["random moves"] * result._plan.random_moves, "withdrawn"]]
     for name, agent, _ in _rows(result):
         if agent.counts:
             counts.append([name, *(f"{mean:.2f}" for mean in agent.counts.values())])
         if agent.failures:
             times = [f"{agent.failures.get(kind, 0):,}" for kind in kinds]
+            if agent.choices is not None:
+                share = agent.random_moves / max(agent.choices, 1)
+                times.append(f"{agent.random_moves:,} ({share:.1%} of its choices)")
             failures.append([name, *times, "yes" if agent.withdrawn else "no"])
     return [counts, failures]
 
@@ -380,6 +394,8 @@ def _remarks(result: Result, advice: Sequence[str]) -> list[str]:
         lines.append(f"Games began from a list of start positions ({count:,}), each played from every side.")
     if result.forfeited:
         lines.append(f"{result.forfeited:,} games were forfeited; in each, the other sides share the win.")
+    if result._choices is not None and (moves := int(result._choices[:, 1:].sum())):
+        lines.append(f"{moves:,} failed choices were replaced by random legal moves, and the win rates include them.")
     lines += advice
     if any(result._isolated) and result.seed < _GUESSABLE_SEED:
         lines.append("An entrant could guess so small a seed, and so the cards. For a contest, have one drawn.")

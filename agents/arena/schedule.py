@@ -61,6 +61,7 @@ class Schedule:
         return Task(
             plan.rules, plan.chunk(blocks), plan.agents, {agent: self.entrants[agent] for agent in playing},
             self.referee, self._recorded(blocks), tuple(out), self.max_failures, self.match, plan.counts,
+            plan.random_moves,
         )  # fmt: skip
 
     def _check(self, journal: Journal, executor: Executor | None) -> None:

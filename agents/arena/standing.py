@@ -64,8 +64,8 @@ class Standing:
         deterministic: Whether a net played its best action, or sampled; None for an agent without that setting.
         by_turn_order: Its win rate when its side moved first, second, and so on.
         digest: A SHA-256, in hex, of its weights or its code; None if neither can be seen.
-        failures: How often it failed, by kind: "crash", "exit", "timeout", "illegal" or "start". Only `run` with
-            `on_failure="forfeit"` plays on after a failure.
+        failures: How often it failed, by kind: "crash", "exit", "timeout", "illegal" or "start". It is empty
+            with `on_failure="stop"`.
         first_failure: None, or an object with the `kind`, `message` and `traceback`, the `game`'s number, and a
             `replay` that leads up to the failure. The last two are None if the agent never started, and
             a game from a start position has no replay.
@@ -74,6 +74,8 @@ class Standing:
             `expert` under these rules.
         counts: Its side's mean count of "bumps", "slides" and so on in a game that was not forfeited; None unless `run`
             was given `counts`.
+        choices: How many choices it was asked for; None unless `run` was given `on_failure="random"`.
+        random_moves: How many of those failed, and were replaced by a random legal move.
     """
 
     name: str
@@ -93,6 +95,8 @@ class Standing:
     withdrawn: bool = False
     played: str | None = None
     counts: dict[str, float] | None = None
+    choices: int | None = None
+    random_moves: int = 0
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update({"by_turn_order": [], "failures": {}} | state)  # Older pickles lack these.

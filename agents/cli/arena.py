@@ -87,7 +87,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--time-limit", type=common.number, metavar="SECONDS", help="for each choice")
     group.add_argument(
         "--on-failure", type=tidy, choices=ON_FAILURE, default="stop",
-        help="what a crash, exit, timeout or illegal move does (default stop; forfeit allows 60 seconds by default)",
+        help="what a crash, exit, timeout or illegal move does: stop the match (the default), forfeit the game, or "
+        "play a random move and count it. The last two allow 60 seconds for a choice, unless --time-limit is given",
     )  # fmt: skip
     group.add_argument(
         "--max-failures", type=common.count, default=10, metavar="N", help="withdraw an entrant then (default 10)"
@@ -147,7 +148,7 @@ def _give(result: arena.Result | arena.CrossPlay, args: argparse.Namespace, repo
 def _play(args: argparse.Namespace, rules: Rules, seen: list[arena.Result]) -> arena.Result | arena.CrossPlay:
     specs = map(parse, [*args.agents, *filter(None, [args.against])])
     has_program = any(each.kind is Kind.PROGRAM for spec in specs for each in spec.members or [spec])
-    contest = args.time_limit is not None or args.on_failure == "forfeit" or has_program
+    contest = args.time_limit is not None or args.on_failure != "stop" or has_program
     with (
         common.output_diverted() if args.json else contextlib.nullcontext(),
         common.progress_bar() as bar,

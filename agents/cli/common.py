@@ -8,6 +8,7 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any, TypeVar
 
 from rich.box import SIMPLE_HEAD
@@ -188,9 +189,15 @@ def playing(args: argparse.Namespace) -> Iterator[dict[str, Any]]:
 
 
 def check_nothing_is_played(args: argparse.Namespace, source: str) -> None:
-    given = [name for name in ("games", "seed", "scheduler") if getattr(args, name) is not None]
-    if given := [*given, *["sample"] * args.sample, *["workers"] * (args.workers != 1), *rule_flags(args)]:
-        raise SorryError(f"--{given[0].replace('_', '-')} is for games that agents play, and does not go with {source}")
+    for name, default in {"games": None, "seed": None, "scheduler": None, "sample": False, "workers": 1}.items():
+        if getattr(args, name) != default:
+            raise SorryError(f"--{name} is for games that agents play, and does not go with {source}")
+
+
+def png_path(text: str) -> Path:
+    if (file := path(text)).suffix.lower() != ".png":
+        raise argparse.ArgumentTypeError(f"the plot is a PNG, so its name must end in .png, unlike {shown(text)}")
+    return file
 
 
 @contextlib.contextmanager

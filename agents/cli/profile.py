@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--costliest", type=common.count, default=5, metavar="N", help="how many choices to list (default 5)"
     )
-    parser.add_argument("--plot", type=common.path, metavar="FILE", help="write the plot as a PNG")
+    parser.add_argument("--plot", type=common.png_path, metavar="FILE", help="write the plot as a PNG")
     parser.add_argument("--json", action="store_true", help="print JSON and nothing else")
     common.add_playing_flags(parser)
 
@@ -38,7 +38,8 @@ def run(args: argparse.Namespace) -> None:
             if len(args.agents) > 1:
                 raise SorryError("a .parquet file is profiled alone")
             common.check_nothing_is_played(args, "a .parquet file")
-            found = profile(args.agents[0], coach=args.coach, costliest=args.costliest)
+            rules = common.rules_from(args) if common.rule_flags(args) else None
+            found = profile(args.agents[0], rules, coach=args.coach, costliest=args.costliest)
         else:
             with common.playing(args) as options:
                 found = profile(args.agents, coach=args.coach, costliest=args.costliest, **options)

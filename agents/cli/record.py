@@ -1,7 +1,8 @@
 """Write a Parquet file with a row for each choice in many games, to analyse, to imitate or to profile.
 
 The games are played by agents, as in "sorry arena"; one agent plays against itself. Or they are read from replays and
-from the tables that "sorry play" saved. The column "position" shows the hidden cards.
+from the tables that "sorry play" saved. Flags for the rules then choose among those. The column "position"
+shows the hidden cards.
 
 examples:
   sorry record expert --players 2 --games 1000 --out games.parquet
@@ -32,11 +33,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if args.saved is not None:
         common.check_nothing_is_played(args, "--saved")
+        rules = common.rules_from(args) if common.rule_flags(args) else None
         if args.agents:
             raise SorryError("give agents or --saved, not both")
         if not (args.saved or usual_folder().is_dir()):
             raise SorryError(f'"sorry play" has saved no games in {usual_folder()}')
-        rows = record(saved=args.saved or [usual_folder()], out=args.out)
+        rows = record(rules=rules, saved=args.saved or [usual_folder()], out=args.out)
     elif args.agents:
         with common.playing(args) as options:
             rows = record(args.agents, out=args.out, **options)

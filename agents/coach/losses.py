@@ -20,7 +20,7 @@ STAGES = ("early", "middle", "late")  # the thirds of a game, by its turns
 SPLITS = ("card", "kind", "stage")
 COLUMNS = (
     "game", "step", "seat", "agent", "position", "observation", "action_mask", "action", "kind", "card", "turn",
-    "game_turns", "deal",
+    "game_turns", "winner", "deal",
 )  # fmt: skip
 _NO_CARD = "no card"
 
@@ -117,10 +117,8 @@ class Tally:
                 self._sums.setdefault((split, name), []).append(_by_deal(figures[names == name]))
         for row in rows[np.argsort(-losses[rows], kind="stable")[: self._kept]].tolist():
             if losses[row] > self._smallest:
-                actions, place = (
-                    (table["action"][row], found.best[row]),
-                    (int(table["game"][row]), int(table["step"][row])),
-                )
+                actions = table["action"][row], found.best[row]
+                place = int(table["game"][row]), int(table["step"][row])
                 self._costliest.append(_Worst(float(losses[row]), table["position"][row], actions, *place))
         self._costliest = sorted(self._costliest, key=lambda choice: -choice.cost)[: self._kept]
 
@@ -157,7 +155,7 @@ def _losses(sums: list[Array], held: Array) -> Losses:
 
 
 def _ratio(lost: Array, counts: Array) -> Estimate:
-    """Of two sums over independent samples. With a single sample, nothing is known of its upper end."""
+    """All that was lost, divided by all counts. Each deal is a sample, and a single one gives no upper end."""
     samples, total = len(lost), max(counts.sum(), 1)
     mean = float(lost.sum() / total)
     if samples < 2:

@@ -52,5 +52,6 @@ def profile_plot(profile: Profile) -> bytes:
         axes.set(ylabel=split, ylim=(max(len(names), 1) - 0.5, -0.5))
         axes.spines[["top", "right"]].set_visible(False)
     panels[-1].set_xlabel("percentage points of winning chance lost in a game, with 95% intervals")
+    figure.suptitle(f"{label_of(str(profile.rules))}, judged by {label_of(profile.method)}", fontsize=10)
     panels[0].legend(frameon=False, fontsize=8, ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1))
     return png_of(panels[0])

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sorry_env import Rules, SorryError
+from sorry_env import IllegalActionError, Rules, SorryError
 from sorry_env.internal import AgentLike, answer_count, as_choice, as_int, as_path, as_rules, printable
-from sorry_env.lowlevel import Array
+from sorry_env.lowlevel import NOBODY, Array
 
 from ..arena.entrants import MAX_AGENTS, Entrants
 from ..arena.output.sheet import Sheet, Table
@@ -26,7 +26,7 @@ from ..decisions.table import PlayedGames, table_of
 from ..frames import frame_of
 from ..spec import holds_decisions
 from .judges import Coach
-from .losses import COLUMNS, SPLITS, CostlyChoice, Judged, Losses, Tally, check_judges_quickly, judged
+from .losses import COLUMNS, SPLITS, STAGES, CostlyChoice, Judged, Losses, Tally, check_judges_quickly, judged
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -62,12 +62,15 @@ class Profile:
             its `cost`, its `position` as text, the move that was `played` and the `better` one, and its `game` and
             `step`. `counts` has its mean count of bumps and so on in a game, or is None if a file was judged.
         result: The `Result` of the match; None if a file was judged.
+        unfinished: How many of a file's games were left out because nobody played them to the end.
     """
 
     rules: Rules
     method: str
     agents: list[AgentProfile]
     result: Result | None
+    unfinished: int = 0
+    _exact: bool = False  # whether the coach knows the true chances
 
     def to_dict(self) -> dict[str, Any]:
         """The profile in plain values, as `sorry profile --json` prints it.
@@ -82,7 +85,7 @@ class Profile:
             for agent in self.agents
         ]
         head = {"format": "sorry-profile", "version": 1, "rules": self.rules.to_dict(), "method": self.method}
-        return head | {"seed": self.result and self.result.seed, "agents": agents}
+        return head | {"seed": self.result and self.result.seed, "unfinished": self.unfinished, "agents": agents}
 
     def to_frame(self, by: str | None = None) -> "DataFrame":
         """The losses as a pandas DataFrame. It needs the extra "data".
@@ -115,7 +118,7 @@ class Profile:
         return self._sheet().as_text()
 
     def __repr__(self) -> str:
-        return f"<Profile of {len(self.agents)} agents in {self.rules}>"
+        return f"<Profile of {', '.join(printable(agent.name) for agent in self.agents)} in {self.rules}>"
 
     def _repr_html_(self) -> str:
         return self._sheet().as_html()
@@ -126,7 +129,9 @@ class Profile:
         for agent in self.agents:
             for name, losses in agent.by[split].items():
                 lost[name] += losses.per_game.value
-        return list(lost) if split == "stage" else sorted(lost, key=lambda name: -lost[name])[:_SHOWN_GROUPS]
+        if split == "stage":
+            return [stage for stage in STAGES if stage in lost]
+        return sorted(lost, key=lambda name: -lost[name])[:_SHOWN_GROUPS]
 
     def _sheet(self) -> Sheet:
         agents, names = self.agents, [printable(agent.name) for agent in self.agents]
@@ -143,7 +148,12 @@ class Profile:
         return Sheet(title, [table for table in tables if len(table) > 1], self._remarks(), {}, self._costliest_lines())
 
     def _split_table(self, split: str) -> Table:
-        table = [[f"lost per game, by {split}", *(printable(agent.name) for agent in self.agents)]]
+        table = [
+            [
+                f"lost per game, by {split}{' played' * (split != 'stage')}",
+                *(printable(agent.name) for agent in self.agents),
+            ]
+        ]
         for group in self._groups(split):
             found = (agent.by[split].get(group) for agent in self.agents)
             table.append([printable(group), *(_points(each.per_game, 2) if each else "" for each in found)])
@@ -155,9 +165,9 @@ class Profile:
             remarks.append("Answers to the dice are not judged.")
         if not self.result:
             remarks.append("Only the file's rows count, so a seat that had no choice in its game is left out.")
-        if "exact" not in self.method and any(
-            agent.total.choices and not agent.total.mistakes for agent in self.agents
-        ):
+        if self.unfinished:
+            remarks.append(f"Unfinished games are left out: the file has {self.unfinished:,}.")
+        if not self._exact and any(agent.total.choices and not agent.total.mistakes for agent in self.agents):
             remarks.append("A coach finds no fault in an agent that plays as it does. Let a stronger one judge.")
         return remarks
 
@@ -199,7 +209,7 @@ def profile(
         agents: Who plays, as `arena.run` takes them; one agent plays against itself. Or the path of a .parquet file
             from `record`, whose games are then judged.
         rules: The game. A file has its own.
-        games: How many to play, 1,000,000 at most. It is rounded up as in the arena.
+        games: How many the agents play, 1,000,000 at most. It is rounded up as in the arena.
         seed: Decides all deals. None asks the system for one.
         coach: A `Coach`, or the value net that is to judge, such as "master"; or "perfect". By default "expert".
         costliest: How many of each agent's worst choices to keep, 1,000 at most.
@@ -225,8 +235,7 @@ def profile(
     if rules is None:
         raise SorryError("give the rules that the agents are to play, or the path of a .parquet file")
     ledger = _Ledger(as_rules(rules), coach, costliest)
-    listed = [agents] if isinstance(agents, str | os.PathLike) else agents
-    match = sources.match_of(listed, rules, as_int(games, "games", 1, MAX_GAMES), seed, deterministic, counts=True)
+    match = sources.match_of(agents, rules, as_int(games, "games", 1, MAX_GAMES), seed, deterministic, counts=True)
 
     def take(played: PlayedGames) -> None:
         ledger.add_games(played.agents[:, : rules.sides].ravel(), played.deals.repeat(rules.sides))
@@ -234,7 +243,7 @@ def profile(
 
     result = sources.play(match, take, executor, on_progress)
     profiles = [ledger.profile_of(printable(each.name), each.counts or None) for each in result.agents]
-    return Profile(rules, ledger.coach.method, profiles, result)
+    return Profile(rules, ledger.coach.method, profiles, result, _exact=ledger.coach._exact)
 
 
 def _of_file(path: Path, rules: Rules | None, coach: Coach | AgentLike | None, costliest: int) -> Profile:
@@ -243,21 +252,29 @@ def _of_file(path: Path, rules: Rules | None, coach: Coach | AgentLike | None, c
     file = TableReader(path, COLUMNS)
     if rules not in (None, file.rules):
         raise SorryError(f"{path} has games of {file.rules}, not of {rules}")
-    ledger, places, sides = _Ledger(file.rules, coach, costliest), [], set[tuple[str, int, int, int]]()
+    ledger, steps, unfinished = _Ledger(file.rules, coach, costliest), [], set[int]()
+    held = set[tuple[str, int, int, int]]()  # agent, deal, game and side
     for table in file.tables():
-        places.append(np.column_stack([table["game"], table["step"]]))
-        own = np.take(file.rules.side_of_seat, table["seat"])
-        sides.update(zip(*(each.tolist() for each in (table["agent"], table["deal"], table["game"], own)), strict=True))
-        try:
-            ledger.add_choices(judged(ledger.coach, table))
-        except SorryError as error:
-            raise SorryError(f"{path} has a choice that cannot be judged: {error}") from None
-    if len(np.unique(np.concatenate(places), axis=0)) < file.rows:
-        raise SorryError(
-            f"{path} has two rows with the same game and step; in joined files, number games and deals anew"
+        steps.append(np.column_stack([table["game"], table["step"]]))
+        ended = (table["winner"] != NOBODY) | (table["game_turns"] >= file.rules.max_turns)
+        unfinished.update(table["game"][~ended].tolist())
+        table = {name: column[ended] for name, column in table.items()}
+        sides = np.take(file.rules.side_of_seat, table["seat"])
+        held.update(
+            zip(*(each.tolist() for each in (table["agent"], table["deal"], table["game"], sides)), strict=True)
         )
-    ledger.add_games(np.array([side[0] for side in sides], object), np.array([side[1] for side in sides]))
-    return Profile(file.rules, ledger.coach.method, [ledger.profile_of(name, None) for name in ledger.tallies], None)
+        ledger.add_choices(judged(ledger.coach, table))
+    if not held:
+        raise SorryError(f"{path} has only unfinished games, and a profile tells the loss in a whole one")
+    games, deals = {game for _, _, game, _ in held}, {(game, deal) for _, deal, game, _ in held}
+    if len(np.unique(np.concatenate(steps), axis=0)) < file.rows or len(deals) > len(games):
+        raise SorryError(f"{path} has two games with the same number; in joined files, number games and deals anew")
+    ledger.add_games(np.array([side[0] for side in held], object), np.array([side[1] for side in held]))
+    try:
+        profiles = [ledger.profile_of(name, None) for name in ledger.tallies]
+    except IllegalActionError:
+        raise SorryError(f"{path} has a position that does not belong to its row") from None
+    return Profile(file.rules, ledger.coach.method, profiles, None, len(unfinished), ledger.coach._exact)
 
 
 class _Ledger:

@@ -11,9 +11,11 @@ from typing import IO, Any
 import numpy as np
 
 from sorry_env import Rules, SorryError
-from sorry_env.internal import needs_extra, parse_json, read_rules, shown, story
-from sorry_env.lowlevel import NOBODY, Array
+from sorry_env.internal import NO_ROW, needs_extra, parse_json, read_rules, story
+from sorry_env.lowlevel import NOBODY, Array, action_buffer
 
+from ..compiled.choices import first_unsound
+from ..players.base import choices_from
 from ..store.games_file import games_file
 from .table import COLUMNS, Table
 
@@ -75,7 +77,7 @@ class TableWriter:
     def close(self) -> None:
         with self._writer, self._thread:
             self._hand_over()
-            self._hand_over()
+            self._hand_over()  # This waits for the first.
         self._buffer.detach()
         self.is_whole = True
 
@@ -91,10 +93,16 @@ class TableWriter:
 @contextlib.contextmanager
 def writing(path: Path, rules: Rules, seed: int | None) -> Iterator[TableWriter]:
     writer = None
-    with games_file(path, "wb", lambda: writer and writer.is_whole and writer.rows) as file:
+
+    def has_rows() -> bool:
+        return bool(writer and writer.is_whole and writer.rows)
+
+    with games_file(path, "wb", has_rows) as file:
         writer = TableWriter(file, rules, seed)
         with contextlib.closing(writer):
             yield writer
+        if not writer.rows:
+            raise SorryError("these games have no choice to record, since every move was forced")
 
 
 class TableReader:
@@ -109,7 +117,7 @@ class TableReader:
             if head and "position" not in (*columns, *schema.names):
                 self._columns.remove("position")
             if missing := [name for name in self._columns if name not in schema.names]:
-                raise SorryError(f"{path} lacks the column {shown(missing[0])}, which a file from `sorry record` has")
+                raise SorryError(f"{path} lacks columns that `sorry record` writes: {', '.join(missing)}")
             if not self.rows:
                 raise SorryError(f"{path} has no rows")
             self.rules = read_rules(head.get("rules")) if head else self._first_rules(file)
@@ -168,6 +176,7 @@ class TableReader:
         ranges = {
             "seat": (0, rules.players - 1), "winner": (NOBODY, rules.sides - 1), "choices_left": (0, 2**31),
             "action": (0, rules.layout.action_count - 1), "return": (-1e6, 1e6), "lead": (-1e6, 1e6),
+            "turn": (1, 2**31), "game_turns": (0, 2**31), "deal": (0, 2**53),
         }  # fmt: skip
         for name, (low, high) in ranges.items():
             if name in table and not (fits := (low <= table[name]) & (table[name] <= high)).all():
@@ -176,3 +185,7 @@ class TableReader:
         if not (allowed := table["action_mask"][np.arange(len(actions)), actions]).all():
             row = int(allowed.argmin())
             raise SorryError(f"row {first + row:,} of {self.path} has the action {actions[row]}, outside its mask")
+        choices = choices_from(rules, table["observation"], table["action_mask"])
+        if (row := first_unsound(choices, action_buffer(rules))) != NO_ROW:
+            fault = f"an observation or a mask that no game of {rules} gives"
+            raise SorryError(f"row {first + row:,} of {self.path} has {fault}")

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from concurrent.futures import Executor
 
-from sorry_env import Rules, SorryError
+from sorry_env import Game, Rules, SorryError
 from sorry_env.internal import as_path, as_rules, check_writable
 
 from ..arena.entrants import Entrants
@@ -16,7 +16,7 @@ from .table import table_of
 
 
 def record(
-    agents: Entrants | None = None,
+    agents: Entrants | str | None = None,
     rules: Rules | None = None,
     games: int = 1000,
     seed: int | None = 0,
@@ -29,16 +29,16 @@ def record(
 ) -> int:
     """Write a Parquet file with a row for each choice in many games. It needs the extra "data".
 
-    Give either `agents` and `rules`, or `saved`. Forced moves get no row. The column "position" shows the hidden cards.
+    Give `agents` and `rules`, or `saved`. Forced moves get no row. The column "position" shows the hidden cards.
 
     Args:
         agents: Who plays, as `arena.run` takes them. One agent plays against itself.
-        rules: The game.
-        games: How many to play. It is rounded up as in the arena, which plays the same games with the same seed.
+        rules: The game. With `saved`, only the games under these rules are taken; by default all must have the same.
+        games: How many the agents play. It is rounded up as in the arena, whose games they are.
         seed: Decides all deals. None asks the system for one.
         out: The file, whose name ends in .parquet. After Ctrl-C it has the games that were finished.
-        saved: Games that were played before, all under the same rules. Each entry is a `Replay`, the file of a replay
-            or of a table from `sorry play`, or a folder of such files.
+        saved: Games that were played before. Each entry is a `Replay`, the file of a replay or
+            of a table from `sorry play`, or a folder of such files.
         deterministic: Whether nets play their best action, or sample.
         executor: Where to play, such as one from `arena.executor_for`; by default in this process.
         on_progress: Called with the match's result so far, after each piece of work.
@@ -52,21 +52,22 @@ def record(
         ModuleNotFoundError: pyarrow is not installed.
     """
     path = as_path(out, "out")
-    if (agents is None) == (saved is None) or (agents is None) != (rules is None):
-        raise SorryError("give either agents and rules, or saved games, which have their own rules")
+    if (agents is None) == (saved is None) or (saved is None and rules is None):
+        raise SorryError("give either agents and rules, or saved games")
     if not holds_decisions(os.fspath(path.absolute())):
         raise SorryError(f"out must be a file whose name ends in .parquet, unlike {path}")
     check_writable(path)
     from .parquet import writing
 
     if saved is not None:
-        first = next(later := sources.read_saved(saved))
+        first = next(later := sources.read_saved(saved, rules and as_rules(rules)))
         with writing(path, first.rules, seed=None) as file:
             for played in itertools.chain([first], later):
                 file.write(table_of(played))
         return file.rows
     assert agents is not None and rules is not None
-    match = sources.match_of(agents, as_rules(rules), games, seed, deterministic)
+    Game(rules).to_text()  # A game of the user's own may have no text, and should say so before any is played.
+    match = sources.match_of(agents, rules, games, seed, deterministic)
     with writing(path, rules, match.plan.seed) as file:
         sources.play(match, lambda played: file.write(table_of(played)), executor, on_progress)
     return file.rows

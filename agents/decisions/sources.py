@@ -1,8 +1,10 @@
 """Where games come from: a match between agents, or replays and the page's saved tables."""
 
 import contextlib
+import itertools
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,23 +26,23 @@ from ..arena.schedule import Schedule
 from ..store import saved_table
 from .table import PlayedGames, played_again
 
-SavedGames = Sequence[str | os.PathLike[str] | Replay]
+SavedGames = Iterable[str | os.PathLike[str] | Replay]
 ROWS_AT_ONCE = 20_000
 _CHUNK_GAMES = 256
-_UNNAMED = "unnamed"
 
 
 def match_of(
-    agents: Entrants, rules: Rules, games: int, seed: int | None, deterministic: bool, counts: bool = False
-) -> Schedule:
+    agents: Entrants | str | os.PathLike[str], rules: Rules, games: int, seed: int | None, deterministic: bool,
+    counts: bool = False,
+) -> Schedule:  # fmt: skip
     """The games of `arena.run`, with all their actions kept."""
-    if (
-        isinstance(agents, list | tuple)
-        and agents
-        and all(agent is agents[0] or agent == agents[0] for agent in agents)
-    ):
+    if isinstance(agents, str | os.PathLike):
+        agents = [agents]
+    if isinstance(agents, list | tuple) and all(agent is agents[0] or agent == agents[0] for agent in agents):
         agents = agents[:1]  # Copies would change seats on the same deals, and so play each game again.
     entrants, games = admit(agents, rules, deterministic), as_int(games, "games", 1, MAX_GAMES)
+    if len({printable(entrant.name) for entrant in entrants}) < len(entrants):
+        raise SorryError("two agents' names differ only in characters that cannot be printed")
     size = Plan(rules, len(entrants), games, 0).block_games
     plan = Plan(
         rules, len(entrants), games, int(as_seed(seed)), min_chunks=4, max_chunk_blocks=_CHUNK_GAMES // size,
@@ -79,32 +81,41 @@ class _SavedGame(NamedTuple):
     names: Sequence[str]
 
 
-def read_saved(saved: SavedGames) -> Iterator[PlayedGames]:
-    """One game at a time. All must have the same rules."""
+def read_saved(saved: SavedGames, rules: Rules | None) -> Iterator[PlayedGames]:
+    """One game at a time: those under the rules, or else all, which must then have the same."""
     if isinstance(saved, str | os.PathLike | Replay):
         saved = [saved]
-    if not isinstance(saved, Sequence) or not saved:
+    if not isinstance(saved, Iterable) or not (entries := list(saved)):
         raise SorryError(f"saved must be a list of files, folders or Replays, not {shown(saved)}")
-    first = None
-    for number, game in enumerate(game for entry in saved for game in _games_in(entry)):
-        first = first or game
-        if game.start.rules != first.start.rules:
-            raise SorryError(
-                f"{game.source} is a game of {game.start.rules}, but {first.source} is one of {first.start.rules}; "
-                "a file holds games under one set of rules, so record them apart"
-            )
-        yield _choices_in(game, number)
+    sources = _replays_and_files(entries)
+    found = Counter(_read(source).start.rules for source in sources)
+    if rules not in found and (rules or len(found) > 1):
+        held = ", ".join(f"{count:,} of {each}" for each, count in found.most_common())
+        fault = f"none of the games is one of {rules}" if rules else "a file holds games under one set of rules"
+        raise SorryError(f"{fault}. There are {held}. Choose by giving the rules, as in --game classic --players 2")
+    chosen = (game for game in map(_read, sources) if rules in (None, game.start.rules))
+    return itertools.starmap(_choices_in, enumerate(chosen))
 
 
-def _games_in(entry: str | os.PathLike[str] | Replay) -> Iterator[_SavedGame]:
-    if isinstance(entry, Replay):
-        yield _SavedGame(repr(entry), entry.game(0), entry.events, entry.names)
-        return
-    path = as_path(entry)
-    files = [file for file in listed(path) if file.suffix.lower() == ".json"] if path.is_dir() else [path]
-    if not files:
-        raise SorryError(f"the folder {path} holds no replay and no saved table")
-    yield from map(_game_in, files)
+def _replays_and_files(entries: list[str | os.PathLike[str] | Replay]) -> list[Replay | Path]:
+    """A file that is named twice counts once."""
+    found: dict[object, Replay | Path] = {}
+    for entry in entries:
+        if isinstance(entry, Replay):
+            found[id(entry)] = entry
+            continue
+        path = as_path(entry)
+        files = [file for file in listed(path) if file.suffix.lower() == ".json"] if path.is_dir() else [path]
+        if not files:
+            raise SorryError(f"the folder {path} holds no replay and no saved table")
+        found |= {file.resolve(): file for file in files}
+    return list(found.values())
+
+
+def _read(source: Replay | Path) -> _SavedGame:
+    if isinstance(source, Path):
+        return _game_in(source)
+    return _SavedGame(repr(source), source.game(0), source.events, source.names)
 
 
 def _game_in(path: Path) -> _SavedGame:
@@ -121,7 +132,7 @@ def _game_in(path: Path) -> _SavedGame:
         raise PositionError(f"{path}: {error}") from None
 
 
-def _choices_in(saved: _SavedGame, number: int) -> PlayedGames:
+def _choices_in(number: int, saved: _SavedGame) -> PlayedGames:
     game, records, actions = saved.start, bytearray(), list[Any]()
     for count, event in enumerate(saved.events, 1):
         if len(game.legal_actions()) > 1:
@@ -132,7 +143,7 @@ def _choices_in(saved: _SavedGame, number: int) -> PlayedGames:
         except SorryError as error:
             raise PositionError(f"{saved.source} is damaged at event {count:,}: {str(error)[:300]}") from None
     states, numbers = np.frombuffer(records, new_states(game.rules, 0).dtype), np.array([number])
-    agents = np.array([[name or _UNNAMED for name in saved.names]], object)
+    agents = np.array([[name or color for name, color in zip(saved.names, game.rules.seat_names, strict=True)]], object)
     lengths = np.array([len(actions)])
     return PlayedGames(
         game.rules, numbers, numbers, agents, state_of(game), lengths, states, np.array(actions, np.int64)

@@ -9,7 +9,7 @@ from sorry_env.internal import SeatedGames, seated, tell_moves, to_texts
 from sorry_env.lowlevel import NOBODY, WON, Array, new_states
 
 from ..arena.plan import Seating
-from ..arena.play import ArenaGames
+from ..arena.table import ArenaGames
 
 # docs/data.md says what each holds. In a Table, text is an array of objects.
 COLUMNS: dict[str, type] = {

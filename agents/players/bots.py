@@ -2,13 +2,18 @@
 
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 from sorry_env import AgentError, Game, Move, Rules
-from sorry_env.internal import Episodes, View, choices_in, shown, view_of
+from sorry_env.internal import Episodes, View, as_int, choices_in, listen, shown, view_of
 
 from ..compiled.choices import Choices
 from ..errors import IllegalMoveError
 from .base import BaseAgent
+
+MAX_CONCURRENCY = 1024
+_Result = TypeVar("_Result")
 
 
 class Bot:
@@ -18,11 +23,18 @@ class Bot:
     arena or an env the class, or an object, which is then deep-copied for each seat. If the class's `__init__` needs
     an argument, it gets the rules. Results call the bot by its `name` attribute, if it has one, or by its class.
 
+    Attributes:
+        concurrency: How many of its games may wait in `choose` at once, from 1 (the default) to 1,024. Raise it for a
+            bot that waits for a server. The arena and vector envs then call `choose` in so many threads, each for
+            another game, and the results stay the same.
+
     Example:
         >>> class Hunter(Bot):
         ...     def choose(self, view, moves):
         ...         return max(moves, key=lambda move: len(move.bumped))
     """
+
+    concurrency = 1
 
     def choose(self, view: View, moves: list[Move]) -> Move:
         """Pick a move. A seat that has only one is not asked.
@@ -39,26 +51,38 @@ class Bot:
         """
         raise NotImplementedError(f"{type(self).__name__} must define choose(view, moves)")
 
+    def finish(self, view: View, returns: tuple[float, ...]) -> None:
+        """Hear how the game ended. By default, nothing is done.
+
+        It is called once for each seat that has chosen. It is not called for a game that is broken off, as by a reset
+        or a forfeit in the arena, or in a loop of your own over `agent.move(game)`.
+
+        Args:
+            view: The seat's view of the last position.
+            returns: Each seat's reward, so the bot's own is `returns[view.seat]`.
+        """
+
 
 class BotAgent(BaseAgent):
     has_memory = True
+    concurrency = 1  # An older pickle lacks it.
 
     def __init__(self, new_bot: Callable[[], Bot], rules: Rules, name: str, seed: int | None = 0) -> None:
         super().__init__(rules, name, seed)
         self._new_bot = new_bot
+        self.concurrency = as_int(new_bot().concurrency, f"the concurrency of {name}", 1, MAX_CONCURRENCY)
         self._bots: dict[int, dict[int, Bot]] = {}  # by episode and seat
 
     def forget(self, episode_id: int) -> None:
         self._bots.pop(episode_id, None)
 
-    def choose_for(self, episode_id: int, new: bool, view: View, moves: list[Move]) -> int:
-        """The action of the bot in the view's seat of this episode."""
-        bots = self._bots.setdefault(episode_id, {})
-        if new:
-            bots[view.seat] = self._new_bot()
-        elif view.seat not in bots:
+    def _bot_in(self, episodes: Episodes, row: int) -> Bot:
+        bots, seat = self._bots.setdefault(int(episodes.ids[row]), {}), int(episodes.seats[row])
+        if episodes.new[row]:
+            bots[seat] = self._new_bot()
+        elif seat not in bots:
             raise AgentError("it was asked in the middle of a game whose beginning it has not seen")
-        return _action_of(bots[view.seat], view, moves)
+        return bots[seat]
 
     def _choose_remembering(self, choices: Choices, episodes: Episodes | None) -> list[int]:
         if episodes is None:
@@ -69,21 +93,35 @@ class BotAgent(BaseAgent):
             )
             return [self._choose_alone(choices, row) for row in range(len(choices.masks))]
         seen = choices_in(episodes, choices.seeds)
-        actions: list[int] = []
-        for row, (episode_id, new) in enumerate(zip(episodes.ids.tolist(), episodes.new.tolist(), strict=True)):
+
+        def choose(row: int) -> int:
             try:
-                view, moves = seen[row] if seen else rebuilt_choice(self.rules, choices, row, episodes)
-                actions.append(self.choose_for(episode_id, new, view, moves))
+                bot = self._bot_in(episodes, row)
+                if type(bot).finish is not Bot.finish:
+                    listen(episodes, row, bot.finish)
+                return _action_of(bot, *(seen[row] if seen else rebuilt_choice(self.rules, choices, row, episodes)))
             except BaseException as error:
                 vars(error)["_sorry_row"] = row  # for the message, since asking again would upset the memory
                 raise
-        return actions
+
+        return for_rows(choose, len(choices.masks), self.concurrency)
 
     def _choose_alone(self, choices: Choices, row: int) -> int:
         (allowed,) = choices.masks[row].nonzero()
         if len(allowed) == 1:
             return int(allowed[0])
         return _action_of(self._new_bot(), *rebuilt_choice(self.rules, choices, row, None))
+
+
+def for_rows(work: Callable[[int], _Result], rows: int, concurrency: int) -> list[_Result]:
+    """In so many threads at once. If several rows fail, the first one's error is raised."""
+    if min(rows, concurrency) <= 1:
+        return [work(row) for row in range(rows)]
+    threads = ThreadPoolExecutor(concurrency)
+    try:
+        return list(threads.map(work, range(rows)))
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)  # Ctrl-C does not wait for a slow reply.
 
 
 def rebuilt_choice(rules: Rules, choices: Choices, row: int, episodes: Episodes | None) -> tuple[View, list[Move]]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import hashlib
 import inspect
 import math
@@ -14,14 +15,15 @@ from typing import Any
 import numpy as np
 
 from sorry_env import Rules
-from sorry_env.internal import Episodes, choices_in, derived, members_of
+from sorry_env.internal import Episodes, Event, View, choices_in, derived, listen, members_of
 from sorry_env.lowlevel import Array
 
+from ..errors import Fault
 from ..runtime import child
 from ..runtime.child import Process
 from .base import Wrapper, has_our_class
 from .bots import BotAgent
-from .program import Connection, ProgramConnection
+from .program import Connection, Program, ProgramConnection
 from .search import Expectimax, Rollouts
 
 _COMPILE_SECONDS = 600.0
@@ -41,6 +43,15 @@ def details_of(agent: object) -> dict[str, Any]:
     notes = getattr(agent, "notes", None)
     steps = notes.get("steps") if isinstance(notes, dict) else None
     return details | ({"steps": steps} if isinstance(steps, int) else {}) | {"fingerprint": _fingerprint(agent)}
+
+
+def concurrency_of(agent: Any) -> int:
+    """How many of its choices may wait at once, if it takes views, as Bots and programs do. Otherwise 0."""
+    while isinstance(agent, Wrapper | Rollouts):
+        agent = agent.inner if isinstance(agent, Wrapper) else agent._player
+    if isinstance(agent, BotAgent | Program):
+        return getattr(agent, "concurrency", 1)
+    return min(filter(None, map(concurrency_of, members_of(agent))), default=0)
 
 
 def _fingerprint(agent: object) -> str | None:
@@ -90,20 +101,19 @@ class _PythonConnection(Connection):
 
     def handshake(self) -> dict[str, Any]:
         about = self._ask(self._agent, child.START_SECONDS)
-        self._takes_views = bool(about.get("takes_views"))
+        self._takes_views = bool(about.get("concurrency"))
         return about
 
     def act(self, observations: Array, masks: Array, seeds: Array, episodes: Episodes | None = None) -> list[int]:
         seen = None
         if episodes and self._takes_views:
-            seen = [
-                (dataclasses.replace(view, rules=None, _history=None), moves, self._unsent.take(episode_id, view))  # type: ignore[arg-type]
-                for episode_id, (view, moves) in zip(
-                    episodes.ids.tolist(), choices_in(episodes, seeds) or (), strict=True
-                )
-            ]
+            seen = []
+            for row, (view, moves) in enumerate(choices_in(episodes, seeds) or ()):
+                episode_id = int(episodes.ids[row])
+                seen.append((*self._sendable(episode_id, view), moves))
+                listen(episodes, row, functools.partial(self._finish, episode_id))
         ended, self._ended = self._ended, []
-        request = (observations.tobytes(), masks.tobytes(), seeds.tobytes(), episodes, seen, ended)
+        request = ("choose", observations.tobytes(), masks.tobytes(), seeds.tobytes(), episodes, seen, ended)
         actions = self._ask(request, self._next_limit()).get("actions")
         if not isinstance(actions, list) or len(actions) != len(seeds):
             raise self._refusal("illegal", "its process replied with something other than its actions")
@@ -113,6 +123,14 @@ class _PythonConnection(Connection):
         self._unsent.forget(episode_id)
         self._ended.append(episode_id)
 
+    def _finish(self, episode_id: int, view: View, returns: tuple[float, ...]) -> None:
+        if self.process.usable:
+            self._ask(("finish", episode_id, *self._sendable(episode_id, view), returns), self._next_limit())
+
+    def _sendable(self, episode_id: int, view: View) -> tuple[View, tuple[Event, ...]]:
+        """The view without what the other side has already, and the events that it lacks."""
+        return dataclasses.replace(view, rules=None, _history=None), self._unsent.take(episode_id, view)  # type: ignore[arg-type]
+
     def _ask(self, request: object, seconds: float | None) -> dict[str, Any]:
         reply = self.process.ask(pickle.dumps(request, pickle.HIGHEST_PROTOCOL), seconds)
         while "compiling" in reply:  # Loading our kernels is not held against it.
@@ -120,5 +138,9 @@ class _PythonConnection(Connection):
         if "error" in reply:
             kind = reply.get("kind") if reply.get("kind") in ("exit", "illegal") else "crash"
             texts = (str(reply.get(name, "")) for name in ("error", "traceback", "summary"))
-            raise self._refusal(str(kind), *texts)
+            if not isinstance(reply.get("choices"), list):
+                raise self._refusal(str(kind), *texts)
+            fault = Fault(str(kind), *texts)
+            fault.choices = reply["choices"]
+            raise fault
         return reply

@@ -14,7 +14,7 @@ from typing import Any, ClassVar
 import msgspec
 
 from sorry_env import AgentError, Move, Rules
-from sorry_env.internal import Episode, Episodes, Event, View, choices_in, shown
+from sorry_env.internal import Episode, Episodes, Event, View, choices_in, listen, shown
 from sorry_env.lowlevel import Array
 
 from ..compiled.choices import Choices
@@ -104,7 +104,7 @@ def digest_of(words: Sequence[str]) -> str:
 
 
 class Connection:
-    """One life of another process that chooses. Any Fault ends it."""
+    """One life of another process that chooses. A Fault ends it, unless it has `choices`."""
 
     def __init__(self, process: Process, time_limit: float | None) -> None:
         self.process, self._time_limit, self._asked = process, time_limit, 0
@@ -132,6 +132,12 @@ class Connection:
         return Fault(kind, message, traceback, summary)
 
 
+def _failed_choice(kind: str, message: str) -> Fault:
+    fault = Fault(kind, message)
+    fault.choices = [kind]
+    return fault
+
+
 class ProgramConnection(Connection):
     def __init__(self, process: Process, rules: Rules, time_limit: float | None = None) -> None:
         super().__init__(process, time_limit)
@@ -143,10 +149,12 @@ class ProgramConnection(Connection):
         reply = self._ask(hello | {"rules": self._rules.to_dict(), "time_limit": self._time_limit}, START_SECONDS)
         if reply.get("version") != VERSION:
             raise self._refusal("start", f'it must answer hello with {{"version": 1}}, not {shown(reply)}')
-        return {"has_memory": True, "takes_views": True}
+        return {"has_memory": True, "concurrency": 1}
 
     def act(self, observations: Array, masks: Array, seeds: Array, episodes: Episodes | None = None) -> list[int]:
         assert episodes
+        for row, episode_id in enumerate(episodes.ids.tolist()):
+            listen(episodes, row, functools.partial(self.finish, episode_id))
         rows = zip(episodes.ids.tolist(), episodes.new.tolist(), seeds.tolist(), strict=True)
         return [self.choose(*row, *seen) for row, seen in zip(rows, choices_in(episodes, seeds) or (), strict=True)]
 
@@ -164,13 +172,16 @@ class ProgramConnection(Connection):
             raise self._refusal("illegal", f'its reply must have "id": {self._asked}, unlike {shown(reply)}')
         action, legal = reply.get("action"), [move.action for move in moves]
         if type(action) is not int or action not in legal:
-            raise self._refusal("illegal", f'its "action" must be one of {shown(legal)}, not {shown(action)}')
+            raise _failed_choice("illegal", f'its "action" must be one of {shown(legal)}, not {shown(action)}')
         return action
 
-    def forget(self, episode_id: int) -> None:
+    def finish(self, episode_id: int, view: View, returns: tuple[float, ...]) -> None:
+        self.forget(episode_id, returns)
+
+    def forget(self, episode_id: int, returns: tuple[float, ...] | None = None) -> None:
         self._unsent.forget(episode_id)
-        if game := self._games.pop(episode_id, None):
-            self._endings += line_of({"type": "end", "game": game})  # It goes with the next request, in its time.
+        if game := self._games.pop(episode_id, None):  # It goes with the next request, in that one's time.
+            self._endings += line_of({"type": "end", "game": game, "returns": returns})
 
     def close(self) -> None:
         self.process.close(self._endings)
@@ -181,7 +192,8 @@ class ProgramConnection(Connection):
         endings, self._endings = self._endings, b""
         reply = self.process.ask(endings + line_of(message), seconds)
         if reply.get("error"):
-            raise self._refusal("crash", str(reply["error"])[:2000])
+            refusal = _failed_choice if "id" in message and reply.get("id") == message["id"] else self._refusal
+            raise refusal("crash", str(reply["error"])[:2000])
         return reply
 
 
@@ -202,6 +214,10 @@ class Program(BaseAgent):
     def forget(self, episode_id: int) -> None:
         if self._connection:
             self._connection.forget(episode_id)
+
+    def _finish(self, episode_id: int, view: View, returns: tuple[float, ...]) -> None:
+        if self._connection:
+            self._connection.finish(episode_id, view, returns)
 
     def _dismiss(self) -> None:
         with self._lock:
@@ -237,10 +253,13 @@ class Program(BaseAgent):
                 view, moves = seen[row] if seen else rebuilt_choice(self.rules, choices, row, episodes)
                 seed = int.from_bytes(hashlib.sha256(view.observation.tobytes() + b"%d" % view.turns).digest()[:8])
                 episode_id, new = (int(episodes.ids[row]), bool(episodes.new[row])) if episodes else (-1, True)
+                if episodes:
+                    listen(episodes, row, functools.partial(self._finish, episode_id))
                 try:
                     actions.append(connection.choose(episode_id, new, seed, view, moves, has_history=bool(seen)))
                 except Fault as fault:
                     vars(fault)["_sorry_row"] = row
+                    connection.process.kill()
                     raise
                 connection.forget(-1)
         return actions

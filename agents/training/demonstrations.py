@@ -13,7 +13,7 @@ from sorry_env.internal import NO_ROW, AgentLike, as_agent, rules_words, spread_
 from sorry_env.lowlevel import NOBODY, Array, action_buffer
 
 from ..arena.plan import Seating
-from ..arena.play import ArenaGames
+from ..arena.table import ArenaGames
 from ..compiled.choices import first_unsound
 from ..decisions.table import Table, played_again, table_of
 from ..errors import OtherRulesWarning, RecipeError
@@ -23,6 +23,7 @@ from .recipe import Recipe
 
 _FIRST_GAMES, _MAX_GAMES = 4, 512  # played at once; the first tell how many choices a game has
 _MAX_EMPTY_ROUNDS = 100
+# In the order of the fields of Demonstrations
 _COLUMNS = ("observation", "action_mask", "action", "seat", "lead", "return", "choices_left", "winner")
 
 
@@ -79,8 +80,7 @@ def read_recorded(path: Path, recipe: Recipe) -> Recorded:
         row = first_unsound(choices_from(rules, part.observations, part.masks), action_buffer(rules))
         if row != NO_ROW:
             row += sum(len(each.actions) for each in parts)
-            fault = f"row {row:,} of {path} has an observation or a mask that no game of {rules} gives"
-            raise RecipeError(fault if rules == own else f"{told}, and {fault}")
+            raise RecipeError(f"{told}, under which its row {row:,} is impossible")
         parts.append(part)
     if rules != own:
         warnings.warn(told, OtherRulesWarning, stacklevel=1)

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._state.buffers import action_buffer, new_states
-from .._util.inputs import as_array, shown
+from .._util.inputs import as_array
 from ..engine import many
 from ..engine.records import NO_ROW, Array
 from ..errors import AgentError, PositionError, SorryError
@@ -81,16 +81,19 @@ def can_act(candidate: object) -> TypeGuard[Agent]:
     return isinstance(candidate, Agent) and not isinstance(candidate, type)
 
 
+def from_agents(name: str) -> Callable[..., Any]:
+    """A function of `sorry_agents`. It comes through an entry point, so that this package never imports the agents."""
+    for entry in entry_points(group="sorry_env.agents", name=name):
+        return entry.load()
+    raise AgentError("cannot load an agent: sorry-env was imported, but is not installed; install it with pip")
+
+
 def as_agent(agent: AgentLike, rules: Rules) -> Agent:
-    """What cannot act as it is gets loaded through an entry point, so that this package never imports the agents."""
+    """What cannot act as it is gets loaded."""
     if isinstance(agent, ByRules):
         agent = agent[rules] if rules in agent else agent[max(agent, key=rules._plays_like)]
     if not can_act(agent):
-        for loader in entry_points(group="sorry_env.agents", name="load"):
-            return loader.load()(agent, rules)
-        raise AgentError(
-            f"cannot load {shown(agent)}: sorry-env was imported, but is not installed; install it with pip"
-        )
+        return from_agents("load")(agent, rules)
     made_for = getattr(agent, "rules", rules)
     if isinstance(made_for, Rules) and not made_for._plays_like(rules):
         raise AgentError(f"{name_of(agent)} was loaded for {made_for}, but the game is {rules}")

@@ -1,7 +1,8 @@
 """Asking agents about games, and telling those with memory which episode and seat each row belongs to."""
 
+import functools
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from .._state.buffers import upgraded
 from .._state.history import events_since, origin_of
 from .._util.inputs import as_actions, as_array
-from ..engine.records import NOBODY, Array
+from ..engine.records import FORFEITED, NOBODY, Array
 from ..errors import AgentError
 from ..game import Game
 from ..games.rules import Rules
@@ -21,9 +22,13 @@ from .view import Chronicle, View, view_of
 
 _GIVEN = -2  # in place of a first seat
 
+Listener = Callable[[View, tuple[float, ...]], object]  # It gets a seat's last view, and each seat's return.
+
 
 class Episode:
     """One game, as the agents with memory in it know it."""
+
+    listeners: Mapping[int, Listener] = {}  # by seat: who wants to hear how the game ends
 
     def __init__(self, rules: Rules) -> None:
         self.id = secrets.randbits(63)  # Unlike a count, it stays unique when envs are pickled.
@@ -36,6 +41,20 @@ class Episode:
     def choice(self, seed: int) -> tuple[View, list[Move]]:
         game = self.game()
         return view_of(game, seed, self._chronicle), game.legal_moves()
+
+    def last_view(self, final: Game, seat: int) -> View:
+        return view_of(final, 0, self._chronicle, seat)
+
+    def endings(self, final: Game) -> Iterator[tuple[Any, Callable[[], object]]]:
+        """For each listener, once: the agent in its seat, and the call that tells it."""
+        listeners, self.listeners = self.listeners, {}
+        for seat, listener in sorted(listeners.items()):
+            yield self.asked[seat], functools.partial(listener, self.last_view(final, seat), final.returns)
+
+    def unseat(self, agent: object) -> None:
+        """It has lost its memory, so its next choice is its first."""
+        self.asked = {seat: each for seat, each in self.asked.items() if each is not agent}
+        self.listeners = {seat: each for seat, each in self.listeners.items() if seat in self.asked}
 
     def end(self) -> None:
         for agent in {id(agent): agent for agent in self.asked.values()}.values():
@@ -79,6 +98,13 @@ def choices_in(episodes: Episodes, seeds: Array) -> list[tuple[View, list[Move]]
     return [source.choice(seed) for source, seed in zip(episodes._sources, seeds.tolist(), strict=True)]
 
 
+def listen(episodes: Episodes, row: int, listener: Listener) -> None:
+    """Have the listener told if the row's game is played to its end. That needs a game behind the observation."""
+    if episodes._sources:
+        source = episodes._sources[row]
+        source.listeners = {**source.listeners, int(episodes.seats[row]): listener}
+
+
 def episodes_at(episodes: Episodes, rows: Array) -> Episodes:
     sources = episodes._sources and [episodes._sources[row] for row in rows.tolist()]
     return Episodes(episodes.ids[rows], episodes.seats[rows], episodes.new[rows], _sources=sources)
@@ -120,6 +146,12 @@ class _SeatedEpisode(Episode):
         self._played = len(self.actions)
         return game
 
+    def last_view(self, final: Game, seat: int) -> View:
+        if final._state["status"][0] == FORFEITED and self._played < len(self.actions):
+            self.actions.pop()  # It was illegal, and nothing took its place.
+        final._past = self.game()._known_past()
+        return super().last_view(final, seat)
+
     def _first_choice(self) -> Game:
         if isinstance(self._beginning, tuple):
             seed, first = self._beginning
@@ -155,18 +187,20 @@ class EpisodeLog:
 
     def note(self, rows: Array, actions: Array) -> None:
         for row, action in zip(rows.tolist(), actions.tolist(), strict=True):
-            self._episode(row).actions.append(action)
+            self.episode(row).actions.append(action)
 
     def end(self, rows: Array) -> None:
-        if not self._episodes:
-            return
-        for row in self._episodes.keys() & rows.tolist():
+        for row in self.followed(rows):
             self._episodes.pop(row).end()
 
-    def episodes_for(self, agent: object, rows: Array, seats: Array) -> Episodes:
-        return _episodes_for(agent, [self._episode(row) for row in rows.tolist()], seats)
+    def followed(self, rows: Array) -> list[int]:
+        """Those of the rows that have an episode."""
+        return sorted(self._episodes.keys() & rows.tolist()) if self._episodes else []
 
-    def _episode(self, row: int) -> _SeatedEpisode:
+    def episodes_for(self, agent: object, rows: Array, seats: Array) -> Episodes:
+        return _episodes_for(agent, [self.episode(row) for row in rows.tolist()], seats)
+
+    def episode(self, row: int) -> _SeatedEpisode:
         if row not in self._episodes:
             first = int(self._firsts[row])
             given = self._given[[row]] if self._given is not None and first == _GIVEN else None
@@ -211,6 +245,16 @@ def ask_about(agent: Any, game: Game) -> int:
         episodes = _episodes_for(agent, [episode], np.array([game.player]))
         episode.action = int(as_actions(agent.act(*seen, episodes=episodes), 1)[0])
     return episode.action
+
+
+def tell_end(game: Game) -> None:
+    """Tell the agents that have followed a game how it ended, if it has."""
+    for episode in list(origin_of(game._known_past()).followers.values()) if game.over else ():
+        for agent, tell in episode.endings(game):
+            try:
+                tell()
+            except (Exception, SystemExit) as error:
+                raise AgentError(failure(agent, error)) from error
 
 
 def choice_of(agent: Agent, game: Game) -> int:

@@ -16,7 +16,7 @@ from ..errors import AgentError, IllegalActionError, with_fields
 from ..game import Game
 from ..games.rules import MixedRules, counted
 from .agents import Agent, failure, members_of
-from .episodes import EpisodeLog, has_memory
+from .episodes import Episode, EpisodeLog, has_memory
 from .mix import RulesMix
 
 ON_ILLEGAL = ("raise", "forfeit", "random")
@@ -84,6 +84,13 @@ class SeatedGames:
     def remembers(self) -> bool:
         """Whether an agent with memory has sat down, so that every action must be noted."""
         return self._log.active
+
+    def remember(self) -> None:
+        """Note every action from now on, whoever sits down."""
+        self._log.active = True
+
+    def episode(self, row: int) -> Episode:
+        return self._log.episode(row)
 
     def note(self, rows: Array, actions: Array) -> None:
         """For the agents with memory."""
@@ -167,7 +174,17 @@ class SeatedGames:
                     self.ask(agent, rows)
                     asked = True
         if self.remembers:
-            self._log.end((self.due == NOBODY).nonzero()[0])
+            ended = (self.due == NOBODY).nonzero()[0]
+            for row in self._log.followed(ended):
+                for agent, tell in self.episode(row).endings(self.game(row)):
+                    self.tell_end(agent, row, tell)
+            self._log.end(ended)
+
+    def tell_end(self, agent: Agent, row: int, tell: Callable[[], object]) -> None:
+        try:
+            tell()
+        except (Exception, SystemExit) as error:
+            raise AgentError(f"{failure(agent, error)}\n{where_in(self.game(row))}") from error
 
     def play_on(self, agent: Agent, number: int, seats: int = ALL_SEATS) -> int | None:
         """Let the agent choose in compiled code for as long as it is due. Returns how often, or None if it cannot."""

@@ -10,9 +10,11 @@ import numpy as np
 
 from .._state.history import SETTLED, Past, events_since, origin_of
 from .._util.lazy import lazy
+from .._util.words import counted_words, list_words
 from ..engine.records import Array
 from ..errors import AgentError
 from ..game import Game
+from ..games.notation import card_words
 from ..games.rules import Rules
 from ..games.spec import Question
 from ..moves import Move, Place
@@ -52,10 +54,11 @@ class View:
         known: By colour, cards that the seat knows to be in another's hand (Card Revenge).
         table: What else lies open. Always "phase", "pile_size" and "discards"; in Times Table also "waiting",
             "extra_turns", "trades", "card_in_play" and "sticker"; in Card Revenge "top_card", "direction" and
-            "slide_binds"; and with that rule, "easy_starts".
+            "slide_binds", and during a gift "cards_to_give" and "receiver"; and with that rule, "easy_starts".
         question: The Times Table question that is to be answered, if any.
         turns: Turns finished so far.
         observation: The same position as a net sees it.
+        given: The cards that the Pawn's order has just brought the seat (Card Revenge).
     """
 
     rules: Rules
@@ -69,6 +72,8 @@ class View:
     question: Question | None
     turns: int
     observation: Array
+    given: tuple[str, ...] = field(default=(), kw_only=True)
+    _ending: str = field(default="", kw_only=True)  # how the game ended, if it has
     _seed: int = field(kw_only=True)
     _history: Callable[[], tuple[Event, ...]] | None = field(kw_only=True)
 
@@ -98,17 +103,36 @@ class View:
         return Game.from_observation(self.rules, self.observation, self.rng.getrandbits(64), seat=self.color)
 
     def __str__(self) -> str:
-        lines = [f"You are {self.color} in {self.rules}. It is turn {self.turns + 1}."]
-        lines += self.rules._spec.legend(self.rules._fields, self.color)
-        for color in self.pawns:
-            known = f", among them {_listed(self.known[color])}" if color in self.known else ""
-            cards = _listed(self.hands[color]) if color in self.hands else f"{self.hand_sizes[color]} unseen{known}"
-            holds = f"; cards: {cards}" if self.hand_sizes[color] else ""
-            lines.append(f"{color}{' (you)' * (color in self.hands)}: pawns on {_listed(self.pawns[color])}{holds}")
-        lines += [f"{name.replace('_', ' ')}: {_listed(value)}" for name, value in self.table.items() if value]
+        spec, fields = self.rules._spec, self.rules._fields
+        lines = [f"You play {self.color}. It is turn {self.turns + 1}.", *spec.legend(fields, self.color)]
+        lines += [self._tell_of(color) for color in self.pawns | self.hand_sizes]
+        lines += spec._tell_table(self.table, fields)
         recent = [event.text for event in self.history if event.text][-_RECENT_EVENTS:] if self._history else []
-        lines += ["Lately:", *(f"  {text}" for text in recent)] if recent else []
-        return "\n".join([*lines, f"You are asked: {self.question.text}"] if self.question else lines)
+        lines += ["Lately:", *(f"- {text}" for text in recent)] if recent else []
+        if self._ending:
+            return "\n".join(
+                [f"You played {self.color}.", *lines[1:], f"The game is over. {self._ending.capitalize()}."]
+            )
+        if self.question:
+            lines.append(f"What is {self.question.text}? You need the answer {story.STICKERS[self.question.sticker]}.")
+        return "\n".join(filter(None, [*lines, spec._tell_task(self)])).replace("!.", "!")
+
+    def _tell_of(self, color: str) -> str:
+        """A colour's pawns and cards."""
+        places = self.pawns.get(color, ())
+        on_the_way = [place for place in places if place not in ("start", "home")]
+        counts = {"in Start": places.count("start"), "in Home": places.count("home")}
+        counts[f"on {list_words(on_the_way)}"] = len(on_the_way)
+        has = list_words(f"{counted_words(count, 'pawn')} {where}" for where, count in counts.items() if count)
+        sentences = [f"{color.capitalize()}{' (you)' * (color == self.color)} has {has or 'no pawns'}."]
+        if self.rules._spec.has_board and not self.rules._has_hidden_cards:
+            return sentences[0]  # The card that was drawn is told last.
+        if self.hands.get(color):
+            sentences.append(f"Its hand is {list_words(map(card_words, self.hands[color]))}.")
+        elif count := self.hand_sizes.get(color, 0):
+            known = f", among them {list_words(map(card_words, self.known[color]))}" if color in self.known else ""
+            sentences.append(f"It holds {counted_words(count, 'card')}{known}.")
+        return " ".join(sentences)
 
     def __repr__(self) -> str:
         return f"<View of {self.color} in {self.rules} after {self.turns} turns>"
@@ -116,12 +140,6 @@ class View:
     def __getstate__(self) -> dict[str, Any]:
         """The history goes as its events, since what makes it holds the hidden cards."""
         return vars(self) | {"_history": self._history and functools.partial(tuple, self.history)}
-
-
-def _listed(value: object) -> str:
-    if isinstance(value, dict):
-        return "; ".join(f"{name} {_listed(each)}" for name, each in value.items())
-    return ", ".join(map(str, value)) if isinstance(value, tuple) else "yes" if value is True else str(value)
 
 
 class Chronicle:
@@ -168,7 +186,7 @@ class _ViewOfGame(View):
 
     @lazy
     def color(self) -> str:
-        return self._game.turn
+        return self._game.turn if self.seat == self._game.player else self.rules.seat_names[self.seat].split("+")[0]
 
     @lazy
     def pawns(self) -> dict[str, tuple[Place, ...]]:
@@ -201,7 +219,15 @@ class _ViewOfGame(View):
 
     @lazy
     def observation(self) -> Array:
-        return self._game.observation()
+        return self._game.observation(self.seat)
+
+    @lazy
+    def given(self) -> tuple[str, ...]:
+        return self.rules._spec._given_cards(self._game._records[0]) if self.seat == self._game.player else ()
+
+    @lazy
+    def _ending(self) -> str:
+        return story.outcome_words(self._game, self.rules.seat_names) if self._game.over else ""
 
     @property
     def __dict__(self) -> dict[str, Any]:  # type: ignore[override]
@@ -212,8 +238,9 @@ class _ViewOfGame(View):
         return object.__new__, (View,), self.__getstate__()
 
 
-def view_of(game: Game, seed: int, chronicle: Chronicle | None) -> View:
-    """The view of the seat to act. Without a chronicle it has no history."""
+def view_of(game: Game, seed: int, chronicle: Chronicle | None, seat: int | None = None) -> View:
+    """By default the view of the seat to act. Without a chronicle it has no history."""
+    seat = game.player if seat is None else seat
     view, history = object.__new__(_ViewOfGame), chronicle and functools.partial(chronicle.up_to, game._known_past())
-    _stored(view).update(_game=game.copy(), rules=game.rules, seat=game.player, _seed=seed, _history=history)
+    _stored(view).update(_game=game.copy(), rules=game.rules, seat=seat, _seed=seed, _history=history)
     return view

@@ -180,7 +180,7 @@ class MissingExtraError(ModuleNotFoundError):
 
 @contextlib.contextmanager
 def needs_extra(extra: str, user: str = "") -> Iterator[None]:
-    """Put around the library's imports. The `user` of it is by default the module that is named as the extra."""
+    """Put around the library's imports. The message says that `user` needs it: by default, the extra's module."""
     try:
         yield
     except ModuleNotFoundError as error:

@@ -184,9 +184,8 @@ class SorryGymEnv(_GymnasiumEnv, gymnasium.Env[Array, Any]):
             AgentError: An opponent failed.
             SorryError: No episode is running, or a step failed or was interrupted since the last reset.
         """
+        self._check_running()
         games = self._games
-        if games.ended[0]:
-            raise SorryError("no game is running; call reset()")
         if self.render_mode:
             game = self.game
             self._last = game._last if game._try_step(action, resolve_chance=False) else None
@@ -216,6 +215,10 @@ class SorryGymEnv(_GymnasiumEnv, gymnasium.Env[Array, Any]):
         """Close any window, let the opponents forget their game, and end the programs that the env started."""
         self._games.close()
         self._renderer.close()
+
+    def _check_running(self) -> None:
+        if self._games.ended[0]:
+            raise SorryError("no game is running; call reset()")
 
 
 @documents_settings

@@ -45,6 +45,7 @@ class LearnerGames:
     _curriculum: Curriculum | None = None
     _midway = True  # whether a step or a reset may have been cut off
     counts = False
+    _has_masks = True  # whether the learner is meant to read them
     _bonuses: Array | None = None  # by kind of count
 
     def __init__(
@@ -166,6 +167,11 @@ class LearnerGames:
     def set_pool(self, pool: int, agents: Any, weights: Any = None) -> None:
         self._pools.change(pool, agents, weights, self._started)
         self._drop_derived()
+
+    def serve_text(self) -> None:
+        """A learner that reads words is told the history, and is expected to be illegal at times."""
+        self.table.remember()
+        self._has_masks = False
 
     def close(self) -> None:
         if self.table.abandon():  # Agents with memory cannot go on with games that they have forgotten.
@@ -312,7 +318,7 @@ class LearnerGames:
         opponent, was_cut_off = self._opponent, self._midway
         self._midway = self._started = True
         observations, found = self._advance(opponent, rows, actions)
-        if found & SOME_ILLEGAL:
+        if found & SOME_ILLEGAL and self._has_masks:
             self._note_illegal(int(self.episodes["was_illegal"][rows].sum()))
         if not opponent or was_cut_off:
             self.table.let_play(self._pools.agents, self._pools.seated())

@@ -16,6 +16,7 @@ import numpy as np
 
 from .._util.files import decode_text
 from .._util.inputs import as_choice, shown, suggest, tidy
+from .._util.words import list_words
 from ..engine.records import COLORS, Array
 from ..errors import PositionError
 
@@ -41,6 +42,10 @@ def cards_in(counts: Iterable[int], names: Sequence[str]) -> tuple[str, ...]:
 def card_words(card: str | None) -> str:
     """A card as a sentence names it."""
     return "Sorry!" if card == "sorry" else card or ""
+
+
+def seating_words(colors: Sequence[str]) -> str:
+    return f"{list_words(colors).capitalize()} take turns, in this clockwise order."
 
 
 def listed(values: Any, what: str) -> list[Any]:

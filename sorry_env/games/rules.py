@@ -11,6 +11,7 @@ from msgspec import Meta
 
 from .._util.inputs import as_choice, as_int, shown, tidy
 from .._util.settings import check_fields, plain
+from .._util.words import counted_words
 from ..engine.layout import Layout
 from ..engine.records import Array, view
 from ..errors import RulesError, SorryError
@@ -120,6 +121,17 @@ class Rules:
     def _changed(self) -> dict[str, Any]:
         values = {field.name: (getattr(self, field.name), field.default) for field in dataclasses.fields(self)}
         return {name: value for name, (value, default) in values.items() if value != default}
+
+    def describe(self) -> str:
+        """These very rules in plain words, as one would teach them to a person or a language model.
+
+        Raises:
+            SorryError: It is a game of your own, whose rules class does not define this method.
+        """
+        return f"{self._teach()}\n\nA game that reaches {counted_words(self.max_turns, 'turn')} ends without a winner."
+
+    def _teach(self) -> str:
+        raise SorryError(f"{type(self).__name__} has no description of its rules; give it a method describe()")
 
     def to_dict(self) -> dict[str, Any]:
         """What `make_rules` takes as keywords, in values that JSON can hold.

@@ -1,12 +1,13 @@
 """What the package asks of a game, beside its rules class."""
 
 import abc
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._util.words import list_words
 from ..engine.records import Array, view
 from ..errors import PositionError
 from ..moves import Move, Place
@@ -160,6 +161,21 @@ class GameSpec(abc.ABC):
             color: The player's.
         """
         return []
+
+    def _tell_table(self, table: Mapping[str, Any], rules: Any) -> list[str]:
+        """What `table` gave, in lines for `str(view)`."""
+        values = {
+            name: list_words(value) if isinstance(value, tuple | list) else value for name, value in table.items()
+        }
+        return [f"{name.replace('_', ' ').capitalize()}: {value}." for name, value in values.items() if value]
+
+    def _tell_task(self, view: Any) -> str:
+        """What the seat of a `View` is to decide now."""
+        return ""
+
+    def _given_cards(self, game: Any) -> tuple[str, ...]:
+        """For `View.given`."""
+        return ()
 
     def known_cards(self, game: Any, rules: Any, seat: int) -> dict[str, tuple[str, ...]]:
         """By colour, the cards that a seat has seen go into another's hand and knows to be still there.

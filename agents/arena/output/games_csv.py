@@ -7,7 +7,7 @@ from typing import IO, Any, TypeVar
 
 import numpy as np
 
-from sorry_env import Agent, Game, Rules, SorryError
+from sorry_env import Agent, AgentError, Game, Rules, SorryError
 from sorry_env.internal import (
     AgentLike,
     Episodes,
@@ -31,6 +31,7 @@ from ..entrants import Entrant, admit
 from ..outcomes import FORFEITS, Outcomes
 from ..plan import Seating
 from ..result import Result
+from ..table import random_move
 
 VERSION = 1
 _Value = TypeVar("_Value")
@@ -65,6 +66,7 @@ class GamesWriter:
         usual = [f"{kind}_{side}" for kind in ("agent", "score", "luck") for side in sides]
         more = [f"{kind}_{side}" for kind in [*self._by_agent, *["forfeit"] * self._forfeits] for side in sides]
         more += ["moves"] * self._forfeits
+        more += [f"random_moves_{side}" for side in sides] * result._plan.random_moves
         more += [f"{kind}_{side}" for kind in (counted(result.rules) if result._plan.counts else ()) for side in sides]
         more += ["start", "position"] * bool(result._plan.start_positions)
         self._writer.writerow(["version", "game", "seed", "first", "winner", "turns", *usual, "rules", *more])
@@ -76,6 +78,8 @@ class GamesWriter:
             more = [values[agent] for values in self._by_agent.values() for agent in owners]
             if self._forfeits:
                 more += [*(FORFEITS[kind] for kind in forfeits), outcomes.moves[row] if forfeits.any() else ""]
+            if outcomes.choices is not None:
+                more += outcomes.choices[row, :, 1:].sum(axis=1).tolist()
             if outcomes.counts is not None:
                 more += ["" if forfeits.any() else count for count in outcomes.counts[row].T.flat]
             if seating.starts is not None:
@@ -124,7 +128,7 @@ def play_again(
         positions, last = [game.copy()], cells.read("moves", _whole) if cells.has("moves") else None
         with dismissing(players, (agents or {}).values()):
             while not game.over and _moves(game) != last:
-                game.step(choice_of(players[rules.side_of_seat[game.player]], game))
+                game.step(_choice(cells, players, game))
                 positions.append(game.copy())
         ends.append(_end_of(game))
         if ends[-1] == (stored := _stored_end(cells, rules)):
@@ -177,6 +181,16 @@ def _beginning(cells: _Cells, rules: Rules) -> Game:
         raise SorryError(f"the row is damaged: its position is a game of {game.rules}, not of {rules}")
     game.resolve_chance()
     return game
+
+
+def _choice(cells: _Cells, players: list[Agent], game: Game) -> int:
+    side = game.rules.side_of_seat[game.player]
+    try:
+        return choice_of(players[side], game)
+    except AgentError:
+        if cells.has(f"random_moves_{side}") and cells.read(f"random_moves_{side}", _whole):
+            return random_move(game.legal_actions(), game.move_seed)
+        raise
 
 
 def _moves(game: Game) -> int:

@@ -13,6 +13,7 @@ from ...errors import RulesError, Setting, with_fields
 from ..notation import DEFAULT_COLORS
 from ..registry import register_game
 from ..rules import Rules, option
+from . import teaching
 from .kernel import encoding
 from .kernel.state import ADD, DECK_SIZE, MULTIPLY, SUBTRACT
 from .spec import ClassicSpec, TimesTableSpec
@@ -76,6 +77,7 @@ class Classic(_OnBoard):
     """
 
     name = "classic"
+    _teach = teaching.classic
 
     teams: bool = option(False, "red and yellow against blue and green")
     hand_size: Annotated[int, Meta(ge=0)] = option(0, "cards in a hand; 0 draws one card a turn")
@@ -151,6 +153,7 @@ class TimesTable(_OnBoard):
     """
 
     name = "times_table"
+    _teach = teaching.times_table
 
     miss: Literal["stay", "undo"] = option("stay", "what a miss on a red or blue sticker does to the move")
     dice_sides: Literal[6, 9, 10, 12] = option(12, "ten-sided dice show 0-9, the others 1 and up")

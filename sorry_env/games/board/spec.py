@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from ..._util.words import list_words
 from ...engine.records import COLORS, NOBODY, Array
 from ...moves import Move, Place
 from ..notation import card_words, cards_in
 from ..spec import GameSpec, Question, Questions
-from . import kernel, notation
+from . import kernel, notation, teaching
 from .kernel.actions import FIRST_ANSWER, KEEP, TOO_LATE
 from .kernel.geometry import CIRCLE, ENTRY, START, START_STICKER, slides_of
 from .kernel.state import ANSWER, CARD_NAMES, FACES, NO_CARD, PLAY, ROLL, SUBTRACT, TRADE, Rules, State
@@ -45,6 +46,8 @@ class ClassicSpec(GameSpec):
     arrange = staticmethod(notation.arrange)  # type: ignore[assignment]
     _texts = staticmethod(notation.to_texts)
     from_text = staticmethod(notation.from_text)
+    _tell_table = staticmethod(teaching.table_words)
+    _tell_task = staticmethod(teaching.task_words)
 
     def turn(self, game: State, rules: Rules) -> str:
         return COLORS[game.turn]
@@ -90,8 +93,8 @@ class ClassicSpec(GameSpec):
         own = COLORS.index(color)
         slides = [f"{slide[0]}-{slide[-1]}" for other in range(4) if other != own for slide in slides_of(other)]
         return [
-            f"The track runs clockwise from 0 to 59. Your pawns leave start onto {place_name(own, CIRCLE)}, and "
-            f"turn off after {place_name(own, ENTRY)} into s1-s5 and home. They slide on {', '.join(slides)}."
+            f"Your pawns leave Start onto square {place_name(own, CIRCLE)}, and turn into the Safety Zone after square "
+            f"{place_name(own, ENTRY)}. They slide on {list_words(slides)}."
         ]
 
     def is_secret(self, game: State, rules: Rules, event: Move | str) -> bool:

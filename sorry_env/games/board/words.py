@@ -180,7 +180,7 @@ def card_moves(game: State, rules: Rules, legal: list[int]) -> list[Move]:
 
 
 def moves_pawns(rules: Rules, chosen: Array) -> Array:
-    """For each action, whether it does so where a card is to be played."""
+    """For each action, whether it moves a pawn when a card is to be played."""
     return np.isin(chosen, np.flatnonzero(actions.MEANING[int(rules.teams), :, actions.KIND] != actions.DISCARD))
 
 

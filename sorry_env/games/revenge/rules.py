@@ -14,6 +14,7 @@ from ...engine.records import Array
 from ...errors import RulesError, Setting, with_fields
 from ..registry import register_game
 from ..rules import Rules, option
+from . import teaching
 from .kernel.encoding import CARD_REVENGE
 from .kernel.state import FIRST_SLIDE, HAND, MAX_COPIES, ORDER_NAMES
 from .spec import CardRevengeSpec
@@ -46,6 +47,7 @@ class CardRevenge(Rules):
     """
 
     name = "card_revenge"
+    _teach = teaching.card_revenge
 
     number_cards: _Copies | tuple[_Copies, ...] = option(
         2, "copies of each number in each colour: one count, 12 (by number) or 48 (by colour, then number)"

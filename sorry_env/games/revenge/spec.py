@@ -6,7 +6,7 @@ from typing import Any
 from ...moves import Move, Place
 from ..notation import DEFAULT_COLORS, card_words, cards_in
 from ..spec import GameSpec
-from . import kernel, notation
+from . import kernel, notation, teaching
 from .kernel import state
 from .kernel.cards import clockwise
 from .kernel.state import (
@@ -63,6 +63,8 @@ class CardRevengeSpec(GameSpec):
 
     _texts = staticmethod(notation.to_texts)
     from_text = staticmethod(notation.from_text)
+    _tell_table = staticmethod(teaching.table_words)
+    _tell_task = staticmethod(teaching.task_words)
     arrange = staticmethod(notation.arrange)  # type: ignore[assignment]
 
     def turn(self, game: State, rules: Rules) -> str:
@@ -95,7 +97,7 @@ class CardRevengeSpec(GameSpec):
         return {name: cards_in(counts[seat], CARD_NAMES) for seat, name in enumerate(DEFAULT_COLORS[rules.seats])}
 
     def table(self, game: State, rules: Rules) -> dict[str, Any]:
-        return {
+        shown = {
             "phase": PHASE_NAMES[game.phase],
             "pile_size": int(game.pile_size),
             "discards": cards_in(game.discards.tolist(), CARD_NAMES),
@@ -103,6 +105,14 @@ class CardRevengeSpec(GameSpec):
             "direction": _direction(game),
             "slide_binds": bool(game.bound),
         }
+        if game.phase in (state.GIVE_TO, state.GIVE):
+            shown["cards_to_give"] = int(game.count)
+        if game.phase == state.GIVE:
+            shown["receiver"] = DEFAULT_COLORS[rules.seats][game.target]
+        return shown
+
+    def _given_cards(self, game: State) -> tuple[str, ...]:
+        return cards_in(game.given.tolist(), CARD_NAMES)
 
     def has_hidden_cards(self, rules: Rules) -> bool:
         return True

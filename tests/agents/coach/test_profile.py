@@ -1,5 +1,6 @@
 """Profiles, and the action values that they stand on."""
 
+import dataclasses
 import io
 import json
 import pickle
@@ -143,5 +144,18 @@ def test_what_would_give_a_wrong_profile_is_refused(tmp_path):
     with pytest.raises(SorryError, match="not of Classic"):
         profile(GOLDEN / "games.parquet", Classic())
     pd.concat([pd.read_parquet(GOLDEN / "games.parquet")] * 2).to_parquet(tmp_path / "twice.parquet")
-    with pytest.raises(SorryError, match="same game and step"):
+    with pytest.raises(SorryError, match="two games with the same number"):
         profile(tmp_path / "twice.parquet")
+
+
+def test_unfinished_games_are_left_out_and_counted(tmp_path):
+    rules = Classic(players=2, pawns=2)
+    whole = [Replay.record(rules, ["greedy", "random"], seed) for seed in range(4)]
+    cut = [dataclasses.replace(replay, events=replay.events[: len(replay.events) * 3 // 4]) for replay in whole]
+    for name, saved in {"whole": whole, "mixed": whole + cut, "cut": cut}.items():
+        record(saved=saved, out=tmp_path / f"{name}.parquet")
+    mixed = profile(tmp_path / "mixed.parquet")
+    assert mixed.agents == profile(tmp_path / "whole.parquet").agents
+    assert mixed.unfinished == 4 and "the file has 4" in str(mixed)
+    with pytest.raises(SorryError, match="only unfinished games"):
+        profile(tmp_path / "cut.parquet")

@@ -53,8 +53,8 @@ def changed(frame, column, change):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda frame: frame.drop(columns="return"), "lacks the column 'return'"),
-        (lambda frame: frame.drop(columns="position"), "lacks the column 'position'"),
+        (lambda frame: frame.drop(columns="return"), "writes: return"),
+        (lambda frame: frame.drop(columns="position"), "writes: position"),
         (lambda frame: frame[:0], "has no rows"),
         (lambda frame: changed(frame, "action", lambda _: 197), "row 3 of .* action 197, outside its mask"),
         (lambda frame: changed(frame, "action", lambda _: -1), "row 3 of .* has -1 for its action"),

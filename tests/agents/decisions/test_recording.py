@@ -140,7 +140,8 @@ def test_finished_games_are_kept_when_the_match_stops(error, raised, kept, tmp_p
     [
         ("", "name the agents"),
         ("greedy --saved {golden}/replay.json", "not both"),
-        ("--saved {golden}/replay.json --players 2", "--players is for games that agents play"),
+        ("--saved {golden}/replay.json --games 2", "--games is for games that agents play"),
+        ("--saved {golden}/replay.json --players 3 --pawns 1", "none of the games is one of"),
         ("--saved {golden}/replay.json {golden}/table.json", "one set of rules"),
         ("--saved {golden}/hint.json", "hint.json is not in the format"),
         ("--saved {golden}/run-td", "holds no replay"),
@@ -156,8 +157,8 @@ def test_what_cannot_be_recorded_is_refused(arguments, message, tmp_path, monkey
     assert not (tmp_path / "a.parquet").exists()
 
 
-def test_agents_need_rules_and_saved_games_take_none(tmp_path):
-    for arguments in {"agents": ["greedy"]}, {"rules": SMALL, "saved": [GOLDEN / "replay.json"]}:
+def test_agents_need_rules_and_do_not_go_with_saved_games(tmp_path):
+    for arguments in {"agents": ["greedy"]}, {"agents": ["greedy"], "rules": SMALL, "saved": [GOLDEN / "replay.json"]}:
         with pytest.raises(SorryError, match="either agents and rules"):
             record(**arguments, out=tmp_path / "a.parquet")
 
@@ -183,3 +184,11 @@ def test_a_match_and_a_cross_play_table_become_frames():
     assert "\\toprule" in frame.to_latex()
     pairs = arena.cross_play(["greedy", "random"], Classic(teams=True, pawns=2), "random", games=16)
     np.testing.assert_array_equal(pairs.to_frame()["low"].unstack(), pairs.low)
+
+
+def test_the_rules_choose_among_saved_games_and_a_file_named_twice_counts_once(tmp_path):
+    replay, out = GOLDEN / "replay.json", tmp_path / "a.parquet"
+    alone = record(saved=[replay], out=out)
+    assert (
+        record(saved=iter([replay, GOLDEN / "table.json", replay]), rules=Replay.load(replay).rules, out=out) == alone
+    )

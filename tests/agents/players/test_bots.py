@@ -145,10 +145,17 @@ def test_a_view_reads_as_one_would_tell_it():
     hands = {"red": ["3", "4"], "yellow": ["5", "12"]}
     game = Game.from_position(Classic(players=2, pawns=2, hand_size=2), {"red": [13], "yellow": [40]}, "red", hands)
     lines = str(view_in(play(game, "4: red 13 to 9", "8"))).splitlines()
-    assert lines[0] == "You are yellow in Classic(players=2, pawns=2, hand_size=2). It is turn 2."
-    assert "leave start onto 34" in lines[1] and "after 32" in lines[1]
-    assert lines[2:4] == ["red: pawns on 9, start; cards: 2 unseen", "yellow (you): pawns on 40, start; cards: 5, 12"]
-    assert lines[-2:] == ["Lately:", "  red plays 4: red 13 to 9"]
+    assert lines == [
+        "You play yellow. It is turn 2.",
+        "Your pawns leave Start onto square 34, and turn into the Safety Zone after square 32. They slide on 1-4, "
+        "9-13, 16-19, 24-28, 46-49 and 54-58.",
+        "Red has one pawn in Start and one pawn on 9. It holds two cards.",
+        "Yellow (you) has one pawn in Start and one pawn on 40. Its hand is 5 and 12.",
+        "The pile has 40 cards. The discards are one 4.",
+        "Lately:",
+        "- red plays 4: red 13 to 9",
+        "Choose one of yellow's cards, and its move.",
+    ]
 
 
 class Counter(Bot):

@@ -102,7 +102,8 @@ def test_lessons_follow_each_seat_of_each_game():
     assert 500 <= len(lessons.actions) < 1000
     assert (lessons.actions != last_legal).sum() == (lessons.choices_left == 0).sum() > 10  # once for each seat
     assert (lessons.outcomes.argmax(axis=1) == lessons.seats).tolist() == (lessons.returns > 0).tolist()
-    assert np.corrcoef(lessons.leads, lessons.returns)[0, 1] > 0.2
+    many = played_by("random", [RULES], 20_000, np.random.default_rng(0))  # A few games say nothing of this.
+    assert np.corrcoef(many.leads, many.returns)[0, 1] > 0.2
 
 
 @pytest.mark.slow

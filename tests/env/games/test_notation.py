@@ -142,7 +142,7 @@ def test_what_is_impossible_is_named(text, message):
 
 
 def test_a_game_without_a_text_form_says_so(monkeypatch):
-    for name in ("to_text", "from_text"):
+    for name in ("_texts", "from_text"):
         monkeypatch.setattr(type(Classic._spec), name, getattr(lowlevel.GameSpec, name))
     for attempt in (Game(Classic()).to_text, lambda: Game.from_text(SEVEN)):
         with pytest.raises(PositionError, match="no text for its positions"):

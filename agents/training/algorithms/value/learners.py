@@ -11,7 +11,7 @@ from sorry_env.internal import MAX_SEATS, has_hidden_cards, spread_seed
 from sorry_env.lowlevel import NOBODY, WON, Array
 
 from ....arena.plan import Seating
-from ....arena.play import ArenaGames
+from ....arena.table import ArenaGames
 from ....compiled.self_play import ALTERNATIVE, PLAYED, Script, SelfPlaySettings
 from ....models.features import afterstates_of
 from ....models.nets import AfterstateNet, TacticalNet, load_net
