@@ -7,7 +7,7 @@ BYTE_COMPILE = $(BIN)/python -W ignore -m compileall -qq -j 0 -x '/tests/' $(VEN
 # Tests are otherwise compiled with bounds checks, and optimised less.
 AS_FOR_USERS = NUMBA_BOUNDSCHECK=0 NUMBA_OPT=3
 
-.PHONY: train test pytest test-fast test-slow test-integrations test-libraries test-jax test-rllib test-versions \
+.PHONY: train test pytest test-fast test-slow test-integrations test-libraries test-jax test-llm test-rllib test-versions \
 	test-lowest test-torch3.13 test-docs docs notebook soak lint bench
 
 train: $(VENV)/.installed
@@ -32,15 +32,18 @@ test-slow: $(VENV)/.installed-dev
 	$(AS_FOR_USERS) $(BIN)/pytest --quiet -m "not slow" tests/env/test_golden.py tests/env/games/test_reference.py \
 		tests/agents/players/test_baselines.py
 
-test-integrations: test-libraries test-jax test-rllib
+test-integrations: test-libraries test-jax test-llm test-rllib
 
 test-libraries: $(VENV)-libraries/.installed
-	$(VENV)-libraries/bin/python -m pytest tests/integrations $(foreach name,jax lowest rllib wandb,--ignore tests/integrations/test_$(name).py)
+	$(VENV)-libraries/bin/python -m pytest tests/integrations $(foreach name,jax llm lowest rllib wandb,--ignore tests/integrations/test_$(name).py)
 	$(VENV)-libraries/bin/python -m pytest tests/released/test_pickles.py -k librar
 	tests/integrations/loopback_only.sh $(VENV)-libraries/bin/python -m pytest -rs tests/integrations/test_wandb.py
 
 test-jax: $(VENV)-libraries/.installed
 	$(VENV)-libraries/bin/python -m pytest tests/integrations/test_jax.py
+
+test-llm: $(VENV)-llm/.installed
+	$(VENV)-llm/bin/python -m pytest tests/integrations/test_llm.py
 
 test-rllib: $(VENV)-rllib/.installed
 	tests/integrations/loopback_only.sh $(VENV)-rllib/bin/python -m pytest -rs \

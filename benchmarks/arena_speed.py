@@ -1,6 +1,6 @@
-"""The arena's speed on one and two workers, its memory as the games grow, and what isolating an agent costs.
+"""The arena's speed on one and two workers, its memory as the games grow, what isolation costs, and concurrency.
 
-python benchmarks/arena_speed.py [workers] [isolation]
+python benchmarks/arena_speed.py [workers] [isolation] [concurrency]
 """
 
 import itertools
@@ -12,7 +12,7 @@ import time
 
 import numpy as np
 
-from sorry_agents import arena
+from sorry_agents import Bot, arena
 from sorry_env import Classic
 
 AGENTS = ["greedy", "greedy"]
@@ -77,7 +77,29 @@ def isolation():
         print(f"{kind.__name__}, {games:,} games: {here:.1f} s here, {apart:.1f} s isolated ({here / apart:.2f}x)")
 
 
+class Sleeper(Bot):
+    def __init__(self, concurrency):
+        self.concurrency = concurrency
+
+    def choose(self, view, moves):
+        time.sleep(0.05)
+        return view.rng.choice(moves)
+
+
+def concurrency():
+    rules = Classic(players=2)
+    arena.run([Sleeper(16), "greedy"], rules, 1)  # loads the kernels
+    for on_failure in ("stop", "random"):  # in this process, and in one of its own
+        seconds, turns = [], set()
+        for waiting in (1, 16):
+            began = time.perf_counter()
+            turns.add(arena.run([Sleeper(waiting), "greedy"], rules, 64, on_failure=on_failure).mean_turns)
+            seconds.append(time.perf_counter() - began)
+        times = f"{seconds[0]:.1f} s alone, {seconds[1]:.1f} s with 16 ({seconds[0] / seconds[1]:.1f}x)"
+        print(f"64 games, on_failure={on_failure}: {times}; {'the same' if len(turns) == 1 else 'OTHER'} games")
+
+
 if __name__ == "__main__":
-    parts = {"workers": workers, "isolation": isolation}
+    parts = {"workers": workers, "isolation": isolation, "concurrency": concurrency}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -4,7 +4,6 @@ python examples/llm_grpo.py HuggingFaceTB/SmolLM2-135M-Instruct
 """
 
 import argparse
-import itertools
 import random
 from typing import ClassVar
 
@@ -57,7 +56,7 @@ class Model(sorry_agents.Bot):
 
     def reply(self, messages):
         if self.name not in self.loaded:
-            self.loaded[self.name] = pipeline("text-generation", self.name, dtype=torch.float32)
+            self.loaded[self.name] = pipeline("text-generation", self.name)
         replies = self.loaded[self.name](messages, max_new_tokens=MAX_TOKENS, do_sample=False)
         return replies[0]["generated_text"][-1]["content"]
 
@@ -77,19 +76,19 @@ def report(name, env, tests, reply):
     print(f"{name}: {readable / len(tests):.0%} readable, {mean:.2f} +- {margin:.2f} points lost for each choice")
 
 
-def main(model, steps=40, tests=300, games=8, rules=RULES):
+def main(model, steps=40, tests=200, games=8, rules=RULES):
     set_seed(0)
     env, unseen = sorry_env.text_env(RULES, coach="expert"), exercises(tests, seed=1)
 
     def reward(completions, position, **_):
-        losses = map(loss_of, itertools.repeat(env), position, (each[0]["content"] for each in completions))
+        losses = [loss_of(env, each, reply[0]["content"]) for each, reply in zip(position, completions, strict=True)]
         return [-1.0 if loss is None else -loss for loss in losses]
 
     report("random", env, unseen, lambda messages: "")
     report("before", env, unseen, Model(model).reply)
     settings = GRPOConfig(
         FOLDER, max_steps=steps, per_device_train_batch_size=8, num_generations=8, max_completion_length=MAX_TOKENS,
-        learning_rate=2e-5, use_cpu=not torch.cuda.is_available(), bf16=False, gradient_checkpointing=False,
+        learning_rate=2e-5, use_cpu=not torch.cuda.is_available(), gradient_checkpointing=False,
         logging_steps=5, save_strategy="no", report_to="none",
     )  # fmt: skip
     trainer = GRPOTrainer(model, reward, settings, train_dataset=exercises(steps, seed=2))

@@ -73,7 +73,7 @@ def test_fields_hold_what_the_page_says():
     assert game.describe(22 + 5 * 4 + 2) == "7: yellow 34 to 41"
 
 
-@pytest.mark.parametrize("name", ["environments", "agents", "arena", "data", "play"])
+@pytest.mark.parametrize("name", ["environments", "agents", "arena", "data", "language-models", "play"])
 def test_a_pages_examples_run(name, tmp_path, monkeypatch):
     examples = examples_in(DOCS / f"{name}.md")
     assert examples

@@ -31,6 +31,7 @@ MENU = {
             "training",
             "arena",
             "data",
+            "language-models",
             "protocol",
             "play",
         )
