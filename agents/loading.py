@@ -2,7 +2,6 @@
 
 import copy
 import functools
-import inspect
 import os
 import sys
 import warnings
@@ -16,7 +15,7 @@ from .errors import OtherRulesWarning
 from .nets import NetAgent, ValueAgent, agent_from
 from .players.base import BaseAgent, Wrapper, given_name
 from .players.baselines import Greedy, Random
-from .players.bots import Bot, BotAgent
+from .players.bots import Bot, BotAgent, takes
 from .players.program import Program
 from .players.search import Expectimax, Rollouts
 from .players.team import Team, TeamAgent, check_has_partners
@@ -154,26 +153,13 @@ def is_model(thing: object) -> bool:
 
 
 def _bot_maker(bot: Any, rules: Rules) -> Callable[[], Bot]:
-    maker = functools.partial(copy.deepcopy, bot)
     if isinstance(bot, type):
-        maker = functools.partial(bot) if _takes(bot) else functools.partial(bot, rules)
-    try:
-        maker()
-    except (Exception, SystemExit) as error:
-        raise AgentError(f"cannot make a bot for each seat from {shown(bot)}: {explained(error)}") from error
-    return maker
-
-
-def _takes(function: Callable[..., object], *arguments: object) -> bool:
-    try:
-        inspect.signature(function).bind(*arguments)
-    except TypeError:
-        return False
-    return True
+        return functools.partial(bot) if takes(bot) else functools.partial(bot, rules)
+    return functools.partial(copy.deepcopy, bot)
 
 
 def _made_by(factory: Callable[..., Any], rules: Rules) -> Any:
-    return factory(rules) if _takes(factory, rules) else factory()
+    return factory(rules) if takes(factory, rules) else factory()
 
 
 class _FromCode(Wrapper):

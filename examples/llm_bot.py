@@ -21,17 +21,21 @@ class Asker(sorry_agents.Bot):
         self.address, self.name, self.max_tokens, self.concurrency = address, model, max_tokens, concurrency
 
     def choose(self, view, moves):
-        chat = [{"role": "system", "content": view.rules.describe()}, {"role": "user", "content": prompt(view, moves)}]
+        return parse_move(self.ask(view.rules.describe(), prompt(view, moves)), moves)
+
+    def ask(self, system, user):
+        chat = [{"role": "system", "content": system}, {"role": "user", "content": user}]
         # The key has a name of its own, so that one for OpenAI is never sent to another server.
         with openai.OpenAI(base_url=self.address, api_key=os.environ.get("LLM_API_KEY", "none")) as client:
             reply = client.chat.completions.create(
                 model=self.name, messages=chat, max_tokens=self.max_tokens, temperature=0
             )
-        return parse_move(reply.choices[0].message.content or "", moves)
+        return reply.choices[0].message.content or ""
 
 
 def main(address, model, games=20, rules=RULES, **options):
     bot = Asker(address, model, **options)
+    bot.ask("Be brief.", "Hello.")  # A wrong address or name fails now, and not as a match of random moves.
     result = sorry_agents.arena.run([bot, "random"], rules, games, on_failure="random", time_limit=300)
     print(result)
     return result

@@ -76,7 +76,7 @@ def report(name, env, tests, reply):
     print(f"{name}: {readable / len(tests):.0%} readable, {mean:.2f} +- {margin:.2f} points lost for each choice")
 
 
-def main(model, steps=40, tests=200, games=8, rules=RULES):
+def main(model, steps=40, tests=200, games=8, arena_rules=RULES):
     set_seed(0)
     env, unseen = sorry_env.text_env(RULES, coach="expert"), exercises(tests, seed=1)
 
@@ -96,7 +96,7 @@ def main(model, steps=40, tests=200, games=8, rules=RULES):
     trainer.save_model(FOLDER)
     report("after", env, unseen, Model(FOLDER).reply)
     Model.loaded.clear()  # The arena sends the class to a process of its own, which loads the weights again.
-    print(sorry_agents.arena.run([Model(FOLDER), "random"], rules, games, on_failure="random"))
+    print(sorry_agents.arena.run([Model(FOLDER), "random"], arena_rules, games, on_failure="random"))
 
 
 if __name__ == "__main__":

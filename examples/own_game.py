@@ -159,6 +159,10 @@ class RaceSpec(GameSpec):
         kind = "walk" if action == WALK else "gamble"
         return Move(action, kind, text=kind)
 
+    def table(self, game, rules):
+        """What a Bot or a language model is told."""
+        return {"places": game.places[: rules.seats].tolist()}
+
     def text(self, game, rules):
         return "\n".join("." * place + str(seat) for seat, place in enumerate(game.places[: rules.seats]))
 

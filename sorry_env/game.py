@@ -254,13 +254,13 @@ class Game:
 
         The text may be the move's own words in any letter case, with Markdown, quotes or a full stop. It may be
         shortened, as in "5 to 12" or "bump yellow 26", if only one move fits. After reasoning, the answer must be
-        marked by "Answer:", "Move:", `<answer>` or `\\boxed{}`, and the last mark counts.
+        marked by "Answer:", `<answer>` or `\\boxed{}`, and the last marked line counts.
 
         A bare number is a place in `legal_moves`, counted from 1, and never a card or a square. For a card, write
-        "card 7" or "play 7". The one exception is a Times Table question, where the number is the answer.
+        "card 7". The one exception is a Times Table question, where the number is the answer.
 
         Args:
-            text: What was written, with 200,000 letters at most.
+            text: What was written, with 200,000 characters at most.
 
         Raises:
             IllegalActionError: No move fits, or several do. The message lists the choices.

@@ -57,7 +57,7 @@ class TextEnv(SorryGymEnv):
         SorryError: A setting is not valid.
 
     Example:
-        >>> env = TextEnv(players=2, coach="expert")
+        >>> env = sorry_env.text_env(players=2, coach="expert")
         >>> observation, info = env.reset(seed=0)
         >>> observation, reward, terminated, truncated, info = env.step("I like the first. Answer: 1")
         >>> info["illegal_actions"], info["loss"] >= 0

@@ -53,6 +53,10 @@ class Entrant:
     played: str | None = None  # the agent's own name, if the user has given it another
 
     @property
+    def takes_views(self) -> bool:
+        return self.concurrency > 0
+
+    @property
     def isolated(self) -> bool:
         return isinstance(self.agent, Isolated)
 

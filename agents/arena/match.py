@@ -137,13 +137,13 @@ def run(
         True
     """
     rules = as_rules(rules)
-    time_limit, forfeit = time_limit_for(time_limit, on_failure)
+    time_limit, goes_on = time_limit_for(time_limit, on_failure)
     positions = _as_positions(start_positions, rules, bool(replays))
-    allowed = as_int(max_failures, "max_failures", 1, MAX_GAMES) if forfeit else None
+    allowed = as_int(max_failures, "max_failures", 1, MAX_GAMES) if goes_on else None
     as_int(replay_count, "replay_count", 0, MAX_REPLAYS)
     if csv:
         check_writable(as_path(csv))
-    entrants = admit(agents, rules, deterministic, time_limit, forfeit=forfeit)
+    entrants = admit(agents, rules, deterministic, time_limit, forfeit=goes_on)
     for entrant in entrants:
         if time_limit and any(isinstance(each, Expectimax | Rollouts) for each in seated_apart(entrant.agent)):
             warnings.warn(f"the time limit does not bind {printable(entrant.name)}, but its nodes do", stacklevel=2)
@@ -223,14 +223,14 @@ def play_out(
 
 def time_limit_for(seconds: object, on_failure: str) -> tuple[float | None, bool]:
     """And whether the match goes on after a failure."""
-    forfeit = bool(as_choice(on_failure, "on_failure", ON_FAILURE))
+    goes_on = bool(as_choice(on_failure, "on_failure", ON_FAILURE))
     if seconds is None:
-        return _DEFAULT_TIME_LIMIT if forfeit else None, forfeit
+        return _DEFAULT_TIME_LIMIT if goes_on else None, goes_on
     if isinstance(seconds, bool) or not isinstance(seconds, numbers.Real) or not 0 < float(seconds) <= _MAX_TIME_LIMIT:
         raise SorryError(
             f"the time limit must be above 0 and {_MAX_TIME_LIMIT:,} seconds at most, not {shown(seconds)}"
         )
-    return float(seconds), forfeit
+    return float(seconds), goes_on
 
 
 def _as_positions(given: object, rules: Rules, has_replays: bool) -> tuple[Game | None, ...]:
@@ -270,7 +270,7 @@ def _sized_for_isolation(plan: Plan, entrants: list[Entrant]) -> Plan:
         most = min(plan.max_chunk_blocks, MAX_IDLE_PROCESSES // plan.rules.sides)
         plan = dataclasses.replace(plan, max_chunk_blocks=most)
     in_batches = any(entrant.blind for entrant in entrants) and not any(
-        each.concurrency for each in entrants if each.isolated
+        each.takes_views for each in entrants if each.isolated
     )
     return dataclasses.replace(plan, min_chunks=8) if in_batches else plan
 

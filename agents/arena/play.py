@@ -127,6 +127,8 @@ class _Play:
             alone = self._without_withdrawn(np.array([row]))
             if failed := self._try(alone):
                 self._forfeit(alone, failed)
+        if self._task.random_moves:  # Each failure has had its random move, and no game is lost by one.
+            return
         unplayed = self._outcomes.forfeits[rows[suspected.row]].any()
         if self._failures[suspected.agent.number] == before and not unplayed:  # It did fail, though no game shows it.
             self._forfeit(rows, suspected)

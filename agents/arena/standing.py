@@ -74,7 +74,8 @@ class Standing:
             `expert` under these rules.
         counts: Its side's mean count of "bumps", "slides" and so on in a game that was not forfeited; None unless `run`
             was given `counts`.
-        choices: How many choices it was asked for; None unless `run` was given `on_failure="random"`.
+        choices: How many choices it was asked for, a team's two members together; None unless `run` was given
+            `on_failure="random"`.
         random_moves: How many of those failed, and were replaced by a random legal move.
     """
 

@@ -36,13 +36,13 @@ class TimedAgent(Wrapper):
     def act(self, observations: Array, masks: Array, seeds: Array, **episodes: Episodes) -> Array:  # type: ignore[override]
         began = time.perf_counter()
         try:
-            actions = self.inner.act(observations, masks, seeds, **episodes)
+            return self.inner.act(observations, masks, seeds, **episodes)
         except KeyboardInterrupt as stop:
             stop.args = stop.args or (f"{self.name} was choosing",)
             raise
-        self.seconds += time.perf_counter() - began
-        self.decisions += len(masks)
-        return actions
+        finally:
+            self.seconds += time.perf_counter() - began
+            self.decisions += len(masks)
 
 
 class GuardedAgent(TimedAgent):

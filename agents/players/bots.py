@@ -1,12 +1,14 @@
 """Bots: agents that think in pawns and cards."""
 
+import inspect
+import numbers
 import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from sorry_env import AgentError, Game, Move, Rules
-from sorry_env.internal import Episodes, View, as_int, choices_in, listen, shown, view_of
+from sorry_env.internal import Episodes, View, as_int, choices_in, explained, listen, shown, view_of
 
 from ..compiled.choices import Choices
 from ..errors import IllegalMoveError
@@ -65,12 +67,19 @@ class Bot:
 
 class BotAgent(BaseAgent):
     has_memory = True
-    concurrency = 1  # An older pickle lacks it.
+    concurrency, _finishes = 1, False
 
     def __init__(self, new_bot: Callable[[], Bot], rules: Rules, name: str, seed: int | None = 0) -> None:
         super().__init__(rules, name, seed)
         self._new_bot = new_bot
-        self.concurrency = as_int(new_bot().concurrency, f"the concurrency of {name}", 1, MAX_CONCURRENCY)
+        try:
+            bot = new_bot()
+        except (Exception, SystemExit) as error:
+            raise AgentError(f"cannot make a bot for each seat from {name}: {explained(error)}") from error
+        # A bot that is older than these two names may use them for something else.
+        self._finishes = type(bot).finish is not Bot.finish and takes(bot.finish, "view", "returns")
+        if isinstance(bot.concurrency, numbers.Integral):
+            self.concurrency = as_int(bot.concurrency, f"the concurrency of {name}", 1, MAX_CONCURRENCY)
         self._bots: dict[int, dict[int, Bot]] = {}  # by episode and seat
 
     def forget(self, episode_id: int) -> None:
@@ -97,7 +106,7 @@ class BotAgent(BaseAgent):
         def choose(row: int) -> int:
             try:
                 bot = self._bot_in(episodes, row)
-                if type(bot).finish is not Bot.finish:
+                if self._finishes:
                     listen(episodes, row, bot.finish)
                 return _action_of(bot, *(seen[row] if seen else rebuilt_choice(self.rules, choices, row, episodes)))
             except BaseException as error:
@@ -111,6 +120,14 @@ class BotAgent(BaseAgent):
         if len(allowed) == 1:
             return int(allowed[0])
         return _action_of(self._new_bot(), *rebuilt_choice(self.rules, choices, row, None))
+
+
+def takes(function: Callable[..., object], *arguments: object) -> bool:
+    try:
+        inspect.signature(function).bind(*arguments)
+    except TypeError:
+        return False
+    return True
 
 
 def for_rows(work: Callable[[int], _Result], rows: int, concurrency: int) -> list[_Result]:

@@ -21,6 +21,7 @@ from ..moves import Move, Place
 from . import story
 
 _RECENT_EVENTS = 8
+_PARTNERS = {"red": "yellow", "blue": "green", "yellow": "red", "green": "blue"}
 
 
 @dataclass(frozen=True)
@@ -104,18 +105,17 @@ class View:
 
     def __str__(self) -> str:
         spec, fields = self.rules._spec, self.rules._fields
-        lines = [f"You play {self.color}. It is turn {self.turns + 1}.", *spec.legend(fields, self.color)]
+        when = "The game is over." if self._ending else f"It is turn {self.turns + 1}."
+        partner = f" Your partner is {_PARTNERS[self.color]}." if getattr(self.rules, "teams", False) else ""
+        lines = [f"You play {self.color}.{partner} {when}", *spec.legend(fields, self.color)]
         lines += [self._tell_of(color) for color in self.pawns | self.hand_sizes]
         lines += spec._tell_table(self.table, fields)
         recent = [event.text for event in self.history if event.text][-_RECENT_EVENTS:] if self._history else []
         lines += ["Lately:", *(f"- {text}" for text in recent)] if recent else []
-        if self._ending:
-            return "\n".join(
-                [f"You played {self.color}.", *lines[1:], f"The game is over. {self._ending.capitalize()}."]
-            )
         if self.question:
             lines.append(f"What is {self.question.text}? You need the answer {story.STICKERS[self.question.sticker]}.")
-        return "\n".join(filter(None, [*lines, spec._tell_task(self)])).replace("!.", "!")
+        lines.append(f"{self._ending.capitalize()}." if self._ending else spec._tell_task(self))
+        return "\n".join(filter(None, lines)).replace("Sorry!.", "Sorry!")
 
     def _tell_of(self, color: str) -> str:
         """A colour's pawns and cards."""

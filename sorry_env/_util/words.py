@@ -15,4 +15,8 @@ def counted_words(count: int, noun: str) -> str:
 
 
 def number_words(count: int) -> str:
-    return ("no", "one", "two", "three", "four", "five")[count] if count <= 5 else f"{count:,}"
+    return (
+        ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")[count]
+        if count < 10
+        else f"{count:,}"
+    )

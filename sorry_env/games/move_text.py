@@ -5,7 +5,6 @@ that the reply says is true of it. A word that is not understood is true of no m
 """
 
 import re
-import unicodedata
 from collections.abc import Sequence
 
 from .._util.inputs import shown
@@ -18,18 +17,25 @@ _MAX_ANSWER_LETTERS = 400
 
 _COLOR = f"(?:{'|'.join(COLORS)})"
 _PLACE = r"(?:s?\d+|start|home)"
-_MARK = re.compile(r"<answer>|\\boxed\{|\b(?:answer|move)[*_ ]{0,4}:|\banswer is\b:?")
-_MARKED = re.compile(r"[\s*_`]*(?:\\text\{)?(.*?)(?:</answer>|\}|\n|$)")
+_MARK = re.compile(r"<answer>|\\boxed\{|\banswer[*_\" ]{0,4}:")
+_WEAK_MARK = re.compile(r"(?:^|\. |\bmy )[*_# ]{0,6}move[*_ ]{0,4}:|\b(?:the|my|final|correct) answer is\b:?", re.M)
+_STEMS = ((r"\b(bump|switch)(ing|es|s)\b", r"\1"), (r"\bslid(ing|es)\b", "slide"))
 _SPELLINGS = (  # what people write, and what is read
     (r"^\W*\d+ *[-+x*\N{MULTIPLICATION SIGN}] *\d+ *=(?= *\W*\d)", ""),
-    (r"[*_`\"'#$]", " "),
+    (r"\\text\b|[*_`\"'#${}\u2018\u2019\u201c\u201d]", " "),
     (r"-+>|=>|\N{RIGHTWARDS ARROW}|(?<=\d)[-\N{EN DASH}](?=s?\d)", " to "),
-    (r"\b(bump|switch)(ing|es|s)\b", r"\1"),
-    (r"\bslid(ing|es)\b", "slide"),
+    *_STEMS,
 )
-_LISTED = re.compile(r"\W*(\d{1,3})[.)] +(?=.*\w)")
-_LIST_WORDS = {"i", "will", "choose", "pick", "select", "move", "option", "choice", "number"}
-_FILLER = _LIST_WORDS | {"a", "an", "the", "my", "pawn", "square", "from", "on", "at", "and", "then", "with", "which"}
+# A place in the list: "2", "I choose 2", "play move 2", or one before the move's words, as in "2. red 5 to 12".
+_PLACE_IN_LIST = re.compile(
+    r"[\s(\[]*(?:(?:i|will|choose|pick|select) +)*"
+    r"(?:(?:play +)?(?:(?:move|option|choice|number) +)+(\d+)\b(?! +to\b|\.\d)|(\d+)(?= *(?:[.!)\]](?!\d)|[(-]|$)))"
+)
+_FILLER = {
+    "i", "will", "choose", "pick", "select", "move", "a", "an", "the", "my", "pawn", "square", "from", "on", "at",
+    "and", "with", "which",
+}  # fmt: skip
+_VAGUE = {"to", "hand", "hands", "turn", "other", "card", "play"}  # By themselves, these name no move.
 _CARD_WORDS = {"play", "card"}
 _PHRASE = re.compile(
     rf"(?:bump|switch)(?: {_COLOR} {_PLACE}\b)+|(?:{_COLOR} )?{_PLACE} to {_PLACE}\b|{_COLOR} {_PLACE}\b"
@@ -41,7 +47,7 @@ def parse_move(reply: str, moves: Sequence[Move]) -> Move:
     """The one move that a reply names. `Game.parse_move` tells how replies are read.
 
     Args:
-        reply: What was written, with 200,000 letters at most.
+        reply: What was written, with 200,000 characters at most.
         moves: The legal moves, in the order in which they were numbered.
 
     Raises:
@@ -50,7 +56,7 @@ def parse_move(reply: str, moves: Sequence[Move]) -> Move:
     if not isinstance(reply, str):
         raise IllegalActionError(f"a reply must be text, not {shown(reply)}")
     if len(reply) > MAX_REPLY_LETTERS:
-        raise IllegalActionError(f"a reply may have {MAX_REPLY_LETTERS:,} letters, and this one has {len(reply):,}")
+        raise IllegalActionError(f"a reply may have {MAX_REPLY_LETTERS:,} characters, not {len(reply):,}")
     if not moves:
         raise IllegalActionError("there is no move to choose: the game is over, or chance comes first")
     answer = _answer_in(reply)
@@ -73,50 +79,62 @@ def is_question(moves: Sequence[Move]) -> bool:
 
 
 def _answer_in(reply: str) -> str:
-    """What follows the last mark, or else all of it. Nothing that a model only thinks is an answer."""
-    said = unicodedata.normalize("NFKC", reply).lower().rpartition("</think>")[2].partition("<think>")[0]
-    *before, rest = _MARK.split(said)
-    marked = _MARKED.match(rest) if before else None
-    return (marked[1] if marked else said).strip()
+    """What follows the mark in the last line that has one, or else all. What a model only thinks is no answer."""
+    said = reply.lower().rpartition("</think>")[2].partition("<think>")[0].strip()
+    mark = _MARK if _MARK.search(said) else _WEAK_MARK
+    if not (marks := list(mark.finditer(said))):
+        return said
+    line_start = said.rfind("\n", 0, marks[-1].start())
+    first = next(each for each in marks if each.start() > line_start)
+    marked, _, later = said[first.end() :].partition("</answer>")[0].lstrip("*_` \r\n").partition("\n")
+    if re.match(r"\s*\d+[.)] ", later):  # It has copied the list.
+        return f"{marked} {later}"
+    return _MARK.sub(" ", marked).strip()
 
 
 def _fitting(answer: str, moves: Sequence[Move]) -> list[Move]:
     for written, read in _SPELLINGS:
         answer = re.sub(written, read, answer)
-    words = _words(answer)
-    if exact := [move for move in moves if _words(_own_spelling(move)) == words]:
+    if exact := [move for move in moves if _own_words(move) == _words(answer)]:
         return exact
-    rest = [word for word in words if word not in _LIST_WORDS]
-    if len(rest) == 1 and rest[0].isdecimal():
-        if is_question(moves):
-            return [move for move in moves if move.answer == int(rest[0])]
-        return [move for number, move in enumerate(moves, 1) if number == int(rest[0])]
-    if (listed := _LISTED.match(answer)) and not is_question(moves):  # The number and the words must agree.
-        moves = [move for number, move in enumerate(moves, 1) if number == int(listed[1])]
-        words = _words(answer[listed.end() :])
-    said = _phrases(words)
-    if all(phrase.isdecimal() for phrase in said):  # as in "pawn 5", where the 5 is no card
+    if listed := _PLACE_IN_LIST.match(answer):
+        moves, answer = _numbered_as(int(listed[1] or listed[2]), moves), answer[listed.end() :]
+        if not _words(answer):
+            return moves
+    said = _phrases(_words(answer))
+    # "pawn 5" names no card, and on the board a colour names no pawn.
+    vague = _VAGUE | (set(COLORS) if any(move.legs for move in moves) else set())
+    if all(phrase.isdecimal() for phrase in said) or vague.issuperset(said):
         return []
     fitting = [move for move in moves if _fits(said, move)]
-    lacks_its_no = len(fitting) == 1 and "no" in _words(str(fitting[0])) and "no" not in said
+    if fitting and len(said) == 2 and said[0] == "play" and said[1].isdecimal():  # a card, or a place in the list
+        fitting += [move for move in _numbered_as(int(said[1]), moves) if move not in fitting]
+    lacks_its_no = len(fitting) == 1 and "no" in _own_words(fitting[0]) and "no" not in said
     return [] if lacks_its_no else fitting
 
 
-def _own_spelling(move: Move) -> str:
+def _numbered_as(number: int, moves: Sequence[Move]) -> list[Move]:
+    if is_question(moves):
+        return [move for move in moves if move.answer == number]
+    return [move for place, move in enumerate(moves, 1) if place == number]
+
+
+def _own_words(move: Move) -> list[str]:
     words = str(move).lower()
-    for written, read in _SPELLINGS[-2:]:
+    for written, read in _STEMS:
         words = re.sub(written, read, words)
-    return words
+    return _words(words)
 
 
 def _words(text: str) -> list[str]:
-    """Without punctuation. A colon makes the number before it a card, and a sign is part of its number."""
-    return re.findall(r"-?\d+(?:\.\d+)?(?!\w)|\w+|[?/<>+]", re.sub(r"(\d|sorry)\W{0,3}:", r"\1 card ", text))
+    """Without punctuation, but any other sign is a word. A colon makes the number before it a card."""
+    text = re.sub(r"(\d|sorry)\W{0,3}:", r"\1 card ", text)
+    return re.findall(r"-?\d+(?:\.\d+)?(?!\w)|\w+|[^\s.,;:!()\[\]-]", text)
 
 
 def _phrases(words: list[str]) -> list[str]:
-    kept = " ".join("," if word == "then" else word for word in words if word == "then" or word not in _FILLER)
-    return [phrase for phrase in _PHRASE.findall(kept) if phrase != ","]
+    kept = " ".join(word for word in words if word not in _FILLER)
+    return [phrase for phrase in _PHRASE.findall(kept) if phrase != "then"]
 
 
 def _fits(said: list[str], move: Move) -> bool:
@@ -140,7 +158,7 @@ def _leg_names(move: Move) -> list[set[str]]:
 
 def _true_of(move: Move) -> set[str]:
     """The phrases of its own words, and their shortened forms."""
-    own = _words(_own_spelling(move))
+    own = _own_words(move)
     true = {*_phrases(own), move.kind, *(word for word in own if word.isalpha())}
     if move.card:
         true |= {*move.card.split(), *(_CARD_WORDS if move.kind not in ("give", "trade") else ["card"])}

@@ -73,7 +73,7 @@ def test_the_rules_teach_only_what_holds():
     assert "always discard" in adult and "you must play" not in adult
     assert "Red stickers lie on 2, 8, 14, 20, 26, 32, 38, 44, 50 and 56" in TimesTable().describe()
     assert "skips your opponent" in CardRevenge(players=2).describe()
-    assert "- draw one card (20%)" in CardRevenge().describe()
+    assert "- draw 1 (20%)" in CardRevenge().describe()
     assert all(rules.describe().isascii() for rules in RULE_SETS.values())
 
 
@@ -244,11 +244,15 @@ FAR = "11: red 13 to 24, sliding to 28"
         (BOARD, "<think>Answer: 1</think> <answer>2</answer> Good luck!", SLIDE),
         (BOARD, "Answer: 1 is poor.\nFinal answer:\n\n**2**", SLIDE),
         (BOARD, r"so the answer is $\boxed{2}$", SLIDE),
+        *((BOARD, text, SLIDE) for text in [
+            "I play move 2", "Answer: Move 2:", "Answer: 2\nThe other move: 1", "Answer: 2 (13 to 16)", '{"answer": 2}',
+            "Move 2: red 13 to 16", "2 - 13 to 16", "Hm.\nMove: 2", r"Answer: \boxed{\text{2}}",
+        ]),
         (REVENGE, "Blue 10", "play blue 10"),
         (REVENGE, "play the 5", "play red 5"),
         (REVENGE, "Sorry!", "play sorry"),
     ],
-)
+)  # fmt: skip
 def test_what_people_and_models_write_is_read(position, text, words):
     assert str(Game.from_text(position).parse_move(text)) == words
 
@@ -259,12 +263,15 @@ def test_what_people_and_models_write_is_read(position, text, words):
         (BOARD, "card 3", "fits 2 moves; choose one of these:\n1. 3: red 5 to 8\n2. 3: red 13"),
         (BOARD, "13 to 19", r"fits \d moves"),
         (BOARD, "5 to 12", "fits 2 moves"),
+        (BOARD, "play 3", "fits 3 moves"),
         (REVENGE, "play 10", "fits 2 moves"),
         *((BOARD, text, "none of the legal moves; choose one of these:\n1. 3: red 5 to 8") for text in [
             "", "0", "99", "-1", "1.5", "1 or 2", "1, 2", "2?", "not 13 to 24", "3 to 8", "yellow 5 to 8", "pawn 3",
+            "Answer: 2 (worst move: 1)", "The wrong answer is 1", "Answer:\n1. 3: red 5 to 8\n2. 3: red 13", "~~1~~",
+            r"\boxed{1} or \boxed{2}", "!= 1", "to", "yellow",
             "2. 5 to 8", "card 5", "<think>Answer: 2", "Hmm, 5 to 12 looks good, but so does 5 to 8", "9" * 5000,
         ]),
-        (BOARD, "a" * 200_001, "may have 200,000 letters"),
+        (BOARD, "a" * 200_001, "may have 200,000 characters"),
         (BOARD, 2, "must be text"),
     ],
     ids=lambda value: str(value)[:20],

@@ -44,7 +44,7 @@ def test_the_bot_asks_a_real_server(example):
 
 
 def test_grpo_trains_and_the_model_enters_the_arena(example, capsys):
-    example("llm_grpo")["main"](MODEL, steps=1, tests=2, rules=SHORT)
+    example("llm_grpo")["main"](MODEL, steps=1, tests=2, arena_rules=SHORT)
     printed = capsys.readouterr().out
     assert re.findall(r"(\w+): \d+% readable", printed) == ["random", "before", "after"]
     assert Path("runs/llm_grpo/model.safetensors").exists()

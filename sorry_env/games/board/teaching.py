@@ -101,7 +101,7 @@ def _cards(rules: Any, has_hands: bool) -> str:
         "- 11: Move 11 forward, or switch one of your pawns on the track with an opponent's pawn on the track. "
         f"{slides} You never have to switch: if nothing but a switch is possible, you may "
         f"{'discard' if has_hands else 'pass'}.\n"
-        f"- Sorry!: Put a pawn from your Start in the place of an opponent's pawn on the track, and bump that.{starts}"
+        f"- Sorry!: Bump an opponent's pawn on the track, and put a pawn from your Start in its place.{starts}"
     )
 
 
@@ -125,7 +125,11 @@ def _stickers(rules: Any) -> list[str]:
         "While pawns wait you play no card: each turn brings one question for each of them, and a right answer takes "
         "that pawn Home."
     )
-    return [stickers, "A split 7 asks for each pawn in turn, after both have moved. Extra turns add up."]
+    details = (
+        "A split 7 asks for each pawn in turn, after both have moved. A Sorry! asks at Start, and again if it lands on "
+        "a sticker. You draw your new card before a trade. Extra turns add up."
+    )
+    return [stickers, details]
 
 
 def _who_answers(rules: Any) -> str:
@@ -133,8 +137,8 @@ def _who_answers(rules: Any) -> str:
         return "You give the answer yourself."
     chances = rules._accuracy_by_faces()
     if np.ptp(chances) == 0:
-        return f"Chance answers for you, and is right {chances.flat[0]:.0%} of the time."
-    each = [f"{own.mean():.0%} for {color}" for color, own in zip(rules.seat_names, chances, strict=True)]
+        return f"Chance answers for you, and is right {100 * chances.flat[0]:g}% of the time."
+    each = [f"{100 * own.mean():.3g}% for {color}" for color, own in zip(rules.seat_names, chances, strict=True)]
     return f"Chance answers for you. On average it is right {list_words(each)}."
 
 

@@ -16,15 +16,15 @@ You play one card at a time. On your turn you must begin one of these plays if y
 - Run: play a number card of any colour that is one above the top card. You may go on upward, one by one, or stop. A 1 \
 follows a 12.
 - Slide: it goes on any card, if you hold a number card of its colour. You must then play one such card, and may play \
-more. A Slide may also be your last card. The next player clockwise must then play that colour in the same way, if \
-they hold it.
+more. You may also play a Slide as your last card. In that case the next player clockwise must play its colour in \
+the same way, if they hold it.
 - Safety Zone: it goes on any card, and ends your turn.
 - Sorry!: it goes on any card. Choose another player, who taps the Pawn and obeys. The next player clockwise from them \
 goes on.
 On a Safety Zone, a Sorry! or a Slide that you need not answer, any number card may be played, and may begin a run."""
 _ORDERS = {
     "give 1": "give a card of your choice to a player of your choice",
-    "give 2": "give two cards of your choice to one player of your choice",
+    "give 2": "give two cards of your choice to one player of your choice, or one if that is all you hold",
     "take 1": "take a card, unseen, from a player of your choice",
     "take each": "take a card, unseen, from each player",
     "play any": "play any one card, without its effect",
@@ -49,10 +49,7 @@ def card_revenge(rules: Any) -> str:
     turning = "skips your opponent" if rules.players == 2 else "reverses the order of play"
     beginning = "It may begin with any card." if rules.any_play_after_tap else "It must begin with one of those cards."
     total = sum(weight for _, weight in rules.orders)
-    orders = [
-        f"- {_ORDERS.get(name) or 'draw ' + counted_words(int(name[-1]), 'card')} ({100 * weight / total:.3g}%)"
-        for name, weight in rules.orders
-    ]
+    orders = [f"- {_ORDERS.get(name) or name} ({100 * weight / total:.3g}%)" for name, weight in rules.orders]
     parts = [
         f"This is Sorry! Card Revenge, a card game. {seating_words(rules.seat_names)} Each holds {HAND} secret cards "
         f"at first. Whoever empties their hand brings a pawn Home, and draws {HAND} new cards. The first with {PAWNS} "

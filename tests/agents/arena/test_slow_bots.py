@@ -130,6 +130,7 @@ def test_a_failed_choice_gets_a_random_move_and_is_counted():
     crashes, illegal = sum((count + 2) // 4 for count in asked), sum((count + 1) // 4 for count in asked)
     assert (own.choices, own.failures) == (sum(asked), {"crash": crashes, "illegal": illegal})
     assert own.random_moves == crashes + illegal == sum(int(row[f"random_moves_{n}"]) for row in rows for n in (0, 1))
+    assert result._decisions[0] == own.choices
     assert not (own.withdrawn or result.forfeited or result.agents[1].random_moves)
     assert f"{own.random_moves:,} ({own.random_moves / own.choices:.1%} of its choices)" in str(result)
     assert "no idea" in own.first_failure.message and result.to_dict()["agents"][0]["random_moves"] == own.random_moves
@@ -147,6 +148,23 @@ def test_a_bot_that_exits_is_started_again_in_the_same_game():
     result = arena.run([Quits, "greedy"], Classic(players=2, hand_size=3, max_turns=40), 8, on_failure="random")
     own = result.agents[0]
     assert 0 < own.random_moves == own.failures["exit"] <= 8 and not result.forfeited and len(ends()) == 8
+
+
+class FailsOnSomeSeeds:
+    def act(self, observations, masks, seeds):
+        assert (seeds % 20).all()
+        return masks.argmax(axis=1)
+
+
+@pytest.mark.slow
+def test_an_agent_that_fails_in_a_batch_forfeits_nothing():
+    result = arena.run([FailsOnSomeSeeds, "greedy"], RULES, 32, on_failure="random")
+    assert result.agents[0].random_moves == result.agents[0].failures["crash"] > 10 and not result.forfeited
+
+
+def test_a_bot_may_have_used_the_two_new_names_for_something_else():
+    older = type("Older", (Counts,), {"concurrency": None, "finish": lambda self: 1 / 0})
+    assert arena.run([older, "greedy"], RULES, 8).games == 8
 
 
 def test_a_failure_in_finish_stops_the_match_or_is_shown_and_changes_no_result():
