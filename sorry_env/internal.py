@@ -81,6 +81,7 @@ from ._util.settings import (
     tidy_keys,
 )
 from ._util.threads import in_parts
+from ._util.words import list_words
 from .accuracy import UnnamedOperationWarning
 from .adapters.learner import LearnerGames
 from .engine import bits, seated

@@ -17,6 +17,7 @@ from sorry_env import PositionError
 from sorry_env.internal import MAX_TEXT_BYTES, story
 
 from ..coach import Coach
+from ..coach.advice import doubts_about, repeats
 from . import common
 
 
@@ -39,8 +40,10 @@ def run(args: argparse.Namespace) -> None:
         print(json.dumps(head | {"method": coach.method, "moves": [hint._asdict() for hint in hints]}))
         return
     print(f"{game.turn.capitalize()} to play in {game.rules}. Judged by {coach.method}.\n")
-    rows = []
-    for hint in hints:
+    for doubt in doubts_about(game):
+        print(f"{doubt.words}\n")
+    rows, left_out = [], repeats(game, hints)
+    for hint in (hint for hint in hints if hint.action not in left_out):
         margin = f" +/- {100 * hint.margin:.1f}" if coach.by_rollouts else ""
         rows.append([hint.words, f"{hint.chance:.1%}{margin}", str(hint.action)])
     common.print_table(["move", "chance of winning", "action"], rows)

@@ -134,7 +134,7 @@ class Review:
             game = self.replay.game(mistake.event)
             called = {str(move): story.move_words(game, move, names) for move in game.legal_moves()}
             played, better = called[played], called[better]
-        loss = f"{names[mistake.seat]} lost {100 * mistake.cost:.1f} points"
+        loss = f"{names[mistake.seat]} lost {mistake.cost:.1%} of winning chance"
         return f"Turn {mistake.turn}: {loss} by [{played}]. Better was [{better}]."
 
     def to_dict(self) -> dict[str, Any]:

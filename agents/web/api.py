@@ -13,15 +13,17 @@ import msgspec
 from sorry_env import Game, Replay, Rules, SorryError, TimesTable
 from sorry_env.internal import GAMES, Step, as_int, labels, shown, spec_of, story
 
+from ..coach.advice import repeats
 from ..coach.review import WORST
 from ..spec import BUILT_IN
 from . import form, views, workers
 from .lobby import GameRequest, Lobby
 from .saved_tables import Tables
-from .table import play_again
+from .table import Table, play_again
 
 _Body = TypeVar("_Body")
 _Number = Annotated[int, msgspec.Meta(ge=-(10**9), le=10**9)]
+_PATIENCE = 3.0  # seconds for which a page's request waits for an agent
 
 
 class Call(NamedTuple):
@@ -29,6 +31,12 @@ class Call(NamedTuple):
     body: bytes
     arrived: float  # by time.monotonic
     since: str | None  # the version that the page shows, if it says
+    screen: str | None = None  # A page names itself anew whenever it opens a game.
+
+    def table(self, key: str) -> Table:
+        table = self.lobby.tables[key]
+        table.screen = self.screen
+        return table
 
     def read(self, kind: type[_Body]) -> _Body:
         try:
@@ -57,7 +65,15 @@ def seats(call: Call) -> Any:
     """The seats under these rules, the agents that can play by them, and why the others cannot."""
     players, rules = call.lobby.players, call.lobby.rules_of(call.read(GameRequest))
     agents, unfit = players.offer(rules)
-    offer = {"agents": agents, "unfit": unfit, "usual": next(iter(players.named), "expert"), "about": BUILT_IN}
+    offer: dict[str, Any] = {
+        "agents": agents,
+        "unfit": unfit,
+        "usual": next(iter(players.named), "expert"),
+        "about": BUILT_IN,
+    }
+    offer["best"] = next(name for name in ("expert", "greedy", "random") if name in agents)
+    offer["names"] = {name: players.short_name(name) for name in [*agents, *unfit]}
+    offer["notes"] = {name: note for name in agents if (note := players.note_on(name, rules))}
     return {"game": rules.name, "colors": rules.seat_names, **offer}
 
 
@@ -89,7 +105,7 @@ def new_game(call: Call) -> Any:
 
 def game(call: Call, key: str) -> Any:
     """Only the version, to a page that is up to date."""
-    table = call.lobby.tables[key]
+    table = call.table(key)
     if call.since == str(table.version):
         return {"version": table.version}
     return table.view(with_news=call.since == str(table.version - 1))
@@ -102,6 +118,8 @@ def delete(call: Call, key: str) -> Any:
 
 def facts(call: Call, table: str) -> Any:
     """Also of a table that is busy, or whose agents cannot be loaded."""
+    if (playing := call.lobby.tables.in_memory(table)) and playing.clock_runs:
+        raise SorryError("the facts hold answers, so they stay closed while a question is open")
     saved = call.lobby.tables.saved(table)
     workers.prepare(saved.rules)
     recording, _ = play_again(saved.first_position(), saved.people, saved.events)
@@ -109,12 +127,14 @@ def facts(call: Call, table: str) -> Any:
 
 
 def click(call: Call, key: str, verb: str) -> Any:
-    lobby, table, clicked = call.lobby, call.lobby.tables[key], call.read(Click)
+    lobby, table, clicked = call.lobby, call.table(key), call.read(Click)
     if clicked.version != table.version:
         raise StaleError("the game has moved on since that click, so it was left out")
     match verb, clicked.number:
         case "advance", None:
-            table.advance(call.arrived)
+            table.advance(call.arrived, _PATIENCE if call.screen else None)
+        case "random", None:
+            table.move_at_random()
         case "reveal", None:
             table.reveal()
         case "hide", None:
@@ -144,11 +164,12 @@ def click(call: Call, key: str, verb: str) -> Any:
 def _hints(lobby: Lobby, game: Game, names: Sequence[str] = ()) -> dict[str, Any]:
     method, hints = lobby.players.hint(game)
     moves, called = {move.action: move for move in game.legal_moves()}, labels(game.rules, names)
-    rows = []
+    rows, repeated = [], repeats(game, hints)
     for hint in hints:
         move = moves[hint.action]
         words, motions = story.move_words(game, move, called), views.ways(game, move.legs)
-        rows.append(hint._asdict() | {"words": words, "card": move.card, "motions": motions})
+        shown = {"words": words, "card": move.card, "motions": motions, "repeats": hint.action in repeated}
+        rows.append(hint._asdict() | shown)
     return {"method": method, "hints": rows}
 
 
@@ -157,7 +178,7 @@ def edit(call: Call) -> Any:
     request = call.read(GameRequest)
     rules = call.lobby.rules_of(request)
     workers.prepare(rules)
-    return views.editor(_first_position(rules) if request.position is None else request.position)
+    return views.editor(_first_position(rules) if request.position is None or request.rules_only else request.position)
 
 
 def _first_position(rules: Rules) -> str:

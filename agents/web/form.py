@@ -5,7 +5,7 @@ import typing
 from typing import Any, NamedTuple
 
 from sorry_env import CardRevenge, Classic, Rules, RulesError, TimesTable
-from sorry_env.internal import GAMES, Setting, field_types, fields_of, read_rules, reworded
+from sorry_env.internal import GAMES, Setting, field_types, fields_of, list_words, read_rules, reworded
 
 
 class _Choice(NamedTuple):
@@ -33,6 +33,17 @@ def name_of(rules: Rules) -> str:
 
 def title_of(rules: Rules) -> str:
     return _CHOICES[name].title if (name := name_of(rules)) in _CHOICES else name
+
+
+def words_for(rules: Rules) -> str:
+    """As in "Adult for 2 players, with pawns set to 2"."""
+    usual = _CHOICES[name].rules if (name := name_of(rules)) in _CHOICES else type(rules)()
+    changes = []
+    for field in dataclasses.fields(rules):
+        if field.name != "players" and (value := getattr(rules, field.name)) != getattr(usual, field.name):
+            said = ("on" if value else "off") if isinstance(value, bool) else value
+            changes.append(_as_on_the_form(Setting(field.name, "a list" if isinstance(value, tuple) else said)))
+    return f"{title_of(rules)} for {rules.players} players" + (f", with {list_words(changes)}" if changes else "")
 
 
 def games(start: Rules) -> list[dict[str, Any]]:

@@ -14,7 +14,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from sorry_env import Game, Replay, Rules, SorryError, TimesTable, accuracy
+from sorry_env import Agent, Game, Replay, Rules, SorryError, TimesTable, accuracy
 from sorry_env.internal import UnnamedOperationWarning, as_name, as_path, as_seed, story
 
 from ..coach import Review
@@ -35,6 +35,7 @@ class GameRequest(msgspec.Struct, forbid_unknown_fields=True):
     rules: dict[str, Any] = {}
     seats: list[SeatRequest] = []
     position: str | None = None  # its text, which has rules of its own
+    rules_only: bool = False  # For the editor: a first position under the text's rules, whatever else it says.
 
 
 class Lobby:
@@ -64,7 +65,7 @@ class Lobby:
         rules = self.rules_of(request)
         if len(request.seats) != rules.players:
             raise SorryError(f"the game has {rules.players} seats, not {len(request.seats)}")
-        names = [as_name(seat.name) or as_name(seat.agent or "") for seat in request.seats]
+        names = [as_name(seat.name) or self.players.short_name(seat.agent or "") for seat in request.seats]
         sources = [None if seat.agent is None else self.players.source_of(seat.agent) for seat in request.seats]
         rules, notes = _with_saved_facts(rules, request.seats)
         seats = self._seats(names, sources, rules)
@@ -76,7 +77,10 @@ class Lobby:
         # Of a team, the seat that made the winning move begins.
         first = game.player if game.player in game.winners else next(iter(game.winners), None)
         position = table.start.to_text() if table.is_set_up else None
-        return self.tables.add(Table(self._start(table.rules, position, first), table.seats))
+        seats = table.seats
+        if any(seat.source and not seat.agent for seat in seats):
+            seats = self._seats([seat.name for seat in seats], [seat.source for seat in seats], table.rules)
+        return self.tables.add(Table(self._start(table.rules, position, first), seats))
 
     def review(self, replay: Replay) -> str:
         """The key by which `kept_review` gives it."""
@@ -102,17 +106,22 @@ class Lobby:
         return form.read(kept | request.rules)
 
     def _reopen(self, saved: SavedTable) -> Table:
-        seats = self._seats(saved.names, [seat.agent for seat in saved.seats], saved.rules)
+        sources, finished = [seat.agent for seat in saved.seats], saved.summary.outcome is not None
+        seats = self._seats(saved.names, sources, saved.rules, with_agents=not finished)
         table = Table(saved.first_position(), seats, saved.events, saved.late)
         table.version = saved.changes + 1
         return table
 
-    def _seats(self, names: Sequence[str], sources: Sequence[str | None], rules: Rules) -> list[Seat]:
+    def _seats(
+        self, names: Sequence[str], sources: Sequence[str | None], rules: Rules, with_agents: bool = True
+    ) -> list[Seat]:
         """Each agent is loaded once, however many seats it has."""
         workers.prepare(rules)
-        agents = {source: self.players.load(source, rules) for source in set(sources) if source is not None}
+        loaded = [source for source in set(sources) if source is not None and with_agents]
+        agents: dict[Any, Agent] = {source: self.players.load(source, rules) for source in loaded}
+        notes: dict[Any, str] = {source: self.players.note_on(source, rules) for source in loaded}
         return [
-            Seat(name, None if source is None else agents[source], source)
+            Seat(name, agents.get(source), source, notes.get(source, ""))
             for name, source in zip(names, sources, strict=True)
         ]
 

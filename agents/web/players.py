@@ -5,20 +5,22 @@ import functools
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
+from pathlib import PurePath
 
 from numpy.typing import ArrayLike
 
 from sorry_env import Agent, Game, Replay, Rules, SorryError
-from sorry_env.internal import has_memory, shown
+from sorry_env.internal import answer_count, as_name, has_memory, shown
 from sorry_env.lowlevel import Array
 
 from ..coach import Coach, Hint, Review
 from ..coach.review import review_from
 from ..loading import load
 from ..players.base import BaseAgent
-from ..spec import BUILT_IN, AgentSpec, parse
-from ..store.shipped import best_name
-from . import workers
+from ..spec import BUILT_IN, AgentSpec, Kind, find_checkpoint, parse
+from ..store.checkpoints import Checkpoint
+from ..store.shipped import NETS, best_name
+from . import form, workers
 from .table import Continuation
 
 _warnings_lock = threading.Lock()
@@ -68,6 +70,20 @@ class Players:
             raise SorryError(f"{shown(name)} is not offered; name it when you start sorry play")
         return str(parse(name).absolute())
 
+    def short_name(self, name: str) -> str:
+        """A long path keeps its end. Where two end alike, each keeps the folders in which it differs."""
+        alike = [set(PurePath(other).parts) for other in self.named if as_name(other) == as_name(name)]
+        if len(alike) < 2:
+            return as_name(name)
+        return as_name("/".join(part for part in PurePath(name).parts if part not in set.intersection(*alike)) or name)
+
+    def note_on(self, name: str, rules: Rules) -> str:
+        """The rest of a sentence about a checkpoint that was trained under other rules; otherwise nothing."""
+        trained = (spec := parse(name)).kind is Kind.PATH and spec.trained_rules()
+        if not trained or rules in Checkpoint.read(find_checkpoint(spec.name)).all_rules:
+            return ""
+        return f"was trained under other rules: {form.words_for(trained)}."
+
     def hint(self, game: Game) -> tuple[str, list[Hint]]:
         """How the moves were judged, and the moves, best first."""
         return self._coach(game.rules).call(lambda coach: (coach.method, coach.hint(game)))
@@ -93,7 +109,7 @@ class Players:
         if (spec := parse(name)).runs_code:
             return None  # Only running it would tell, and that waits for the game.
         if spec.built_in == "master" and best_name(rules) != "master":
-            return f"{name} has no net of its own for these rules"
+            return "it has not been trained for these rules"
         if spec.built_in == "perfect" and name not in self.named and getattr(rules, "pawns", None) != 1:
             return "it must first solve the game, which is quick only with one pawn"
         try:
@@ -101,7 +117,10 @@ class Players:
             with caught_warnings():
                 load(name, rules, trust=False)
         except SorryError as error:
-            return str(error)
+            if spec.built_in in NETS and answer_count(rules):
+                return "it has not learned to answer the questions itself"
+            trained = spec.trained_rules()
+            return f"it was trained for another game: {form.words_for(trained)}" if trained else str(error)
         return None
 
     def _new_coach(self, rules: Rules) -> workers.SharedObject[Coach]:

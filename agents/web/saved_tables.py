@@ -99,6 +99,9 @@ class Tables:
             self._recent.keep(key, (table, stamp))
         return table
 
+    def in_memory(self, key: str) -> Table | None:
+        return self._unsaved.get(key) or (self._recent.get(key) or (None, None))[0]
+
     def saved(self, key: str) -> SavedTable:
         """What is known of a table, without loading its agents."""
         return as_saved(table) if (table := self._unsaved.get(key)) else self._read(key)

@@ -86,7 +86,8 @@ def _app(lobby: Lobby) -> Starlette:
     def route(method: str, path: str, handler: Callable[..., Any]) -> Route:
         async def endpoint(request: Request) -> Response:
             try:
-                call = api.Call(lobby, await _body(request), time.monotonic(), request.query_params.get("since"))
+                query = request.query_params
+                call = api.Call(lobby, await _body(request), time.monotonic(), query.get("since"), query.get("screen"))
                 # The requests for one table go in the order of their arrival. No others wait for them.
                 key = request.path_params.get("key")
                 async with turns.setdefault(key, asyncio.Lock()) if key else contextlib.nullcontext():

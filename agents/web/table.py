@@ -1,26 +1,35 @@
 """One game in the browser: who sits where, who may see what, the log and the clock."""
 
+import random
+import threading
 import time
-from collections import deque
 from collections.abc import Collection, Sequence
+from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from sorry_env import Agent, Game, PositionError, Replay, SorryError, TimesTable
-from sorry_env.internal import MAX_EVENTS, ORDER_WORDS, Recording, Step, choice_of, has_hidden_cards, labels, story
+from sorry_env.internal import (
+    MAX_EVENTS,
+    Recording,
+    Step,
+    choice_of,
+    has_hidden_cards,
+    labels,
+    story,
+    tell_end,
+)
 
 from . import views
-
-_LOG_LINES = 60
-_LOG_STEPS = 4 * _LOG_LINES  # Not every person hears each.
-_Lines = dict[int | None, list[str]]  # as each person hears them, and under None as everyone does
+from .log import LOG_STEPS, Log
 
 
 @dataclass(frozen=True)
 class Seat:
     name: str
-    agent: Agent | None  # None for a person
-    source: str | None = None  # the agent's name for `load`
+    agent: Agent | None  # None for a person, and in a finished game, which needs no agent
+    source: str | None = None  # the agent's name for `load`; None for a person
+    note: str = ""  # what the others should know of the agent
 
 
 class Table:
@@ -40,11 +49,14 @@ class Table:
         self.late = list(late)  # the numbers of the events that are answers given too late
         self._names = [seat.name for seat in seats]
         self._labels = labels(self.rules, self._names)
-        self._people = [number for number, seat in enumerate(seats) if seat.agent is None]
+        self._people = [number for number, seat in enumerate(seats) if not (seat.agent or seat.source)]
         self._holder: int | None = None  # the person who has asked to see their cards
+        self._holders_screen: str | None = None  # where they asked. No other screen gets them.
+        self.screen: str | None = None  # from which the present request comes
+        self._thinking: tuple[Future[int], float] | None = None  # an agent's choice, and when it was asked for
         self._deadline: float | None = None  # while the clock runs
-        self._log = _Log(self._labels, self._people)
-        self.recording, steps = play_again(start, self._people, events, told=_LOG_STEPS)
+        self._log = Log(self._labels, self._people)
+        self.recording, steps = play_again(start, self._people, events, told=LOG_STEPS)
         for number, step in enumerate(steps, len(events) - len(steps)):
             self._log.note(step, number in late)
         self._run_on()
@@ -65,6 +77,10 @@ class Table:
         return self.start.to_text() != fresh.to_text()
 
     @property
+    def clock_runs(self) -> bool:
+        return self._seconds_left() > 0
+
+    @property
     def awaits(self) -> str:
         """What must happen next: "agent", "reveal", "roll", "answer", "move", or nothing once it is "over"."""
         game = self.game
@@ -76,20 +92,31 @@ class Table:
             return "roll" if self._deadline is None else "answer"
         return "move" if game.player == self._viewer() or not has_hidden_cards(self.rules) else "reveal"
 
-    def advance(self, asked_at: float | None = None) -> None:
-        """Let an agent move, or a question run out."""
-        if self.awaits != "answer":
-            self.expect("agent")
-            agent = self.seats[self.game.player].agent
-            assert agent
-            self._play(choice_of(agent, self.game))
-        elif not self._seconds_left(asked_at):
-            self.answer(None)
+    def advance(self, asked_at: float | None = None, patience: float | None = None) -> None:
+        """Let a question run out, or an agent move. One that needs over `patience` seconds thinks on meanwhile."""
+        if self.awaits == "answer":
+            if not self._seconds_left(asked_at):
+                self.answer(None)
+            return
+        self.expect("agent")
+        if not (agent := self.seats[self.game.player].agent):
+            raise PositionError("the table is damaged: it is listed as finished, but its game goes on")
+        self._thinking = self._thinking or (_choice_in_background(agent, self.game.copy()), time.monotonic())
+        choice, _ = self._thinking
+        if wait([choice], patience).done:
+            self._thinking = None
+            self._play(choice.result())
+
+    def move_at_random(self) -> None:
+        """For an agent that does not answer, or fails."""
+        self.expect("agent")
+        self._thinking = None
+        self._play(random.Random(self.game.move_seed).choice(self.game.legal_actions()))
 
     def reveal(self) -> None:
         self.expect("reveal")
         self._change()
-        self._holder = self.game.player
+        self._holder, self._holders_screen = self.game.player, self.screen
 
     def hide(self) -> None:
         self.expect("move")
@@ -141,13 +168,18 @@ class Table:
             "scene": views.scene(game, self._names, open_seats) | {"card": log.card, "order": log.order},
             "log": log.lines(viewer),
             "news": log.news(viewer) if with_news else [],
-            "facts": views.missed_facts(game, self._names, self._people),
+            "facts": [] if awaits == "answer" else views.missed_facts(game, self._names, self._people),
+            "person": game.player if game.player in self._people and not game.over else None,
+            "notes": self._notes(),
             "warning": self.warning,
         }
         if awaits == "move":
             view |= views.choices(game, self._labels) | {"may_hide": self._holder is not None}
         elif awaits == "roll":
             view["reason"] = story.STICKERS[story.table(game)["sticker"]]
+            view["hand_over"] = game.player != viewer
+        elif awaits == "agent" and self._thinking:
+            view["thinking"] = time.monotonic() - self._thinking[1]
         elif awaits == "answer" and (question := game.question) and isinstance(self.rules, TimesTable):
             clock = {"seconds": self.rules.seconds, "left": self._seconds_left()}
             view["question"] = {"dice": question.numbers, "text": question.text, **clock}
@@ -157,7 +189,17 @@ class Table:
 
     def _viewer(self) -> int | None:
         """The person whose secrets may be on the screen."""
-        return self._people[0] if len(self._people) == 1 else self._holder
+        if len(self._people) == 1:
+            return self._people[0]
+        return self._holder if self.screen == self._holders_screen else None
+
+    def _notes(self) -> list[str]:
+        notes = [f"{label} {seat.note}" for label, seat in zip(self._labels, self.seats, strict=True) if seat.note]
+        if isinstance(self.rules, TimesTable) and isinstance(self.rules.accuracy, tuple):
+            with_facts = [seat for seat, entry in enumerate(self.rules.accuracy) if isinstance(entry, tuple)]
+            told = "plays with saved facts, and misses as that player did."
+            notes += [f"{self._labels[seat]} {told}" for seat in with_facts if seat not in self._people]
+        return notes
 
     def _seconds_left(self, at: float | None = None) -> float:
         return max((self._deadline or 0) - (time.monotonic() if at is None else at), 0)
@@ -178,6 +220,8 @@ class Table:
         self._run_on()
         if self.game.player != self._holder:
             self._holder = None
+        if self.game.over:
+            threading.Thread(target=tell_end, args=(self.game,), daemon=True).start()
 
     def _run_on(self) -> None:
         """Settle all that needs nobody: draws, agents' dice, and the end of a play that cannot go on."""
@@ -204,6 +248,20 @@ class Table:
         return move.action if move.kind in ("stop", "decline") else None
 
 
+def _choice_in_background(agent: Agent, game: Game) -> Future[int]:
+    """Unlike an executor's thread, this one does not keep the server from ending if the agent hangs."""
+    choice = Future[int]()
+
+    def run() -> None:
+        try:
+            choice.set_result(choice_of(agent, game))
+        except Exception as error:
+            choice.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return choice
+
+
 def play_again(
     start: Game, people: Collection[int], events: Sequence[story.ActionOrOutcome], told: int = 0
 ) -> tuple[Recording, list[Step]]:
@@ -223,46 +281,6 @@ def play_again(
         except SorryError as error:
             raise PositionError(f"the table is damaged at event {number + 1:,}: {str(error)[:300]}") from None
     return recording, steps
-
-
-class _Log:
-    """What a table has to tell: its lines, the card last played, and the Pawn's order."""
-
-    def __init__(self, labels: Sequence[str], people: Sequence[int]) -> None:
-        self.card: str | None = None
-        self.order: str | None = None
-        self._labels, self._people = labels, people
-        self._card_below: str | None = None
-        self._told = deque[_Lines](maxlen=_LOG_STEPS)
-        self._news: list[tuple[_Lines, dict[str, Any]]] = []
-
-    def begin_change(self) -> None:
-        self._news = []
-
-    def note(self, step: Step, late: bool = False) -> None:
-        before, event, after = step
-        told: _Lines = {None: story.tell(*step, self._labels, late)}
-        if story.is_secret(before, event):
-            told |= {seat: story.tell(*step, self._labels, late, seat) for seat in self._people}
-        if played := story.card_played(before, event):
-            self.card, self._card_below = played, self.card
-        elif story.card_kept(before, after):
-            self.card = self._card_below
-        words = ORDER_WORDS.get(str(event))
-        order = f"{self._labels[before.player]}: {words}" if words else None
-        self.order = None if after.turns > before.turns else order or self.order
-        if any(told.values()):
-            verdict = ("miss" if story.missed(before, after) else "right") if before.question else None
-            self._told.append(told)
-            shown = {"motions": views.motions(step), "card": self.card, "order": order, "verdict": verdict}
-            self._news.append((told, shown))
-
-    def lines(self, hearer: int | None) -> list[str]:
-        return [line for told in self._told for line in told.get(hearer, told[None])][-_LOG_LINES:]
-
-    def news(self, hearer: int | None) -> list[dict[str, Any]]:
-        """The steps of the last change, to be animated."""
-        return [shown | {"lines": lines} for told, shown in self._news if (lines := told.get(hearer, told[None]))]
 
 
 @dataclass(frozen=True, repr=False)

@@ -3,6 +3,7 @@
 A click is "card:NAME", "place:KEY", "button:WORDS" or "tap". The page lights whatever can come next.
 """
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -23,6 +24,8 @@ from sorry_env.internal import (
     spec_of,
     story,
 )
+
+from ..coach.advice import Doubt, doubts_about
 
 _OWN_PLACES = ("start", "s1", "s2", "s3", "s4", "s5", "home")
 _PROMPTS = {  # by Card Revenge's phase
@@ -129,6 +132,7 @@ def editor(text: str) -> dict[str, Any]:
     undealt, rules = Game.from_text(text, resolve_chance=False), game.rules
     has_board, table = spec_of(rules).has_board, story.table(undealt)
     head, *parts = undealt.to_text().split("; ")
+    details = [part for part in parts[len(hands) + 1 :] if not part.startswith(("top ", "discards "))]
     draft = {
         "rules": head,
         "turn": game.turn,
@@ -136,16 +140,26 @@ def editor(text: str) -> dict[str, Any]:
         "hands": hands,
         "top": table.get("top_card"),
         "discards": table["discards"],
-        "details": [part for part in parts[len(hands) + 1 :] if not part.startswith(("top ", "discards "))],
+        "details": details,
     }
     return {
         "draft": draft,
         "obstacle": obstacle,
+        "doubts": [_with_mend(doubt, head, details) for doubt in doubts_about(undealt)],
         "over": game.over,
         "deck": (board if has_board else revenge).state.CARD_NAMES,
         "hand_size": int(rules_fields(rules).hand_size) if has_board else None,
         "scene": scene(undealt, [""] * rules.players, ()),
     }
+
+
+def _with_mend(doubt: Doubt, rules: str, details: list[str]) -> dict[str, Any]:
+    """The mend has the parts of the draft as they are to be."""
+    if doubt.opened:
+        opened = next((part for part in details if part.startswith("opened ")), "opened")
+        details = [*(part for part in details if part != opened), " ".join([opened, *doubt.opened])]
+    mend = {"rules": f"{rules} {doubt.rules}".strip(), "details": details}
+    return {"words": doubt.words, "offer": doubt.offer, "mend": mend}
 
 
 def missed_facts(game: Game, names: Sequence[str], people: Sequence[int]) -> list[dict[str, Any]]:
@@ -171,9 +185,13 @@ def missed_facts(game: Game, names: Sequence[str], people: Sequence[int]) -> lis
 
 def choices(game: Game, names: Sequence[str] = ()) -> dict[str, Any]:
     """The legal moves with their clicks, where their places lie, and what to tell the mover."""
-    legal, phase = game.legal_moves(), story.table(game)["phase"]
+    legal, table = game.legal_moves(), story.table(game)
+    phase = table["phase"]
     if not spec_of(game.rules).has_board:
         prompt = _NO_CHOICE.get(legal[0].kind, _PROMPTS[phase]) if len(legal) == 1 else _PROMPTS[phase]
+        color = str(table["top_card"]).split()[0]
+        if table["slide_binds"] and all(re.fullmatch(rf"{color} \d+", move.card or "") for move in legal):
+            prompt = f"That Slide was a player's last card. You hold {color}, so you must play a {color} number card."
         return {
             "moves": [_at_table(game, move, names or game.rules.seat_names) for move in legal],
             "places": {},

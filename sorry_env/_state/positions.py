@@ -14,6 +14,7 @@ from ..engine import single
 from ..engine.records import FORFEITED, NOBODY, RUNNING, TRUNCATED, Array, view
 from ..errors import PositionError, RulesError
 from ..games import notation
+from ..games.board.rules import NAMED_VARIANTS
 from ..games.registry import GAMES, read_rules, read_typed_rules
 from ..games.rules import Rules, as_seat
 from .buffers import undealt_state
@@ -61,7 +62,9 @@ def observed(rules: Rules, observation: object, seed: int | None, seat: int | st
 
 
 def split_text(text: str | bytes) -> tuple[Rules, notation.Parts]:
-    settings, rest = notation.split_rules(text, GAMES)
+    settings, rest = notation.split_rules(text, [*GAMES, *NAMED_VARIANTS])
+    if settings.get("game", "classic") not in GAMES:
+        settings = NAMED_VARIANTS[settings.pop("game")].to_dict() | settings
     try:
         return read_typed_rules(settings), notation.Parts(rest)
     except RulesError as error:

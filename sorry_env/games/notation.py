@@ -110,7 +110,7 @@ def split_rules(text: str | bytes, games: Iterable[str]) -> tuple[dict[str, Any]
         return {}, ";".join(parts)
     names = list(games)
     for name in names:
-        if named := re.match(rf"{name.replace('_', '[ _-]?')}\b[ ,:]*", parts[0]):
+        if named := re.match(rf"{name.replace('_', '[ _-]?')}\b(?!\s*=)[ ,:]*", parts[0]):
             return _settings(parts[0][named.end() :]) | {"game": name}, ";".join(parts[1:])
     if re.match(r"[\w-]+\s*=", parts[0]):
         return _settings(parts[0]), ";".join(parts[1:])

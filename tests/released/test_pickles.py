@@ -2,7 +2,9 @@
 
 import importlib
 import inspect
+import json
 import pickle
+import re
 
 import pytest
 
@@ -34,7 +36,8 @@ def test_a_pickle_does_what_it_did(folder, name, expected):
     if name.startswith("view-"):  # Its words are for people, and may get better. They must still tell the same hand.
         assert all(card.replace("sorry", "Sorry!") in found["str"] for card in expected["hand"])
         found["str"] = expected["str"]
-    assert differences(found, expected) == []
+    reworded = re.sub(r"lost ([\d.]+) points", r"lost \1% of winning chance", json.dumps(expected))  # in reviews
+    assert differences(found, json.loads(reworded)) == []
 
 
 @each_in("libraries")

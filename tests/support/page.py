@@ -9,7 +9,7 @@ from sorry_agents import load
 from sorry_agents.web.table import Seat, Table
 from sorry_env import Game
 
-PHONE = {"width": 390, "height": 720}
+PHONE, LANDSCAPE, DESKTOP = ({"width": x, "height": y} for x, y in [(390, 720), (667, 375), (1280, 800)])
 # Clicks whatever is lit until the game ends. It runs in the page, to save a round trip for each click.
 PLAYER = """async () => {
   const $ = (selector) => document.querySelector(selector);
@@ -20,7 +20,7 @@ PLAYER = """async () => {
       $("#answer").value = a * b + (questions++ == 0);
       $("#turn .main").click();
     } else if ($("[data-awaits]:not([data-awaits=agent])")) {
-      [".lit.from", ".lit", "#turn .main", "#turn [data-click]:enabled"].map($).find(Boolean)?.click();
+      [".lit.from", ".lit", ".take-over", "#turn .main", "#turn [data-click]:enabled"].map($).find(Boolean)?.click();
     }
   }
 }"""
@@ -29,8 +29,8 @@ PLAYER = """async () => {
 def shoot(page, name):
     if folder := os.environ.get("SORRY_SCREENSHOTS"):
         own = page.viewport_size
-        for size, width, height in (("phone", 390, 720), ("tablet", 820, 1100), ("desktop", 1280, 800)):
-            page.set_viewport_size({"width": width, "height": height})
+        for size, viewport in {"phone": PHONE, "landscape": LANDSCAPE, "desktop": DESKTOP}.items():
+            page.set_viewport_size(viewport)
             page.wait_for_function("() => [...document.images].every((image) => image.complete)")
             page.screenshot(path=f"{folder}/{name}-{size}.png")
         page.set_viewport_size(own)
@@ -43,7 +43,8 @@ def begin(page, game, seats, **options):
     page.wait_for_selector(".seats[aria-busy=false]")
     for seat, (agent, name) in enumerate(seats):
         page.select_option(f"#seat-{seat}", agent)
-        page.fill(f"#name-{seat}", name)
+        if not agent:
+            page.fill(f"#name-{seat}", name)
     page.click("text=Variants and house rules")
     for name, value in options.items():
         page.fill(f"[name={name}]", str(value))
@@ -66,6 +67,29 @@ def sit(page, server, game, people=(0,)):
     page.goto(f"/#game/{server.lobby.tables.add(table)}")
     page.wait_for_selector("[data-awaits]")
     return table
+
+
+def at_rest(page, awaits):
+    page.wait_for_selector(f"[data-awaits={awaits}]")
+
+
+def settled(page, table):
+    """The table's version, once the page has shown it. A click that was taken would have made the page busy."""
+    page.wait_for_selector("[data-awaits]")
+    assert page.get_attribute("[data-awaits]", "data-version") == str(table.version)
+    return table.version
+
+
+def edit(page, *names):
+    """Click these in the editor, and wait for its answer."""
+    for name in names:
+        page.locator(f'[data-id="{name}"]').first.click()
+    page.wait_for_selector(".editor[aria-busy=false]")
+
+
+def in_sight(page, selector):
+    box = page.locator(selector).last.bounding_box()
+    return min(box["x"], box["y"]) >= 0 and box["y"] + box["height"] <= page.viewport_size["height"]
 
 
 def click(page, *places):

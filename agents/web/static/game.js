@@ -1,23 +1,25 @@
 // A game in play. The screen follows the server, whichever tab moves the game on.
 
 import { Choices } from "./choices.js";
+import { HandOver } from "./handover.js";
 import { hintList } from "./hints.js";
-import { $, ask, button, complain, download, h, pace, patiently, pause, put } from "./page.js";
+import { $, ask, button, complain, download, goTo, h, pace, patiently, pause, put } from "./page.js";
 import { factList, questionForm, signed } from "./questions.js";
 import { Stage, playerRows } from "./stage.js";
 
-const [LOOK_EVERY, SURPRISE] = [1000, 1200]; // milliseconds
+const LOOK_EVERY = 1000; // milliseconds
 const logRows = (lines) => lines.toReversed().map((line) => h("li", {}, signed(line)));
 
 export async function showGame(signal, key) {
-  const view = await ask(`games/${key}`);
+  const id = Math.random().toString(36).slice(2); // The server sends a hand only to the screen that asked to see it.
+  const view = await ask(`games/${key}?screen=${id}`);
   const stage = await Stage.of(view.scene.game);
-  if (!signal.aborted) new Screen(signal, key, stage).show(view);
+  if (!signal.aborted) new Screen(signal, key, id, stage).show(view);
 }
 
 class Screen {
-  constructor(signal, key, stage) {
-    Object.assign(this, { signal, key, stage, busy: false });
+  constructor(signal, key, id, stage) {
+    Object.assign(this, { signal, key, id, stage, busy: false });
     this.players = h("ul", { class: "players" });
     this.verdict = h("p", { id: "verdict", hidden: true });
     this.warning = h("p", { id: "warning", class: "miss", role: "alert", hidden: true });
@@ -27,16 +29,17 @@ class Screen {
     this.facts = h("details", { id: "facts" }, h("summary", {}, "Missed facts"), this.factRows);
     this.log = h("ol", { class: "log", id: "log", "aria-label": "What happened, newest first" });
     this.spoken = h("p", { class: "unseen", "aria-live": "polite" });
-    const notes = h("p", { id: "notes", class: "note" }, sessionStorage.getItem(`notes ${key}`));
+    this.notes = h("p", { id: "notes", class: "note" });
     this.node = h("div", { class: "screen game" }, stage.node,
-      h("aside", {}, this.players, this.turn, this.verdict, this.hints, this.warning, notes, this.facts, this.log, this.spoken));
+      h("aside", {}, this.players, this.turn, this.verdict, this.hints, this.warning, this.notes, this.facts, this.log, this.spoken));
     put($("main"), this.node);
-    // The second half of a double click would land on whatever the first half brought there.
-    this.node.addEventListener("click", (event) => {
-      if (event.detail < 2 || !event.target.closest("button")) return;
-      event.stopPropagation();
+    this.handOver = new HandOver(this.node, stage, signal);
+    // While the clock runs, the keyboard stays with the answer.
+    this.node.addEventListener("mousedown", (event) => {
+      if (this.view.awaits !== "answer" || event.target.id === "answer") return;
       event.preventDefault();
-    }, true);
+      $("#answer").focus();
+    });
     addEventListener("keydown", (event) => this.press(event), { signal });
     $("#forced").addEventListener("change", () => !this.busy && this.goOn(), { signal });
     const looking = setInterval(() => this.look(), LOOK_EVERY);
@@ -44,12 +47,12 @@ class Screen {
   }
 
   ask(verb, number) {
-    return ask(`games/${this.key}/${verb}`, { version: this.view.version, number });
+    return ask(`games/${this.key}/${verb}?screen=${this.id}`, { version: this.view.version, number });
   }
 
   // The view, or null if the one that is shown still holds.
   async newer() {
-    const view = await ask(`games/${this.key}?since=${this.view.version}`);
+    const view = await ask(`games/${this.key}?since=${this.view.version}&screen=${this.id}`);
     return view.scene ? view : null;
   }
 
@@ -91,7 +94,7 @@ class Screen {
     this.cutOff = false;
     put(this.stage.lights);
     this.closeHints();
-    for (const control of this.node.querySelectorAll("#turn button, #turn input, .big-pawn")) control.disabled = true;
+    for (const control of this.node.querySelectorAll("#turn button:not(#random), #turn input, .big-pawn, .take-over")) control.disabled = true;
     let view = this.view, failure;
     try {
       view = await fetched();
@@ -107,6 +110,7 @@ class Screen {
     this.cutOff = failure.unanswered;
     complain(failure);
     this.turn.append(button("Try again", () => this.change(async () => (await this.newer()) ?? this.view, true), { id: "again" }));
+    if (view.awaits === "agent" && !failure.unanswered && !$("#random")) this.turn.append(this.randomButton());
   }
 
   async tell(view, news) {
@@ -130,23 +134,15 @@ class Screen {
     Object.assign(this.warning, { hidden: !view.warning, textContent: view.warning });
     if (JSON.stringify(view.facts) !== JSON.stringify(earlier?.facts)) put(this.factRows, factList(view.facts));
     this.facts.hidden = !view.facts.length;
-    // The list holds answers, so a question closes it.
     if (["answer", "over"].includes(view.awaits)) this.facts.open = view.awaits === "over";
-    if (interrupted) this.calmUntil = performance.now() + SURPRISE;
-    // An Enter that was meant for the last screen must neither open a hand nor play from it.
-    this.wary = view.awaits === "agent" ? this.wary || interrupted : interrupted || (this.wary && earlier.awaits === "agent");
-    this.offer(this.wary || [view.awaits, earlier?.awaits].includes("reveal"));
-    this.holdBack();
+    this.notes.textContent = [sessionStorage.getItem(`notes ${this.key}`), ...view.notes].join(" ").trim();
+    // An Enter that was meant for the last screen must neither open a hand, nor play, nor roll.
+    const isAnother = this.handOver.passTo(view.person);
+    this.wary = interrupted || isAnother || (this.wary && [view.awaits, earlier.awaits].includes("agent"));
+    this.offer(this.wary || view.hand_over || [view.awaits, earlier?.awaits].includes("reveal"));
     Object.assign(this.node.dataset, { awaits: view.awaits, version: view.version });
     if (["roll", "answer"].includes(view.awaits)) this.turn.scrollIntoView({ block: "nearest" });
     this.goOn();
-  }
-
-  holdBack() {
-    const wait = this.calmUntil - performance.now();
-    const controls = wait > 0 ? this.turn.querySelectorAll("button:enabled") : [];
-    for (const control of controls) control.disabled = true;
-    if (controls.length) setTimeout(() => this.busy || controls.forEach((control) => (control.disabled = false)), wait);
   }
 
   // What needs no click: an agent's move, a forced one, or the clock running out.
@@ -154,31 +150,38 @@ class Screen {
     const { awaits, moves } = this.view;
     const later = (milliseconds, ...what) => (this.timer = setTimeout(() => this.send(...what), milliseconds));
     clearTimeout(this.timer);
-    if (awaits === "agent") later(700 * pace(), "advance");
+    if (awaits === "agent") later(this.view.thinking ? 0 : 700 * pace(), "advance");
     else if (awaits === "answer") later(this.deadline - performance.now() + 50, "advance");
     else if (moves?.length === 1 && $("#forced").checked) later(900 * pace(), "move", moves[0].action);
   }
 
   // With `wary`, the keyboard rests on the title, where Enter does nothing.
   offer(wary = false) {
-    const { awaits, mover, reason, outcome, question } = this.view;
+    const { awaits, mover, reason, outcome, question, thinking, hand_over } = this.view;
     const title = (words) => h("h2", { tabindex: -1 }, words);
-    const main = (words, verb) => button(words, () => this.send(verb), { class: "main", id: verb, "data-click": verb });
+    const takeOver = (words, verb) => this.handOver.offer(words, verb, () => this.send(verb));
+    const roll = () => button("Roll the dice", () => this.send("roll"), { class: "main", id: "roll", "data-click": "roll" });
     const panels = {
-      agent: () => [title(`${mover} is playing…`), this.choices.hand()],
-      reveal: () => [title(`${mover} is next`), h("p", {}, "Everyone else, look away!"), main("Show my cards", "reveal")],
-      roll: () => [title(`${mover}: a question, ${reason}`), h("p", {}, "The clock starts when you roll."), main("Roll the dice", "roll")],
+      agent: () => [title(`${mover} is playing…`), thinking && [h("p", { class: "note" }, `It has not answered for ${Math.round(thinking)} seconds.`), this.randomButton()], this.choices.hand()],
+      reveal: () => [title(`${mover} is next`), h("p", {}, "Everyone else, look away!"), takeOver(`${mover}: show my cards`, "reveal")],
+      roll: () => [title(`${mover}: a question, ${reason}`), h("p", {}, "The clock starts when you roll."), hand_over ? takeOver(`${mover}: roll the dice`, "roll") : roll()],
       answer: () => [title(mover), questionForm(question, this.deadline, (number) => this.send("answer", number))],
       move: () => [h("div", { class: "head" }, title(`Your turn, ${mover}`), this.tools()), this.choices.offer()],
       over: () => [title(`${outcome}!`), this.ending()],
     };
     put(this.stage.lights);
     put(this.turn, panels[awaits]());
+    if (awaits !== "agent") this.handOver.noteControls();
     // The keyboard goes to where the game does, unless it is at work elsewhere.
     if (document.activeElement?.closest("header select, #facts") && !["answer", "move"].includes(awaits)) return;
     if (document.activeElement?.closest("header select") && awaits === "move" && !this.choices.begun) return;
     const wanted = wary ? ["#answer", "#turn h2"] : [".lights .lit.from", ".lit", "#answer", ".main", "[data-click]:enabled"];
     wanted.map((each) => this.node.querySelector(each)).find(Boolean)?.focus({ preventScroll: true });
+  }
+
+  // It works while the page waits for the agent.
+  randomButton() {
+    return button("Play a random move for it", patiently(() => this.ask("random")), { id: "random" });
   }
 
   // Each has a place of its own, which no button that plays ever takes.
@@ -192,6 +195,7 @@ class Screen {
 
   press(event) {
     const { key, ctrlKey, metaKey, altKey, target } = event;
+    if (this.view.awaits === "answer" && /^\d$/.test(key)) $("#answer")?.focus();
     if (this.busy || this.view.awaits === "answer" || ctrlKey || metaKey || altKey) return;
     if (key === "Escape" && this.hints.firstChild) this.closeHints(), this.offer();
     else if (key === "Escape") $("#back")?.click();
@@ -221,7 +225,7 @@ class Screen {
   }
 
   ending() {
-    const open = (verb, screen) => patiently(async () => (location.hash = `${screen}/${(await this.ask(verb)).key}`));
+    const open = (verb, screen) => patiently(async () => goTo(`${screen}/${(await this.ask(verb)).key}`));
     const save = patiently(async () => download("sorry-replay.json", (await this.ask("replay")).file));
     return h("div", { class: "buttons" },
       button("Review the game", open("review", "review"), { class: "main", id: "review" }),

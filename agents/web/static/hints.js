@@ -5,11 +5,11 @@ import { button, h, percent } from "./page.js";
 const SHOWN = 6;
 
 export function hintList({ method, hints }, draw, play) {
-  const rows = hints.map((hint) => {
+  const rows = hints.filter(({ repeats }) => !repeats).map((hint) => {
     const { words, chance, margin } = hint;
     const odds = h("b", {}, percent(chance, margin ? 0 : 1), margin > 0 && ` ± ${(100 * margin).toFixed(0)}`);
-    const point = () => draw(hint);
-    return h("li", {}, button([odds, words], play ? () => play(hint) : point, { onfocus: point, onpointermove: point }));
+    const [point, leave] = [() => draw(hint), () => draw(hints[0])];
+    return h("li", {}, button([odds, words], play ? () => play(hint) : point, { onfocus: point, onpointermove: point, onblur: ({ relatedTarget }) => relatedTarget && leave(), onpointerleave: ({ pointerType }) => pointerType === "touch" || leave() }));
   });
   draw(hints[0]);
   return [

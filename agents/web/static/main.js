@@ -2,7 +2,7 @@
 
 import { showEditor } from "./editor.js";
 import { showGame } from "./game.js";
-import { $, button, complain, h, put } from "./page.js";
+import { $, button, complain, goTo, h, put } from "./page.js";
 import { showReview } from "./review.js";
 import { showSetup } from "./setup.js";
 
@@ -13,7 +13,7 @@ async function show() {
   leaving.abort();
   leaving = new AbortController();
   const { signal } = leaving;
-  const [, screen, key] = location.hash.match(/^#(game|review|position)\/(.+)$/) ?? [];
+  const [, screen, key] = location.hash.match(/^#(game|review|position)\/(.*)$/) ?? [];
   try {
     await (SCREENS[screen] ?? showSetup)(signal, key);
     if (!signal.aborted) scrollTo(0, 0);
@@ -33,8 +33,10 @@ for (const [id, property] of [["pace", "value"], ["forced", "checked"]]) {
 }
 // A key that is held down would go on to press whatever gets the focus next.
 addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault(), true);
-// On the first page the link changes no address.
-$("#new").addEventListener("click", () => location.hash || show());
+addEventListener("click", ({ target }) => {
+  const address = target.closest("a[href^='#']")?.hash;
+  if (address === location.hash) goTo(address.slice(1));
+});
 addEventListener("hashchange", () => {
   complain(null);
   show();

@@ -35,6 +35,12 @@ export async function ask(path, body, method = body === undefined ? "GET" : "POS
   return answer;
 }
 
+// Opens a screen, even if the address names it already, as it does after a failed attempt.
+export function goTo(address) {
+  if (location.hash.slice(1) === address) dispatchEvent(new Event("hashchange"));
+  else location.hash = address;
+}
+
 export const sentence = (words) => words.replace(/^[a-z](?=[a-z']* )/, (letter) => letter.toUpperCase());
 
 export function complain(error) {

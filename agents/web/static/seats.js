@@ -1,6 +1,6 @@
 // Who plays each colour: on the form, and when play goes on from the editor.
 
-import { art, ask, h, put, sentence } from "./page.js";
+import { art, ask, goTo, h, put, sentence } from "./page.js";
 
 export class Seats {
   // `preferences` has each seat's {agent, name} from an earlier time. An agent "" is a person.
@@ -8,7 +8,7 @@ export class Seats {
     this.node = h("div", { class: "seats" });
     this.note = h("small", { class: "note", role: "status" });
     this.rows = [0, 1, 2, 3].map((seat) => new Row(seat, preferences[seat] ?? {}));
-    this.node.addEventListener("change", () => this.tellSwaps());
+    this.node.addEventListener("change", () => this.tellRemarks());
     this.count = 0;
   }
 
@@ -21,11 +21,11 @@ export class Seats {
     if (this.shown === (this.shown = JSON.stringify(offer))) return;
     this.count = offer.colors.length;
     put(this.node, offer.colors.map((color, seat) => this.rows[seat].show(color, offer)), this.note);
-    this.tellSwaps();
+    this.tellRemarks();
   }
 
-  tellSwaps() {
-    this.note.textContent = [...new Set(this.rows.slice(0, this.count).map(({ swap }) => swap))].filter(Boolean).join(" ");
+  tellRemarks() {
+    this.note.textContent = [...new Set(this.rows.slice(0, this.count).map(({ remark }) => remark))].filter(Boolean).join(" ");
   }
 
   // `game` is {rules} or {position}.
@@ -33,7 +33,7 @@ export class Seats {
     const seats = await Promise.all(this.rows.slice(0, this.count).map((row) => row.read()));
     const { key, notes } = await ask("games", { ...game, seats });
     sessionStorage.setItem(`notes ${key}`, notes.map((note) => `${sentence(note)}.`).join(" "));
-    location.hash = `game/${key}`;
+    goTo(`game/${key}`);
   }
 }
 
@@ -51,25 +51,27 @@ class Row {
     this.who.ariaLabel = `Who plays ${color}`;
     this.name.ariaLabel = `Name of ${color}`;
     put(this.who, h("option", { value: "" }, "a person"),
-      offer.agents.map((name) => h("option", { value: name, title: offer.about[name] }, `computer: ${name}`)));
+      offer.agents.map((name) => h("option", { value: name, title: offer.about[name] ?? name }, `computer: ${offer.names[name]}`)));
     this.choose(this.preferred);
     return h("div", { class: "seat" }, h("span", {}, color.split("+").map((each) => art(`pawn-${each}`, each))), this.who, this.name, this.facts);
   }
 
   // A preferred agent that the rules do not allow is told, and comes back when they do.
   choose(preferred) {
-    const { agents, unfit, usual, game } = this.offer;
+    const { agents, best, names, notes, unfit, usual, game } = this.offer;
     const wanted = preferred ?? (this.seat ? usual : "");
     const fits = wanted === "" || agents.includes(wanted);
     this.preferred = preferred;
-    this.who.value = fits ? wanted : agents[0];
-    this.swap = fits ? "" : `${wanted} cannot play here, so ${agents[0]} plays instead: ${unfit[wanted]?.replace(wanted, "it") ?? "it was not named when sorry play was started"}.`;
+    this.who.value = fits ? wanted : best;
+    if (fits) this.remark = notes[wanted] && `${names[wanted]} ${notes[wanted]}`;
+    else this.remark = `${names[wanted] ?? wanted} cannot play here, so ${best} plays instead: ${unfit[wanted] ?? "it was not named when sorry play was started"}.`;
+    this.name.hidden = Boolean(this.who.value);
     this.facts.hidden = game !== "times_table" || !this.who.value;
   }
 
   async read() {
     const [file] = this.facts.hidden ? [] : this.file.files;
-    return { name: this.name.value, agent: this.who.value || null, accuracy: file ? await textOf(file) : null };
+    return { name: this.name.hidden ? "" : this.name.value, agent: this.who.value || null, accuracy: file ? await textOf(file) : null };
   }
 }
 

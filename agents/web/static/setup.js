@@ -1,7 +1,7 @@
 // The first page: the form for a new game, and the games that are kept. The server says what there is to choose.
 
-import { textOf } from "./editor.js";
-import { $, art, ask, button, complain, h, patiently, put } from "./page.js";
+import { textOf } from "./draft.js";
+import { $, art, ask, button, complain, goTo, h, patiently, put } from "./page.js";
 import { Seats } from "./seats.js";
 import { tableList } from "./tables.js";
 
@@ -35,15 +35,25 @@ export async function showSetup(signal) {
   const values = (rows) => Object.fromEntries(rows.map(({ name, read }) => [name, read()]));
   const rules = () => ({ game: game.game, players: Number(players.value), ...values(readers) });
 
+  // The browser would say nothing of a blank field in the closed list of variants.
+  function filledRules() {
+    const blank = readers.find(({ node }) => node.querySelector(":invalid"));
+    if (!blank) return rules();
+    blank.node.closest("details")?.setAttribute("open", "");
+    blank.node.control.focus();
+    throw new Error(`Give a number for “${blank.name.replaceAll("_", " ")}”.`);
+  }
+
   function remember() {
-    const own = values(readers.filter(({ read, usual }) => read() !== usual));
+    const own = values(readers.filter(({ read, usual }) => read() !== usual && read() !== null));
     last.options[game.name] = own;
     changed.textContent = Object.keys(own).length ? ` (changed: ${Object.keys(own).join(", ").replaceAll("_", " ")})` : "";
     localStorage.setItem("form", JSON.stringify({ ...last, command: menu.command, game: game.name, players: Number(players.value), seats: seats.preferences }));
   }
 
   function listSeats() {
-    const mine = ask("seats", { rules: rules() }).then((offer) => {
+    const filled = Object.fromEntries(Object.entries(rules()).filter(([, value]) => value !== null));
+    const mine = ask("seats", { rules: filled }).then((offer) => {
       if (mine !== listing || signal.aborted) return;
       complain(null);
       seats.show(offer);
@@ -64,16 +74,17 @@ export async function showSetup(signal) {
 
   const start = patiently(async () => {
     await listing;
+    filledRules();
     if (seats.node.ariaBusy === "true") await listSeats();
     if (seats.node.ariaBusy !== "true") await seats.begin({ rules: rules() });
   });
   const edit = patiently(async () => {
-    location.hash = `position/${encodeURIComponent(textOf((await ask("positions", { rules: rules() })).draft))}`;
+    goTo(`position/${encodeURIComponent(textOf((await ask("positions", { rules: filledRules() })).draft))}`);
   });
   const load = patiently(async ({ target }) => {
     const [file] = target.files;
     try {
-      if (file) location.hash = `review/${(await ask("reviews", file)).key}`;
+      if (file) goTo(`review/${(await ask("reviews", file)).key}`);
     } finally {
       target.value = "";
     }
@@ -91,7 +102,7 @@ export async function showSetup(signal) {
       h("strong", {}, each.title),
       h("small", {}, each.about)));
   put($("main"),
-    h("form", { class: "setup", onsubmit: start, onchange: remember },
+    h("form", { class: "setup", novalidate: true, onsubmit: start, onchange: remember },
       h("fieldset", { class: "tiles" }, h("legend", {}, "Game"), tiles),
       h("fieldset", {}, h("legend", {}, "Who plays"), h("label", {}, "Players ", players), seats.node, clock),
       h("details", {}, h("summary", {}, "Variants and house rules", changed), options, button("Back to the usual rules", reset, { id: "usual" })),
@@ -112,7 +123,7 @@ function optionRow({ name, help, value: usual, choices }, value = usual) {
     read = () => control.checked;
   } else {
     control = h("input", { name, type: "number", value, step: "any", required: true });
-    read = () => Number(control.value);
+    read = () => (control.value ? Number(control.value) : null);
   }
   const note = NOTES[name] ?? help;
   return { name, read, usual, node: h("label", {}, h("span", {}, name.replaceAll("_", " ")), control, h("small", {}, note)) };

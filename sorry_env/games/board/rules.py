@@ -129,6 +129,9 @@ class Classic(_OnBoard):
             record[name] = getattr(self, name)
 
 
+# As the page's form calls them. A position's text may begin with one.
+NAMED_VARIANTS = {"standard": Classic(), "adult": Classic.adult(), "teams": Classic(teams=True)}
+
 _OPERATIONS = {"multiply": MULTIPLY, "add": ADD, "subtract": SUBTRACT}
 _Table = tuple[tuple[float, ...], ...]
 

@@ -9,23 +9,26 @@ import pytest
 from sorry_env import Classic, Game, Replay, TimesTable, accuracy
 
 from support import GOLDEN
-from support.page import PHONE, PLAYER, begin, call, click, forgive, shoot, sit, table_of
+from support.page import (
+    PHONE,
+    PLAYER,
+    at_rest,
+    begin,
+    call,
+    click,
+    edit,
+    forgive,
+    in_sight,
+    settled,
+    shoot,
+    sit,
+    table_of,
+)
 
 SEVEN = "classic players=2; red 5 21 cards 7; yellow 26; red to play"
 ASKED = "times_table players=2 seconds=600; red cards 3*3 4*3; playing 1; asked start"
 REVENGE = "card_revenge players=2; red cards r5 r7 r9; yellow cards r1 r6 r8; top r3; turn red"
 BOTH = (0, 1)
-
-
-def at_rest(page, awaits):
-    page.wait_for_selector(f"[data-awaits={awaits}]")
-
-
-def settled(page, table):
-    """The table's version, once the page has shown it. A click that was taken would have made the page busy."""
-    page.wait_for_selector("[data-awaits]")
-    assert page.get_attribute("[data-awaits]", "data-version") == str(table.version)
-    return table.version
 
 
 def test_enter_after_the_time_runs_out_opens_no_hand_and_a_hand_can_be_hidden(page, server):
@@ -45,7 +48,7 @@ def test_enter_after_the_time_runs_out_opens_no_hand_and_a_hand_can_be_hidden(pa
 
 def test_a_held_enter_and_a_double_click_do_one_thing(page, server):
     table = sit(page, server, REVENGE, BOTH)
-    page.keyboard.press("ArrowRight")
+    page.focus("#reveal")
     page.keyboard.down("Enter")
     at_rest(page, "move")
     page.keyboard.press("ArrowRight")
@@ -90,7 +93,7 @@ def test_a_second_tab_follows_quietly(page, server):
     other.wait_for_selector("#hint")
     click(page, 21, 24)
     page.wait_for_selector('[data-version="1"]')
-    other.route("**/hint", lambda route: (other.unroute("**/*since=*"), route.continue_()))
+    other.route("**/hint?*", lambda route: (other.unroute("**/*since=*"), route.continue_()))
     other.click("#hint")
     other.wait_for_selector('[data-version="1"]')
     for _ in range(3):
@@ -114,7 +117,7 @@ def test_two_tabs_watch_computers_play(page, server):
 
 def test_a_lost_reply_is_no_error(page, server):
     table = sit(page, server, SEVEN, BOTH)
-    page.route("**/move", lambda route: (route.fetch(), route.abort()))
+    page.route("**/move?*", lambda route: (route.fetch(), route.abort()))
     click(page, 21, 24)
     page.wait_for_selector('[data-version="1"]')
     assert (table.version, page.locator("#message").is_hidden()) == (1, True)
@@ -239,12 +242,6 @@ def test_teams_and_points_at_the_end_and_in_the_review(page, server):
     assert page.locator('.pawn[data-place="red home"]').count() == 4
 
 
-def edit(page, *names):
-    for name in names:
-        page.click(f'[data-id="{name}"]')
-    page.wait_for_selector(".editor[aria-busy=false]")
-
-
 def test_the_editor_from_the_form_to_playing_on(page, server):
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     page.goto("/")
@@ -253,7 +250,7 @@ def test_the_editor_from_the_form_to_playing_on(page, server):
     assert page.inner_text("#problem") == "Give the card that red has."
     edit(page, "add 7")
     shoot(page, "editor")
-    assert page.locator("#hints li").count() == len(Game.from_text(SEVEN).legal_moves())
+    assert "7: red 5 to 12" in page.text_content("#hints")
     assert page.locator(".advice polygon").count() > 0
     page.click("#copy")
     page.wait_for_selector("text=Copied")
@@ -261,10 +258,8 @@ def test_the_editor_from_the_form_to_playing_on(page, server):
     page.reload()
     assert page.input_value("#text") == SEVEN
     page.fill("#text", SEVEN.replace("26", "21"))
-    page.keyboard.press("Enter")
     page.wait_for_selector("#problem:has-text('share square 21')")
     page.fill("#text", SEVEN)
-    page.keyboard.press("Enter")
     page.click("#begin")
     at_rest(page, "move")
     assert table_of(page, server).game.to_text() == SEVEN
@@ -290,11 +285,6 @@ def test_the_editor_for_card_revenge(page):
         == "card_revenge players=2; red cards r5 b4; yellow cards ? ? ? ?; red to play; top g3; reversed"
     )
     assert "play blue 4" in page.inner_text("#hints")
-
-
-def in_sight(page, selector):
-    box = page.locator(selector).last.bounding_box()
-    return min(box["x"], box["y"]) >= 0 and box["y"] + box["height"] <= PHONE["height"]
 
 
 @pytest.mark.slow

@@ -100,7 +100,7 @@ def test_a_hint_and_a_reload(page, server):
     page.keyboard.press("h")
     assert "Chance of winning, from the value net master" in page.inner_text("#hints:has(li)")
     assert page.locator(".advice polygon").count() > 0 < page.locator(".card.advised").count()
-    assert page.locator("#hints li").count() == len(game.legal_actions())
+    assert page.locator("#hints li").count() == len(game.legal_actions()) - 6  # Each split is there in one order.
     page.click('[data-click="card:5"]')
     shoot(page, "hint")
     page.reload()

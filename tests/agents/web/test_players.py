@@ -24,7 +24,7 @@ def test_the_page_offers_master_and_judges_by_it_where_it_is_shipped(rules, net)
     page = players.Players(TWO, [], None)
     offered, unfit = page.offer(rules)
     for name in ("master", "search:master"):
-        assert (name in offered, "no net of its own" in unfit.get(name, "")) == (net == "master", net != "master")
+        assert (name in offered, "not been trained" in unfit.get(name, "")) == (net == "master", net != "master")
     assert page.hint(Game(rules)) == (f"the value net {net}", Coach(rules, net).hint(Game(rules)))
     assert page.review(Replay.record(rules, ["greedy"])).method == f"the value net {net}"
     assert Coach(rules, "master").method == f"the value net {net}"
