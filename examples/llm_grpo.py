@@ -76,7 +76,7 @@ def report(name, env, tests, reply):
     print(f"{name}: {readable / len(tests):.0%} readable, {mean:.2f} +- {margin:.2f} points lost for each choice")
 
 
-def main(model, steps=40, tests=200, games=8, arena_rules=RULES):
+def main(model, steps=20, tests=200, games=8, arena_rules=RULES):
     set_seed(0)
     env, unseen = sorry_env.text_env(RULES, coach="expert"), exercises(tests, seed=1)
 
@@ -88,7 +88,7 @@ def main(model, steps=40, tests=200, games=8, arena_rules=RULES):
     report("before", env, unseen, Model(model).reply)
     settings = GRPOConfig(
         FOLDER, max_steps=steps, per_device_train_batch_size=8, num_generations=8, max_completion_length=MAX_TOKENS,
-        learning_rate=2e-5, use_cpu=not torch.cuda.is_available(), gradient_checkpointing=False,
+        learning_rate=2e-5, temperature=0.6, use_cpu=not torch.cuda.is_available(), gradient_checkpointing=False,
         logging_steps=5, save_strategy="no", report_to="none",
     )  # fmt: skip
     trainer = GRPOTrainer(model, reward, settings, train_dataset=exercises(steps, seed=2))
@@ -102,5 +102,5 @@ def main(model, steps=40, tests=200, games=8, arena_rules=RULES):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("model", help="a name on the Hugging Face hub, or a folder")
-    parser.add_argument("--steps", type=int, default=40)
+    parser.add_argument("--steps", type=int, default=20)
     main(**vars(parser.parse_args()))
