@@ -1,5 +1,7 @@
 """The one way from anything that can choose to an agent."""
 
+from __future__ import annotations
+
 import copy
 import functools
 import os

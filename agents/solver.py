@@ -1,5 +1,7 @@
 """The exact solution of Classic(players=2, pawns=1 or 2, replace=True), and the agent `perfect`."""
 
+from __future__ import annotations
+
 import contextlib
 import hashlib
 import math

@@ -31,7 +31,7 @@ from typing import TYPE_CHECKING
 from . import _moved
 from . import accuracy as accuracy
 from . import text as text
-from ._play.agents import Agent, afterstates
+from ._play.agents import Agent, AgentLike, afterstates
 from .adapters.pettingzoo import SorryEnv, SorryParallelEnv
 from .batch import Batch
 from .errors import AgentError, IllegalActionError, PositionError, RulesError, SorryError
@@ -51,6 +51,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Agent",
     "AgentError",
+    "AgentLike",
     "Batch",
     "CardRevenge",
     "Classic",

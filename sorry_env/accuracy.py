@@ -1,5 +1,7 @@
 """A player's Times Table record as a file, which gives a seat its `accuracy` table."""
 
+from __future__ import annotations
+
 import json
 import os
 import warnings

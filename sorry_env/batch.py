@@ -1,5 +1,7 @@
 """Many games at once, stepped in one compiled call."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,5 +1,7 @@
 """One game, step by step."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -360,7 +362,7 @@ class Game:
 
     # What a seat may know
 
-    def view(self) -> "View":
+    def view(self) -> View:
         """The `View` that a Bot gets for the seat to act. `str(view)` tells it in words, and names no hidden card."""
         from ._play.view import Chronicle, view_of  # Views are built on games.
 

@@ -11,6 +11,8 @@ array, for annotations.
 The names here are kept from release to release, but the fields of the built-in games' records may change.
 """
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING
 
 from ._jit import jit

@@ -1,5 +1,7 @@
 """A legal action as the players would put it: the card, the pawns that it moves and those that it bumps."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 
 Place = int | str  # a square 0-59, "s1" to "s5", "start" or "home"

@@ -4,6 +4,8 @@ It needs the extra `openspiel`. Importing this module registers them. Player 0 b
 are those of the other envs, and every card that is drawn, roll of the dice and order of the Pawn is a chance node.
 """
 
+from __future__ import annotations
+
 import dataclasses
 import functools
 from collections.abc import Callable, Mapping
@@ -112,11 +114,11 @@ class SorryGame(pyspiel.Game):  # type: ignore[misc]
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.get_parameters(),)
 
-    def new_initial_state(self) -> "SorryState":
+    def new_initial_state(self) -> SorryState:
         """A state before any card is dealt, so a chance node."""
         return SorryState(self)
 
-    def state_from(self, position: Game) -> "SorryState":
+    def state_from(self, position: Game) -> SorryState:
         """A state that goes on from a position. Its history is empty.
 
         Args:
@@ -129,7 +131,7 @@ class SorryGame(pyspiel.Game):  # type: ignore[misc]
             raise RulesError(f"the position is of {position.rules}, but the game is {self.rules}")
         return SorryState(self, position)
 
-    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "_Observer | None":
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> _Observer | None:
         """An observer of one seat's knowledge. OpenSpiel calls this.
 
         Args:
@@ -251,7 +253,7 @@ class SorryState(pyspiel.State):  # type: ignore[misc]
         names = self.position.rules._spec.outcomes
         return [(names.index(name), odds) for name, odds in self.position.chance_outcomes()]
 
-    def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "SorryState":
+    def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> SorryState:
         """A state that a seat cannot tell from this one, with the cards that it cannot see dealt anew.
 
         The deal agrees with all that the seat observes now; nothing is inferred from how the others have played. The

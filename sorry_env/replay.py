@@ -1,5 +1,7 @@
 """Replays: the rules, every draw and every move. They need no random generator to come out the same."""
 
+from __future__ import annotations
+
 import json
 import os
 import re
@@ -100,7 +102,7 @@ class Replay:
     @classmethod
     def record(
         cls, rules: Rules, agents: Sequence[AgentLike], seed: int | None = 0, first: int | str | None = None
-    ) -> "Replay":
+    ) -> Replay:
         """Let agents play one game, the same that the arena would with this seed and seating.
 
         Args:

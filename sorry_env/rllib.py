@@ -1,5 +1,7 @@
 """A multi-agent env for RLlib, and a net for its PPO. It needs the extra `rllib`, and importing it loads torch."""
 
+from __future__ import annotations
+
 import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any

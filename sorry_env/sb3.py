@@ -1,5 +1,7 @@
 """The vector env for Stable-Baselines3. Importing this module loads torch."""
 
+from __future__ import annotations
+
 import time
 import warnings
 from collections.abc import Sequence

@@ -1,5 +1,7 @@
 """Games in words, for language models: the prompt, the reading of a reply, and a Gymnasium env that has both."""
 
+from __future__ import annotations
+
 import string
 from collections.abc import Sequence
 from typing import Any

@@ -1,5 +1,7 @@
 """The batched env for TorchRL. It needs the extra `torchrl`, and importing this module loads torch."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 

@@ -178,3 +178,19 @@ def test_the_examples_in_docstrings_run():
         runner.run(parser.get_doctest(entry.doc or "", names, entry.name, None, 0))
     assert runner.tries > 15
     assert runner.failures == 0
+
+
+@pytest.mark.parametrize("module", MODULES)
+def test_signatures_show_short_public_names(module):
+    public = importlib.import_module(module)
+    things = [getattr(public, name) for name in public.__all__]
+    methods = [
+        pair for kind in things if inspect.isclass(kind) for pair in inspect.getmembers(kind, inspect.isfunction)
+    ]
+    functions = [
+        *filter(inspect.isfunction, things),
+        *(each for name, each in methods if not re.match("_(?!_init)", name)),
+    ]
+    signatures = [f"{each.__name__}{inspect.signature(each)}" for each in functions if "sorry_" in each.__module__]
+    private = r"sorry_(env|agents)\.|numpy\._|\b_(?!Function|State|RulesClass)[A-Z]"  # Those three are type variables.
+    assert [each for each in signatures if re.search(private, each)] == []

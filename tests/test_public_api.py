@@ -19,6 +19,7 @@ MODULES = [
     "sorry_env.drawing",
     "sorry_env.lowlevel",
     "sorry_env.sb3",
+    "sorry_env.text",
     "sorry_agents",
     "sorry_agents.arena",
     "sorry_agents.coach",

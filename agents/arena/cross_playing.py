@@ -1,6 +1,9 @@
 """Cross-play: how well each two agents do as partners."""
 
+from __future__ import annotations
+
 import itertools
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +15,7 @@ from sorry_env.lowlevel import Array
 from ..frames import frame_of
 from ..players.team import Team, check_has_partners
 from ..spec import parse, team_name
-from .entrants import Entrants, admit, named
+from .entrants import admit, named
 from .match import MAX_GAMES, run, time_limit_for
 from .output.sheet import Sheet, label, percent
 from .result import Result, sheet_of
@@ -63,7 +66,7 @@ class CrossPlay:
         figures = {name: getattr(self, name).tolist() for name in ("win_rates", "low", "high")}
         return self.result.to_dict() | {"cross_play": {"names": self.names, **figures}}
 
-    def to_frame(self) -> "DataFrame":
+    def to_frame(self) -> DataFrame:
         """The table as a pandas DataFrame. It needs the extra "data".
 
         Returns:
@@ -102,8 +105,8 @@ class CrossPlay:
 
 
 def cross_play(
-    agents: Entrants, rules: Rules, against: AgentLike = "expert", games: int = 10_000, seed: int | None = 0,
-    **options: Any,
+    agents: Sequence[AgentLike] | Mapping[str, AgentLike], rules: Rules, against: AgentLike = "expert",
+    games: int = 10_000, seed: int | None = 0, **options: Any,
 ) -> CrossPlay:  # fmt: skip
     """Let each two agents, and each with a copy of itself, play as partners against one fixed side.
 

@@ -1,5 +1,7 @@
 """Running a match or a tournament."""
 
+from __future__ import annotations
+
 import contextlib
 import dataclasses
 import hashlib
@@ -7,7 +9,7 @@ import numbers
 import os
 import secrets
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from typing import Any, Literal
 
@@ -35,7 +37,7 @@ from ..players.team import seated_apart
 from ..runtime.signals import deferred_signals, stopping_on_signals
 from ..spec import parse
 from ..store.games_file import games_file
-from .entrants import IDLE_PROCESSES, MAX_IDLE_PROCESSES, Entrant, Entrants, admit, start_isolated
+from .entrants import IDLE_PROCESSES, MAX_IDLE_PROCESSES, Entrant, admit, start_isolated
 from .journal import Journal, seed_in
 from .outcomes import Outcomes
 from .output.games_csv import GamesWriter
@@ -51,12 +53,11 @@ _DEFAULT_TIME_LIMIT = 60.0  # where the match goes on after a failure, since a h
 _MAX_TIME_LIMIT = 86_400
 _GAMES_FOR_A_THREAD = 8  # Games differ in length, so with fewer, many of a bot's threads would idle.
 
-_Path = str | os.PathLike[str]
 Writer = Callable[[Seating, Outcomes, int], None]  # The number says how many of the games count.
 
 
 def run(
-    agents: Entrants,
+    agents: Sequence[AgentLike] | Mapping[str, AgentLike],
     rules: Rules,
     games: int = 10_000,
     seed: int | None = 0,
@@ -65,16 +66,16 @@ def run(
     sprt: SequentialTest | bool = False,
     deterministic: bool = True,
     executor: Executor | None = None,
-    journal: _Path | None = None,
-    csv: _Path | None = None,
-    replays: _Path | None = None,
+    journal: str | os.PathLike[str] | None = None,
+    csv: str | os.PathLike[str] | None = None,
+    replays: str | os.PathLike[str] | None = None,
     replay_count: int = 10,
     on_progress: Callable[[Result], None] | None = None,
     lineups: int | None = None,
     time_limit: float | None = None,
     on_failure: Literal["stop", "forfeit", "random"] = "stop",
     max_failures: int = 10,
-    logs: _Path | None = None,
+    logs: str | os.PathLike[str] | None = None,
     gauntlet: bool = False,
     start_positions: Sequence[Game | None] | None = None,
     anchor: str | None = None,

@@ -1,5 +1,7 @@
 """What a match or a tournament found, and the tables in which a terminal or a notebook shows it."""
 
+from __future__ import annotations
+
 import dataclasses
 import functools
 import itertools
@@ -214,7 +216,7 @@ class Result:
             "sprt": test,
         }
 
-    def to_frame(self) -> "DataFrame":
+    def to_frame(self) -> DataFrame:
         """The main figures as a pandas DataFrame. It needs the extra "data".
 
         Returns:

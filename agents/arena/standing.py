@@ -1,5 +1,7 @@
 """One agent's figures in a result."""
 
+from __future__ import annotations
+
 import json
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple

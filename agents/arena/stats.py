@@ -1,5 +1,7 @@
 """Win rates, ratings and the sequential test. They keep sums only, so memory does not grow with the games."""
 
+from __future__ import annotations
+
 import math
 import numbers
 from collections.abc import Collection

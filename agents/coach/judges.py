@@ -1,5 +1,7 @@
 """How likely each side is to win after a move: by a value net or the exact solution, or else by rollouts."""
 
+from __future__ import annotations
+
 import contextlib
 import dataclasses
 import warnings

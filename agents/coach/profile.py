@@ -1,11 +1,13 @@
 """A profile: many games judged choice by choice, to tell where an agent loses."""
 
+from __future__ import annotations
+
 import functools
 import math
 import os
 import shlex
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +19,7 @@ from sorry_env import IllegalActionError, Rules, SorryError
 from sorry_env.internal import AgentLike, answer_count, as_choice, as_int, as_path, as_rules, printable
 from sorry_env.lowlevel import NOBODY, Array
 
-from ..arena.entrants import MAX_AGENTS, Entrants
+from ..arena.entrants import MAX_AGENTS
 from ..arena.output.sheet import Sheet, Table
 from ..arena.result import Result
 from ..arena.standing import Estimate
@@ -87,7 +89,7 @@ class Profile:
         head = {"format": "sorry-profile", "version": 1, "rules": self.rules.to_dict(), "method": self.method}
         return head | {"seed": self.result and self.result.seed, "unfinished": self.unfinished, "agents": agents}
 
-    def to_frame(self, by: str | None = None) -> "DataFrame":
+    def to_frame(self, by: str | None = None) -> DataFrame:
         """The losses as a pandas DataFrame. It needs the extra "data".
 
         Args:
@@ -192,7 +194,7 @@ def _plain(losses: Losses) -> dict[str, Any]:
 
 
 def profile(
-    agents: Entrants | str | os.PathLike[str],
+    agents: Sequence[AgentLike] | Mapping[str, AgentLike] | str | os.PathLike[str],
     rules: Rules | None = None,
     games: int = 1000,
     seed: int | None = 0,

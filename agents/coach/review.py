@@ -1,5 +1,7 @@
 """A review: a game judged move by move, to tell each side's luck from its errors."""
 
+from __future__ import annotations
+
 import dataclasses
 import itertools
 from dataclasses import dataclass, field

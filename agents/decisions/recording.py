@@ -1,14 +1,15 @@
 """`sorry_agents.record`."""
 
+from __future__ import annotations
+
 import itertools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 
-from sorry_env import Game, Rules, SorryError
-from sorry_env.internal import as_path, as_rules, check_writable
+from sorry_env import Game, Replay, Rules, SorryError
+from sorry_env.internal import AgentLike, as_path, as_rules, check_writable
 
-from ..arena.entrants import Entrants
 from ..arena.result import Result
 from ..spec import holds_decisions
 from . import sources
@@ -16,13 +17,13 @@ from .table import table_of
 
 
 def record(
-    agents: Entrants | str | None = None,
+    agents: Sequence[AgentLike] | Mapping[str, AgentLike] | str | None = None,
     rules: Rules | None = None,
     games: int = 1000,
     seed: int | None = 0,
     *,
     out: str | os.PathLike[str],
-    saved: sources.SavedGames | None = None,
+    saved: Iterable[str | os.PathLike[str] | Replay] | None = None,
     deterministic: bool = True,
     executor: Executor | None = None,
     on_progress: Callable[[Result], None] | None = None,

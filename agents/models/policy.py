@@ -1,5 +1,7 @@
 """A MaskablePPO policy that scores the afterstate of each legal move."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
@@ -18,7 +20,7 @@ from ..store.checkpoints import Tensors
 from .features import MoveFeatures, as_scored_rules, features_of
 from .scorer import ILLEGAL, Scorer, Scores, checkpoint_tensors, not_for_torch_compile, on_host, score_moves
 
-_Masks = Array | Tensor | None
+Masks = Array | Tensor | None
 
 
 class AfterstatePolicy(MaskableActorCriticPolicy, Scorer):
@@ -55,7 +57,7 @@ class AfterstatePolicy(MaskableActorCriticPolicy, Scorer):
         return checkpoint_tensors(self)
 
     @not_for_torch_compile
-    def _score(self, obs: Any, action_masks: _Masks) -> Scores:
+    def _score(self, obs: Any, action_masks: Masks) -> Scores:
         if isinstance(obs, MoveFeatures):
             return score_moves(self, obs)
         if action_masks is None:
@@ -67,7 +69,7 @@ class AfterstatePolicy(MaskableActorCriticPolicy, Scorer):
         return score_moves(self, features_of(self.rules, obs.cpu(), masks, self.net.threads))
 
     def forward(
-        self, obs: Tensor, deterministic: bool = False, action_masks: _Masks = None
+        self, obs: Tensor, deterministic: bool = False, action_masks: Masks = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Choose an action for each observation.
 
@@ -89,7 +91,7 @@ class AfterstatePolicy(MaskableActorCriticPolicy, Scorer):
         return actions[chosen], values[:, None], log_probs[chosen]
 
     def evaluate_actions(
-        self, obs: Tensor, actions: Tensor, action_masks: _Masks = None
+        self, obs: Tensor, actions: Tensor, action_masks: Masks = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Judge actions that were taken, for PPO's loss.
 
@@ -103,7 +105,7 @@ class AfterstatePolicy(MaskableActorCriticPolicy, Scorer):
         """
         return evaluate_moves(self, obs, actions, action_masks)[:3]
 
-    def get_distribution(self, obs: PyTorchObs, action_masks: _Masks = None) -> MaskableDistribution:
+    def get_distribution(self, obs: PyTorchObs, action_masks: Masks = None) -> MaskableDistribution:
         """The policy's distribution over each row's actions.
 
         Args:
@@ -125,7 +127,7 @@ class AfterstatePolicy(MaskableActorCriticPolicy, Scorer):
 
 
 def evaluate_moves(
-    policy: AfterstatePolicy, obs: Tensor | MoveFeatures, actions: Tensor, action_masks: _Masks
+    policy: AfterstatePolicy, obs: Tensor | MoveFeatures, actions: Tensor, action_masks: Masks
 ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """What `evaluate_actions` gives, and the logit of each action that was taken."""
     values, rows, legal, logits = policy._score(obs, action_masks)

@@ -1,5 +1,7 @@
 """The afterstate net as a policy: it scores the position after each legal move."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 

@@ -1,5 +1,7 @@
 """What all agents share: checked input, and randomness that comes from seeds alone."""
 
+from __future__ import annotations
+
 import os
 from typing import Any
 

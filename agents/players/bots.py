@@ -1,5 +1,7 @@
 """Bots: agents that think in pawns and cards."""
 
+from __future__ import annotations
+
 import inspect
 import numbers
 import warnings

@@ -1,5 +1,7 @@
 """Teams: two agents that share a side."""
 
+from __future__ import annotations
+
 import dataclasses
 import hashlib
 from collections.abc import Sequence

@@ -1,5 +1,7 @@
 """`sorry_agents.train`, which the command is built on."""
 
+from __future__ import annotations
+
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -21,30 +23,30 @@ from .run import Run, TrainedRun
 from .seeds import Seeds, TrainedSeeds
 from .trust import CallerInput
 
-_Path = str | os.PathLike[str]
-_Settings = Mapping[str, object]
+StrPath = str | os.PathLike[str]
+Settings = Mapping[str, object]
 Callback = Callable[[Row], object] | BaseCallback
 
 
 @overload
 def train(
-    recipe: _Path | _Settings | None = None, out: _Path | None = None, settings: _Settings | None = None,
+    recipe: StrPath | Settings | None = None, out: StrPath | None = None, settings: Settings | None = None,
     callback: Callback | Sequence[Callback] | None = None, *, resume: bool | None = None, seeds: None = None,
     trust: bool = False,
 ) -> TrainedRun: ...  # fmt: skip
 @overload
 def train(
-    recipe: _Path | _Settings | None = None, out: _Path | None = None, settings: _Settings | None = None, *,
-    resume: _Path | bool | None = None, seeds: Sequence[int], executor: Executor | None = None, trust: bool = False,
+    recipe: StrPath | Settings | None = None, out: StrPath | None = None, settings: Settings | None = None, *,
+    resume: StrPath | bool | None = None, seeds: Sequence[int], executor: Executor | None = None, trust: bool = False,
 ) -> TrainedSeeds: ...  # fmt: skip
 @overload
 def train(
-    recipe: _Path | _Settings | None = None, *, settings: _Settings | None = None,
-    callback: Callback | Sequence[Callback] | None = None, resume: _Path, trust: bool = False,
+    recipe: StrPath | Settings | None = None, *, settings: Settings | None = None,
+    callback: Callback | Sequence[Callback] | None = None, resume: StrPath, trust: bool = False,
 ) -> TrainedRun: ...  # fmt: skip
 def train(
-    recipe: _Path | _Settings | None = None, out: _Path | None = None, settings: _Settings | None = None,
-    callback: Callback | Sequence[Callback] | None = None, *, resume: _Path | bool | None = None,
+    recipe: StrPath | Settings | None = None, out: StrPath | None = None, settings: Settings | None = None,
+    callback: Callback | Sequence[Callback] | None = None, *, resume: StrPath | bool | None = None,
     seeds: Sequence[int] | None = None, executor: Executor | None = None, trust: bool = False,
 ) -> TrainedRun | TrainedSeeds:  # fmt: skip
     """Train an agent into a run folder, as `sorry train` does.
@@ -89,7 +91,7 @@ def train(
     return job.train(executor) if isinstance(job, Seeds) else carry_out(job, listed)
 
 
-def _run_to_resume(out: _Path | None, resume: _Path | bool | None) -> RunFolder | None:
+def _run_to_resume(out: StrPath | None, resume: StrPath | bool | None) -> RunFolder | None:
     if resume is None or resume is False:
         return None
     if resume is not True:
@@ -106,7 +108,7 @@ def _run_to_resume(out: _Path | None, resume: _Path | bool | None) -> RunFolder 
 
 
 def prepare(
-    recipe: _Path | _Settings | None, out: _Path | None, settings: _Settings | None, resume: _Path | bool | None,
+    recipe: StrPath | Settings | None, out: StrPath | None, settings: Settings | None, resume: StrPath | bool | None,
     seeds: Sequence[int] | None, executor: Executor | None, trust: bool, needs_sb3: bool = False,
 ) -> Run | Seeds:  # fmt: skip
     """Check everything, and only then make the folder."""
@@ -165,7 +167,7 @@ def carry_out(run: Run, callbacks: Sequence[Callback]) -> TrainedRun:
     return run.outcome()
 
 
-def _read(recipe: _Path | _Settings, given: CallerInput) -> Recipe:
+def _read(recipe: StrPath | Settings, given: CallerInput) -> Recipe:
     if isinstance(recipe, Mapping):
         return Recipe.from_dict(given.taken(recipe))
     return read_recipe(recipe).with_absolute_paths()

@@ -1,12 +1,6 @@
 """Sphinx's settings, for the pages that make_site.py gathers."""
 
 from importlib import metadata
-from typing import Any
-
-from numpy.typing import ArrayLike, NDArray
-from sphinx.util.typing import stringify_annotation
-
-from sorry_env._play.agents import AgentLike
 
 project = html_title = "sorry-env"
 release = metadata.version(project)
@@ -38,14 +32,3 @@ html_static_path = ["static"]
 html_css_files = ["manual.css"]
 html_copy_source = html_show_copyright = False
 html_show_search_summary = False  # A page that was opened as a file may not read the others.
-
-
-def shorten_aliases(app, kind, name, member, options, *parts):
-    """An alias is spelt out at run time, over several lines."""
-    for alias, short in ((AgentLike, "AgentLike"), (ArrayLike, "ArrayLike"), (NDArray[Any], "ndarray")):
-        parts = tuple(part and part.replace(stringify_annotation(alias, "smart"), short) for part in parts)
-    return parts
-
-
-def setup(app):
-    app.connect("autodoc-process-signature", shorten_aliases)

@@ -4,6 +4,8 @@ numba does not promise to keep its internals, so they are used only where `TESTE
 instructions of `vectors.py`. Elsewhere plain `numba.njit` plays the same games.
 """
 
+from __future__ import annotations
+
 import re
 import threading
 import warnings

@@ -3,6 +3,8 @@
 In compiled code the choice is made while compiling, so it costs nothing, and a loop written once serves every game.
 """
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast

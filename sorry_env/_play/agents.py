@@ -1,5 +1,7 @@
 """What the envs know of agents, and the rows of observations and masks that agents choose from."""
 
+from __future__ import annotations
+
 import contextlib
 import functools
 import sysconfig

@@ -1,5 +1,7 @@
 """Asking agents about games, and telling those with memory which episode and seat each row belongs to."""
 
+from __future__ import annotations
+
 import functools
 import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence

@@ -1,5 +1,7 @@
 """A game as one seat may know it, in the table's own colours."""
 
+from __future__ import annotations
+
 import functools
 import random
 from collections.abc import Callable

@@ -1,5 +1,7 @@
 """The arrays that kernels work on: records and buffers, whose sizes follow from the rules' game, and seeds."""
 
+from __future__ import annotations
+
 import numpy as np
 
 from .._util.inputs import as_seed

@@ -1,5 +1,7 @@
 """The Gymnasium envs: one learner against fixed opponents, in one game or in many at once."""
 
+from __future__ import annotations
+
 import dataclasses
 import enum
 import functools

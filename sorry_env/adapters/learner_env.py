@@ -1,5 +1,7 @@
 """What the learner's envs have in common: settings that can change while they run, access by row, and seeds."""
 
+from __future__ import annotations
+
 import functools
 import gc
 import inspect

@@ -1,5 +1,7 @@
 """The PettingZoo envs, AEC and Parallel, in which the user plays every seat."""
 
+from __future__ import annotations
+
 import functools
 import operator
 from collections.abc import Mapping
@@ -33,8 +35,8 @@ from .common import (
     rules_from,
 )
 
-_Observations = dict[str, dict[str, Array]]
-_Infos = dict[str, dict[str, Any]]
+Observations = dict[str, dict[str, Array]]
+Infos = dict[str, dict[str, Any]]
 
 
 class _PettingZooEnv:
@@ -334,7 +336,7 @@ class SorryParallelEnv(_PettingZooEnv, ParallelEnv):  # type: ignore[misc]
         """The agent that is to act. None while no episode is running."""
         return self._aec.agent_selection if self.agents else None
 
-    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[_Observations, _Infos]:
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Observations, Infos]:
         """Begin an episode.
 
         Args:
@@ -357,7 +359,7 @@ class SorryParallelEnv(_PettingZooEnv, ParallelEnv):  # type: ignore[misc]
 
     def step(
         self, actions: Mapping[str, Any]
-    ) -> tuple[_Observations, dict[str, float], dict[str, bool], dict[str, bool], _Infos]:
+    ) -> tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]:
         """Play the action of `active_agent`.
 
         Args:
@@ -381,14 +383,14 @@ class SorryParallelEnv(_PettingZooEnv, ParallelEnv):  # type: ignore[misc]
             self.agents = []
         return self._observations(), dict(aec.rewards), dict(aec.terminations), dict(aec.truncations), self._infos()
 
-    def _observations(self) -> _Observations:
+    def _observations(self) -> Observations:
         observations = {agent: self._aec.observe(agent) for agent in self.possible_agents}
         for agent, observation in observations.items():
             if agent != self.active_agent:
                 observation["action_mask"][0] = 1
         return observations
 
-    def _infos(self) -> _Infos:
+    def _infos(self) -> Infos:
         # Numbers only: TorchRL cannot hold an agent's name.
         active = self.game.player if self.agents else NOBODY
         return {

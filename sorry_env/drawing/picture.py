@@ -1,5 +1,7 @@
 """A game as one picture, and a replay as an animation. A frame only pastes pieces that were drawn before."""
 
+from __future__ import annotations
+
 import functools
 import importlib
 import io

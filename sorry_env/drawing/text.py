@@ -1,5 +1,7 @@
 """A game as text for a terminal."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Sequence
 

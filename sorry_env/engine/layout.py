@@ -1,5 +1,7 @@
 """Layouts name the parts of an observation once, for the kernel, the spaces and the docs."""
 
+from __future__ import annotations
+
 import functools
 from dataclasses import dataclass
 
@@ -52,7 +54,7 @@ class Fields:
         self.fields.append(Field(name, start, size, high, meaning))
         return start
 
-    def extended(self) -> "Fields":
+    def extended(self) -> Fields:
         """A copy, to which more parts can be added."""
         return Fields(*self.fields)
 

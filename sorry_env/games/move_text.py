@@ -4,6 +4,8 @@ The reply and each move's own words are cut into phrases, such as "red 5 to 12" 
 that the reply says is true of it. A word that is not understood is true of no move, so "not 5 to 12" is refused.
 """
 
+from __future__ import annotations
+
 import re
 from collections.abc import Sequence
 

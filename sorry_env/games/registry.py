@@ -1,5 +1,7 @@
 """The games that there are, and their rules by name."""
 
+from __future__ import annotations
+
 import dataclasses
 import functools
 import inspect

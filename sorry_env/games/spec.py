@@ -1,5 +1,7 @@
 """What the package asks of a game, beside its rules class."""
 
+from __future__ import annotations
+
 import abc
 from collections.abc import Mapping, Sequence
 from types import ModuleType

@@ -4,6 +4,8 @@ It needs the extra `jax`. Begin with `make`. The games step on the host, in the 
 `vmap` makes one call for a whole batch, so use thousands of games.
 """
 
+from __future__ import annotations
+
 import dataclasses
 import functools
 from collections.abc import Sequence

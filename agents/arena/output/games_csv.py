@@ -1,5 +1,7 @@
 """The CSV of games: writing a row for each, and playing a row again."""
 
+from __future__ import annotations
+
 import csv
 import json
 from collections.abc import Callable, Mapping

@@ -1,5 +1,7 @@
 """A result as a page with plots. Reviews and runs share their look. matplotlib is slow, so it loads on demand."""
 
+from __future__ import annotations
+
 import io
 import os
 from collections import defaultdict
@@ -73,7 +75,7 @@ def write_report(result: Result | CrossPlay, path: str | os.PathLike[str]) -> No
     )
 
 
-def new_axes(width: float = 7, height: float = 4) -> "Axes":
+def new_axes(width: float = 7, height: float = 4) -> Axes:
     from matplotlib.figure import Figure
 
     axes = Figure((width, height), layout="constrained").subplots()
@@ -81,7 +83,7 @@ def new_axes(width: float = 7, height: float = 4) -> "Axes":
     return axes
 
 
-def png_of(axes: "Axes") -> bytes:
+def png_of(axes: Axes) -> bytes:
     picture, figure = io.BytesIO(), axes.get_figure(root=True)
     assert figure
     figure.savefig(picture, format="png", dpi=120)

@@ -3,6 +3,8 @@
 Each kind of checkpoint is tried in turn, until one plays as the model does.
 """
 
+from __future__ import annotations
+
 import contextlib
 import copy
 import dataclasses

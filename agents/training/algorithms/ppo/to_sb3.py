@@ -1,5 +1,7 @@
 """From a checkpoint back to a Stable-Baselines3 model."""
 
+from __future__ import annotations
+
 import os
 import warnings
 from typing import Any
