@@ -90,7 +90,6 @@ bench: $(VENV)/.installed-bench $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/single_games.py
 	$(BIN)/python benchmarks/scaling.py
-	$(BIN)/python benchmarks/release.py
 	$(BIN)/python benchmarks/start_up.py
 	$(BIN)/python benchmarks/arena_speed.py
 	$(BIN)/python benchmarks/record_speed.py

@@ -15,6 +15,7 @@ from pathlib import Path
 from timing import figure, print_table
 
 HELP = [Path(sysconfig.get_path("scripts"), "sorry"), "--help"]
+TRAIN = [HELP[0], "train", "quick", "--out"]
 FIRST_STEP = """
 import sorry_env
 env = sorry_env.env(sorry_env.{}())
@@ -40,6 +41,9 @@ def main():
         for game in ("Classic", "CardRevenge")
     }
     rows = [(name, *cold_and_warm(command)) for name, command in commands.items()]
+    with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryDirectory() as runs:
+        times = [seconds([*TRAIN, Path(runs, name)], cache) for name in ("cold", "warm")]
+        rows.append(("`sorry train quick`", *map(figure, times)))
     print_table(("seconds", "empty cache", "warm cache"), *rows)
 
 

@@ -15,7 +15,7 @@ from sorry_env import CardRevenge, Classic, Game, TimesTable
 
 ROOT = Path(__file__).parent.parent
 DOCS = ROOT / "docs"
-PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md")), *sorted(DOCS.glob("guides/*.md"))]
 GAMES = {"classic.md": Classic, "times-table.md": TimesTable, "card-revenge.md": CardRevenge}
 SHORTER = {"num_envs=256": "num_envs=32", "learn(100_000)": "learn(1024)"}
 
@@ -73,12 +73,22 @@ def test_fields_hold_what_the_page_says():
     assert game.describe(22 + 5 * 4 + 2) == "7: yellow 34 to 41"
 
 
-@pytest.mark.parametrize("name", ["environments", "agents", "arena", "data", "language-models", "play"])
+GUIDES = [f"guides/{page.stem}" for page in DOCS.glob("guides/*.md")]
+TRAINING = ["training", "guides/train", "guides/cluster"]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.slow] * (name in TRAINING))
+        for name in sorted(["environments", "agents", "arena", "training", "play", *GUIDES])
+    ],
+)
 def test_a_pages_examples_run(name, tmp_path, monkeypatch):
     examples = examples_in(DOCS / f"{name}.md")
     assert examples
     monkeypatch.chdir(tmp_path)
-    exec("\n".join(examples), {"__name__": "example"})
+    exec("\n".join(examples), {"__name__": "__main__" if name == "guides/cluster" else "example"})
 
 
 def test_the_readmes_example_runs_with_less_training(tmp_path, monkeypatch, capsys):
@@ -99,7 +109,7 @@ def test_the_notebook_is_the_tutorial_with_outputs():
     assert all(cell["outputs"] for cell in cells if cell["cell_type"] == "code")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_links_lead_somewhere(page):
     for name, anchor in re.findall(r"(?:\]\(|src=\")(?!http)([^)#\"]*)#?([^)\"]*)", read(page)):
         target = page.parent / name if name else page
@@ -125,7 +135,9 @@ def test_every_flag_that_is_named_exists():
 
 
 def test_the_readme_lists_every_page():
-    assert {f"docs/{page.name}" for page in PAGES[1:]} == set(re.findall(r"\((docs/[\w-]+\.md)\)", read(PAGES[0])))
+    assert {page.relative_to(ROOT).as_posix() for page in PAGES[1:]} == set(
+        re.findall(r"\((docs/[\w/-]+\.md)\)", read(PAGES[0]))
+    )
 
 
 def test_the_citation_has_the_packages_version():

@@ -18,27 +18,17 @@ from sorry_agents import cli
 
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
+GUIDES = "train compare own-agent teams record-and-profile language-models cluster play"
 MENU = {
     "Learn": ["docs/tutorial", "docs/glossary", "examples"],
+    "Guides": [f"docs/guides/{name}" for name in GUIDES.split()],
     "Games": ["docs/classic", "docs/times-table", "docs/card-revenge"],
-    "Guides": [
-        f"docs/{name}"
-        for name in (
-            "environments",
-            "encodings",
-            "integrations",
-            "agents",
-            "training",
-            "arena",
-            "data",
-            "language-models",
-            "protocol",
-            "play",
-        )
+    "Reference": [
+        "docs/environments", "docs/encodings", "docs/integrations", "docs/agents", "docs/training", "docs/arena",
+        "docs/data", "docs/protocol", "docs/play", "docs/reference", "docs/commands", "docs/architecture",
     ],
     "Measurements": ["docs/ladder", "docs/speed"],
-    "Look up": ["docs/reference", "docs/commands", "docs/architecture"],
-}
+}  # fmt: skip
 # Users get objects of these from a function or an alias, so no `__all__` has them under their own names.
 HANDED_OUT = {
     "sorry_env": [
@@ -75,7 +65,7 @@ def examples():
 
 
 def reference():
-    page, row = (ROOT / "docs" / "reference.md").read_text("utf-8"), re.compile(r"^\| `([\w.]+)`", re.MULTILINE)
+    page, row = (ROOT / "docs" / "reference.md").read_text("utf-8"), re.compile(r"^\| `(sorry_[\w.]+)`", re.MULTILINE)
     modules = row.findall(page)
     listed = toctree([f"reference/{module}" for module in modules], ":hidden:")
     yield "docs/reference.md", row.sub(r"| [`\1`](reference/\1.rst)", page) + listed
