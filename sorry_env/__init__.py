@@ -5,9 +5,9 @@ Choose the rules with `Classic`, `TimesTable` or `CardRevenge`, and then the API
 - `env(rules)` and `parallel_env(rules)`: PettingZoo envs, in which you play every seat.
 - `gymnasium.make("sorry/classic-v0")` and `gymnasium.make_vec`: one learner against fixed opponents. The other ids are
   "sorry/times_table-v0" and "sorry/card_revenge-v0".
-- `sorry_env.sb3.SorryVecEnv`: the same for Stable-Baselines3. The modules `torchrl`, `rllib`, `openspiel` and `jax`
-  serve those libraries.
-- `text_env(rules)`: the same with text for observations and actions, for language models.
+- `sorry_env.sb3.SorryVecEnv`: one learner against fixed opponents, for Stable-Baselines3. The modules `torchrl`,
+  `rllib`, `openspiel` and `jax` have envs for those libraries.
+- `text_env(rules)`: one learner whose observations and actions are text, for language models.
 - `Batch`: every seat of thousands of games, as NumPy arrays.
 - `Game`: one game, to set up, print, copy and search.
 

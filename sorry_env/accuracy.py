@@ -1,4 +1,4 @@
-"""A player's Times Table record as a file, which gives a seat its `accuracy` table."""
+"""Save a player's Times Table results to a file, and load them as a seat's `accuracy` table."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _Table = Annotated[list[Annotated[list[Annotated[float, msgspec.Meta(ge=0, le=1)
 
 
 class UnnamedOperationWarning(UserWarning):
-    """The facts may be those of other sums than the game asks."""
+    """The file does not name its operation, so it may record another one than the game uses."""
 
 
 def merged(facts: Mapping[tuple[int, int], Fact]) -> dict[tuple[int, int], Fact]:
@@ -41,13 +41,13 @@ def merged(facts: Mapping[tuple[int, int], Fact]) -> dict[tuple[int, int], Fact]
 def to_json(facts: Mapping[tuple[int, int], Fact], name: str = "", *, rules: TimesTable | None = None) -> str:
     """The text of a file with a player's accuracy table.
 
-    A pair of numbers that was asked, in either order, gets its share of right answers. The rest get the overall share,
-    or 1 if nothing was asked.
+    The accuracy for a pair of numbers is the share of its answers that were right, with both orders counted together. A
+    pair that was never asked gets the player's overall share, or 1 if nothing was asked at all.
 
     Args:
         facts: One seat's entry in `Game.facts`.
-        name: The player's.
-        rules: Those of the game, so that the file can say whether it is of products, sums or differences.
+        name: The player's name.
+        rules: The game's rules. The file then records whether the questions were products, sums or differences.
 
     Raises:
         SorryError: The facts are not one seat's.
@@ -69,8 +69,8 @@ def from_json(text: str | bytes, what: str = "the accuracy table", *, rules: Rul
 
     Args:
         text: What `to_json` gave.
-        what: What errors call it.
-        rules: The game that it is meant for. By default that is not checked.
+        what: The name that error messages use for the text.
+        rules: The rules that the table will be used with. If they are given, the table is checked against them.
 
     Returns:
         13 by 13 probabilities, for the numbers 0 to 12, as one seat's entry in `TimesTable(accuracy=[...])`.
@@ -93,7 +93,7 @@ def load(path: str | os.PathLike[str], *, rules: Rules | None = None) -> list[li
 
     Args:
         path: A file with what `to_json` gave.
-        rules: The game that it is meant for. By default that is not checked.
+        rules: The rules that the table will be used with. If they are given, the table is checked against them.
 
     Returns:
         13 by 13 probabilities, for the numbers 0 to 12, as one seat's entry in `TimesTable(accuracy=[...])`.

@@ -35,12 +35,12 @@ class Batch:
     Args:
         rules: `Classic`, `TimesTable` or `CardRevenge`.
         size: How many games, from 1 to 1,000,000.
-        seed: All games' seeds follow from it, and game i is the same whatever the size. None asks the system.
-        autoreset: Whether the step that ends an episode begins the next in its place. If not, the game stays as it
-            ended, with an empty mask, and ignores its actions until `reset`.
-        skip_forced: Whether a seat's only legal action is played unasked.
-        threads: How many threads share each step's games out, from 1 to 256. It changes no result, and pays from a few
-            thousand games on.
+        seed: Each game's seed is derived from it. Game i is the same whatever the size. None picks a random seed.
+        autoreset: Whether a game is reset in the same step that ends its episode. If False, the game keeps its final
+            position, has an empty mask, and ignores its actions until `reset`.
+        skip_forced: Whether a seat that has only one legal action plays it automatically.
+        threads: How many threads step the games, from 1 to 256. The results do not depend on it. More than one is
+            faster only with a few thousand games or more.
 
     Raises:
         SorryError: An argument is not valid.
@@ -94,7 +94,7 @@ class Batch:
 
     @property
     def over(self) -> Array:
-        """Which games have ended, as bool of shape (size,). With `autoreset`, none ever has."""
+        """Which games have ended, as bool of shape (size,). With `autoreset`, it is always all False."""
         return np.not_equal(self._games["status"], RUNNING)
 
     @property
@@ -114,14 +114,15 @@ class Batch:
         self, seeds: ArrayLike | None = None, first: ArrayLike | None = None, where: ArrayLike | None = None,
         games: Game | Sequence[Game | None] | None = None,
     ) -> None:  # fmt: skip
-        """Begin new episodes. Each array or list has an entry for every game of the batch, replaced or not.
+        """Begin new episodes. An array or list must have an entry for every game, even one that is not reset.
 
         Args:
-            seeds: Whole numbers from 0 to 2**64 - 1, shape (size,). By default each follows from the game's last seed.
+            seeds: Whole numbers from 0 to 2**64 - 1, shape (size,). By default each is derived from the game's previous
+                seed.
             first: The seats that begin, shape (size,), or one seat for all. By default the seeds pick.
-            where: bool, shape (size,). True for each game that is to be replaced. By default all are.
-            games: The positions to begin from, or one for all; None in the list is a new game. Each is taken as it
-                stands, hidden cards included, and what is drawn from then on follows from `seeds`.
+            where: bool, shape (size,). True for each game to reset. By default all games are reset.
+            games: A list of positions to begin from, or one position for all games. None in the list starts a new game.
+                Each position is copied with its hidden cards, and `seeds` decides the later cards and dice.
 
         Raises:
             PositionError: One of `games` is over, or has other rules.
@@ -149,9 +150,10 @@ class Batch:
             actions: Whole numbers of shape (size,), as a list, an array or a tensor.
 
         Returns:
-            New arrays `rewards`, `terminated` and `truncated`. The rewards are float32 of shape (size, players), for
-            every seat, whoever acted, and are 0 until an episode ends. The others are bool of shape (size,). With
-            `autoreset`, the `observations` of a game that ended are already those of its next episode.
+            New arrays `rewards`, `terminated` and `truncated`. The rewards are float32 of shape (size, players). They
+            cover every seat, not only the one that acted, and are 0 until an episode ends. The two flags are bool of
+            shape (size,). With `autoreset`, the `observations` of a game that ended are already those of its next
+            episode.
 
         Raises:
             IllegalActionError: An action is illegal, or the shape or dtype is wrong. No game changes.
@@ -174,7 +176,7 @@ class Batch:
         return rewards, terminated, truncated
 
     def observe(self, seats: ArrayLike) -> Array:
-        """What any seat observes, be it to act or not. With `autoreset=False` it gives the final observations too.
+        """The observations of any seat, even one that is not to act. With `autoreset=False`, also the final ones.
 
         Args:
             seats: One seat for all games, or whole numbers of shape (size,).

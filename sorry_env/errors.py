@@ -31,7 +31,7 @@ class UnknownNameError(SorryError, KeyError):
 
 
 class UnknownArgumentError(RulesError, TypeError):
-    """Libraries find out what an env takes by trying it, and expect Python's own error and words."""
+    """A keyword is unknown. It is a TypeError in Python's own words, since libraries probe an env's keywords."""
 
 
 class Setting(NamedTuple):

@@ -58,9 +58,9 @@ class Game:
 
     Args:
         rules: `Classic`, `TimesTable` or `CardRevenge`.
-        seed: From 0 to 2**64 - 1. It decides all cards and dice. None asks the system for one.
+        seed: From 0 to 2**64 - 1. It decides all cards and dice. None picks a random seed.
         first: The seat or colour that begins. By default the seed picks.
-        resolve_chance: Whether to deal at once. If not, the deal comes through `chance_outcomes`.
+        resolve_chance: Whether to deal at once. If False, you deal with `chance_outcomes` and `apply_chance`.
 
     Raises:
         SorryError: The rules, the seed or the seat is not valid.
@@ -110,13 +110,15 @@ class Game:
             pawns: By colour, the pawns' places, as in `{"red": [13, "s3", "home"]}`. A place is a square from 0 to 59,
                 "s1" to "s5" in the Safety Zone, "start" or "home". Pawns that are left out are in Start.
             turn: The colour that is to act. By default the seed picks.
-            hands: By colour, the cards, as in `{"red": ["7", "sorry"]}`. Without hands, give the mover the card that it
-                drew. On the board, hands are filled up by dealing. In Card Revenge a hand that is given is whole, as in
-                `["red 7", "blue slide"]`, and the others get five cards.
-            seed: For the cards that are dealt, and for all later chance. None asks the system.
+            hands: By colour, the cards, as in `{"red": ["7", "sorry"]}`. If the rules have no hands, give the colour to
+                act the card that it drew. In the board games, a short hand is filled up from the deck. In Card Revenge,
+                a hand such as `["red 7", "blue slide"]` is not filled up, and a colour that is left out is dealt five
+                cards.
+            seed: Decides the cards that are dealt, and all later cards and dice. None picks a random seed.
             discards: The cards that were played since the shuffle.
             **details: On the board, `opened` lists the colours that have used their easy start, and `waiting` gives
-                Times Table's waiting pawns by colour. Card Revenge takes `top`, a card, and `reversed`, a truth value.
+                Times Table's waiting pawns by colour. In Card Revenge, `top` is the top card of the discards, and
+                `reversed=True` makes play go anticlockwise.
 
         Raises:
             PositionError: A name is unknown, or the position is impossible or already won.
@@ -135,15 +137,15 @@ class Game:
         *,
         seat: int | str | None = None,
     ) -> Self:
-        """A game that gives this observation, with the hidden cards sampled: a determinization, to search in.
+        """Sample a game that gives this observation, with random hidden cards: a determinization, for search.
 
         Args:
-            rules: Those under which the observation was made.
+            rules: The rules under which the observation was made.
             observation: Shape (observation_size,), or a PettingZoo observation, which holds that under "observation".
-            seed: For the hidden cards, and for all later chance. None asks the system.
-            seat: The observer's seat or colour. An observation does not tell who made it, so by default the first seat
-                that fits is taken, and the colours may come out turned. A seat that runs a team observes as one of its
-                colours, so name that colour.
+            seed: Decides the hidden cards, and all later cards and dice. None picks a random seed.
+            seat: The observer's seat or colour. An observation does not say whose it is. By default the first seat that
+                fits is used, so the colours may be rotated from those of the real game. If one seat plays both colours
+                of a team, name the colour that made the observation.
 
         Returns:
             A game whose count of `turns` begins at 0.
@@ -179,7 +181,7 @@ class Game:
         Args:
             text: The rules, then each colour's pawns and cards, and whose turn it is, with semicolons between.
                 Case and spaces do not matter. Unlisted pawns are in Start, and cards not given are dealt.
-            seed: For those cards, and for all later chance.
+            seed: Decides the cards that are dealt, and all later cards and dice.
             resolve_chance: Whether to draw the cards and dice that are due. See `chance_outcomes`.
 
         Raises:
@@ -212,7 +214,8 @@ class Game:
     def copy(self) -> Self:
         """An independent game that will draw the same cards and roll the same dice.
 
-        So a search in a copy sees the future. Search in `from_observation` instead, or through `chance_outcomes`.
+        A search in a copy therefore sees the future. To avoid that, search in a game from `from_observation`, or branch
+        on `chance_outcomes`.
         """
         twin = object.__new__(type(self))
         twin.rules, twin._facts, twin._last = self.rules, self._facts, self._last
@@ -258,8 +261,8 @@ class Game:
         shortened, as in "5 to 12" or "bump yellow 26", if only one move fits. After reasoning, the answer must be
         marked by "Answer:", `<answer>` or `\\boxed{}`, and the last marked line counts.
 
-        A bare number is a place in `legal_moves`, counted from 1, and never a card or a square. For a card, write
-        "card 7". The one exception is a Times Table question, where the number is the answer.
+        A bare number selects an entry of `legal_moves`, counted from 1. It never means a card or a square. For a card,
+        write "card 7". The one exception is a Times Table question, where the number is the answer.
 
         Args:
             text: What was written, with 200,000 characters at most.
@@ -282,7 +285,7 @@ class Game:
             resolve_chance: Whether to draw the cards and roll the dice that follow. See `chance_outcomes`.
 
         Raises:
-            IllegalActionError: The action is illegal, or the move is one of another position. Nothing changes.
+            IllegalActionError: The action is illegal, or the `Move` belongs to another position. Nothing changes.
         """
         if not self._try_step(action, resolve_chance):
             raise self._refusal(action)
@@ -304,11 +307,12 @@ class Game:
         self.step(questions.answer_action(*self._records, number))
 
     def chance_outcomes(self) -> list[tuple[str, float]]:
-        """What chance may do next. It waits only in a game that was made or stepped with `resolve_chance=False`.
+        """The possible outcomes of the next chance event. A game stops at one only with `resolve_chance=False`.
 
         Returns:
-            Pairs of an outcome and its probability; none when a seat is to act, and at the end. An outcome is a card,
-            "dice 3 4" (faces, counted from 1), "right", "wrong", one of the Pawn's orders, or "hands swapped".
+            Pairs of an outcome and its probability. The list is empty when a seat is to act or the game is over. An
+            outcome is a card, "dice 3 4" (faces, counted from 1), "right", "wrong", one of the Pawn's orders, or "hands
+            swapped".
         """
         odds = odds_buffer(self.rules)
         single.chance_odds(self._state, self.rules._record, odds)
@@ -330,7 +334,7 @@ class Game:
         self._apply(self.rules._spec.outcomes.index(tidy(outcome)))
 
     def resolve_chance(self) -> None:
-        """Let the game's own random streams settle all chance that is due."""
+        """Draw all cards and roll all dice that are due, using the game's own random streams."""
         if self.rules._questions:  # The facts follow each outcome.
             while (outcome := single.random_outcome(self._state, self.rules._record)) != single.NO_OUTCOME:
                 self._apply(outcome)
@@ -346,7 +350,7 @@ class Game:
 
         Args:
             count: How many copies, from 1 to 1,000,000.
-            seed: For their actions, cards and dice. None asks the system.
+            seed: Decides the copies' actions, cards and dice. None picks a random seed.
 
         Returns:
             A named tuple of `returns`, float64 of shape (count, players), and `moves`, the int64 count of actions in
@@ -409,7 +413,7 @@ class Game:
 
     @property
     def hands(self) -> dict[str, tuple[str, ...]]:
-        """By colour, the cards that it holds, hidden or not. Without hands, the mover has the card that it drew."""
+        """Each colour's cards, hidden or not. If the rules have no hands, the colour to act has the card it drew."""
         return self.rules._spec.hands(*self._records)
 
     @property
@@ -425,7 +429,7 @@ class Game:
 
     @property
     def facts(self) -> list[dict[tuple[int, int], Fact]]:
-        """For each seat, by the two numbers rolled, how often it was `asked` and `missed` in Times Table."""
+        """For each seat in Times Table, a dict from the two numbers rolled to the counts `asked` and `missed`."""
         return [dict(own) for own in self._facts]
 
     @property
@@ -440,7 +444,7 @@ class Game:
 
     @property
     def over(self) -> bool:
-        """Whether the episode has ended, be it terminated (won or forfeited) or `truncated`."""
+        """Whether the episode has ended, either terminated (won or forfeited) or `truncated`."""
         return int(self._records[0].status) != RUNNING
 
     @property

@@ -69,9 +69,9 @@ def _rules_of(rules_class: type[Rules], parameters: Mapping[str, Any]) -> Rules:
 
 
 def _refuse_tensor(*_: object, **__: object) -> NoReturn:
-    """Always raises SorryError, for a whole history has no fixed size. Use the information state's string."""
+    """Always raises SorryError, because a history has no fixed size. Use the information state's string."""
     raise SorryError(
-        "there is no information-state tensor, for a whole history has no fixed size; "
+        "there is no information-state tensor, because a whole history has no fixed size; "
         "use observation_tensor or information_state_string"
     )
 
@@ -139,7 +139,8 @@ class SorryGame(pyspiel.Game):  # type: ignore[misc]
             params: There must be none.
 
         Returns:
-            None for a type that lacks the public information, or has other than one seat's private information.
+            The observer, or None if the type is not supported. A supported type has the public information and exactly
+            one seat's private information.
 
         Raises:
             SorryError: There are `params`.
@@ -198,8 +199,8 @@ class CardRevengeGame(SorryGame):
     """Sorry! Card Revenge, as `pyspiel.load_game("python_sorry_card_revenge")` gives it.
 
     Args:
-        params: Fields of `CardRevenge`. Lists are text, as in `orders="draw_1:2;take_each:1"`; counts that differ go
-            into `number_cards_list` and `slides_list`, as in "1;1;0;2".
+        params: Fields of `CardRevenge`. Lists are text, as in `orders="draw_1:2;take_each:1"`. To give a list of counts
+            for `number_cards` or `slides`, use `number_cards_list` or `slides_list`, as in "1;1;0;2".
 
     Raises:
         RulesError: A parameter is unknown or not valid.
@@ -257,8 +258,8 @@ class SorryState(pyspiel.State):  # type: ignore[misc]
         """A state that a seat cannot tell from this one, with the cards that it cannot see dealt anew.
 
         The deal agrees with all that the seat observes now; nothing is inferred from how the others have played. The
-        new state's history is empty, and the others remember only what they observe in it. Without hidden cards, and at
-        the end, it is a clone.
+        new state's history is empty, and the other seats' information states hold only what they observe in it. If the
+        game has no hidden cards or is over, the result is a clone.
 
         Args:
             player: The seat.

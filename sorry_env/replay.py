@@ -74,7 +74,8 @@ class Replay:
         first: The seat that begins.
         events: Actions as numbers, and outcomes of chance by name, the deal included. There are 100,000 at most, and
             they may stop before the game does.
-        names: The players' names, one for each seat, or none. One of more than 40 letters keeps its end.
+        names: The players' names, one for each seat, or none. A name of more than 40 letters is shortened from the
+            front.
 
     Raises:
         PositionError: An event is illegal where it stands, or the number of names is wrong.
@@ -103,13 +104,14 @@ class Replay:
     def record(
         cls, rules: Rules, agents: Sequence[AgentLike], seed: int | None = 0, first: int | str | None = None
     ) -> Replay:
-        """Let agents play one game, the same that the arena would with this seed and seating.
+        """Record one game between agents. The arena would play the same game with this seed and seating.
 
         Args:
             rules: The game's rules.
-            agents: One for each seat, as `sorry_agents.load` takes them, such as `["expert", "greedy"]`. The last fills
-                the seats that are left. If one is a `sorry_agents.Team`, each takes a side instead, as in the arena.
-            seed: The game's. None asks the system.
+            agents: One for each seat, as `sorry_agents.load` takes them, such as `["expert", "greedy"]`. The last agent
+                also takes any remaining seats. If the list has a `sorry_agents.Team`, each entry takes a whole side
+                instead of a seat, as in the arena.
+            seed: The game's seed. None picks a random seed.
             first: The seat or colour that begins. By default the seed picks.
 
         Raises:
@@ -136,7 +138,7 @@ class Replay:
 
         Args:
             text: The JSON, of 8 MB at most.
-            what: What errors call it.
+            what: The name that error messages use for the text.
 
         Raises:
             PositionError: The text is damaged or of a newer format, or an event is illegal.
@@ -184,7 +186,7 @@ class Replay:
             events: How many events have happened. By default, all.
 
         Raises:
-            SorryError: The replay has not so many.
+            SorryError: The replay has fewer events than that.
         """
         count = len(self.events) if events is None else as_int(events, "events", 0, len(self.events))
         game = Game(self.rules, 0, self.first, resolve_chance=False)

@@ -39,9 +39,9 @@ class SorryMultiAgentEnv(MultiAgentEnv):  # type: ignore[misc]
     check plays illegal actions.
 
     Args:
-        config: The keywords of `sorry_env.parallel_env`, with `skip_forced` on by default. It may also have "shaping"
-            (default 0), which adds that multiple of the change in a seat's lead to its rewards, and "gamma" (default
-            1), the discount for that potential.
+        config: The keywords of `sorry_env.parallel_env`, with `skip_forced` on by default. Two more keys set
+            potential-based reward shaping, with a seat's lead as the potential. "shaping" is its weight (default 0),
+            and "gamma" is its discount (default 1).
 
     Raises:
         SorryError: An entry is unknown or not valid.
@@ -65,8 +65,10 @@ class SorryMultiAgentEnv(MultiAgentEnv):  # type: ignore[misc]
         """Begin an episode.
 
         Args:
-            seed: The game's. Later episodes follow from it; until there is one, every reset asks the system.
-            options: "game" is a `Game` to begin from a copy of, and "first" the seat or colour that begins a new one.
+            seed: The game's seed. The seeds of later episodes are derived from it. Until a seed is given, every reset
+                picks a random one.
+            options: "game" is a `Game` whose position the episode starts from; it is copied. "first" is the seat or
+                colour that moves first in a new game.
 
         Returns:
             Observations and infos, for the agent that is to act.
@@ -85,8 +87,8 @@ class SorryMultiAgentEnv(MultiAgentEnv):  # type: ignore[misc]
             action_dict: That action, under the agent's name.
 
         Returns:
-            Observations, rewards, terminated, truncated and infos. The flags are for every agent and "__all__". The
-            rest are for the agent that acts next, or at the end for all.
+            Observations, rewards, terminated, truncated and infos. The two flags have entries for every agent and for
+            "__all__". The other dicts have only the agent that acts next, or all agents when the episode ends.
 
         Raises:
             IllegalActionError: The action is missing or no whole number, or it is illegal and `on_illegal` is "raise".
@@ -144,7 +146,7 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI):  # type: ignore[misc]
         """The value of each observation, shape (rows,).
 
         Args:
-            batch: RLlib's, with the env's observations under "obs".
+            batch: RLlib's batch, with the env's observations under "obs".
             embeddings: Ignored, since the nets share no layer.
         """
         return self.value(batch[Columns.OBS]["observations"]).squeeze(-1)

@@ -45,14 +45,16 @@ class SorryVecEnv(ManyGamesEnv, SeededAtReset, VecEnv):
         >>> observations, rewards, dones, infos = env.step(env.action_masks().argmax(axis=1))
 
     Args:
-        rules: `Classic`, `TimesTable` or `CardRevenge`; or a list of one layout, from which each episode draws its
-            own.
+        rules: `Classic`, `TimesTable` or `CardRevenge`; or a list of rules with the same `layout`, from which each
+            episode samples one.
         num_envs: How many games, from 1 to 1,000,000.
-        opponents: Anything that `sorry_agents.load` takes, such as a name, a path or a model; or a list, from which
-            each other side draws one for the episode.
-        seed: Two envs with one seed play the same games, and warn if that is by default. None asks the system.
+        opponents: Anything that `sorry_agents.load` takes, such as a name, a path or a model. Given a list, each
+            opposing side samples one entry per episode.
+        seed: Two envs with the same seed play the same games. They warn about it if either uses the default seed. None
+            picks a random seed.
         render_mode: None, "ansi", "human" or "rgb_array".
-        **options: The settings below. `set_attr` changes `opponents` and all of them but the last two.
+        **options: The settings below. `set_attr` can change `opponents`, and any setting except `max_episode_steps` and
+            `threads`.
 
     Raises:
         AgentError: An opponent cannot be loaded.
@@ -79,7 +81,7 @@ class SorryVecEnv(ManyGamesEnv, SeededAtReset, VecEnv):
         """Set the seed for the next `reset`.
 
         Args:
-            seed: All games' seeds follow from it. None asks the system.
+            seed: Each game's seed is derived from it. None picks a random seed.
 
         Returns:
             Each game's own seed.
@@ -92,9 +94,9 @@ class SorryVecEnv(ManyGamesEnv, SeededAtReset, VecEnv):
         """Begin a new episode in every game.
 
         Args:
-            options: "game" is a `Game` to begin from a copy of, "first" the seat or colour that begins a new one, and
-                "seat" the learner's. Each is one value for all, or a list with an entry for every game. By default,
-                what `set_options` was given since the last reset.
+            options: "game" is a `Game` whose position the episode starts from; it is copied. "first" is the seat or
+                colour that moves first in a new game. "seat" is the learner's seat. Each is one value for all games, or
+                a list with an entry for every game. The default is what `set_options` was given since the last reset.
 
         Returns:
             The observations. Their infos are in `reset_infos`.
@@ -121,23 +123,27 @@ class SorryVecEnv(ManyGamesEnv, SeededAtReset, VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        """Play the actions, and play on to the learner's next choices. An episode that ends gives way to the next.
+        """Play the actions, and play on to the learner's next choices. A game whose episode ends is reset at once.
 
         Returns:
-            Observations, rewards (float32), dones and infos. The info of a game that goes on is empty, unless there
-            are `partners`, `counts` or a list of rules. Then it has "seat" and "acting_seat", and "counts" or "rules".
+            Observations, rewards (float32), dones and infos.
 
-            When its game ends, it gets "terminal_observation", "TimeLimit.truncated", "is_success", "illegal_actions",
-            "episode" and "opponents", and the next episode's first info is in `reset_infos`. The return "r" is the
-            game's own, without shaping, bonuses or penalties. "opponents" is each seat's position in the list of
-            opponents. It is negative for any other seat, and for an opponent that is no longer listed. With `partners`,
-            "partner" is the same for the learner's partner, and negative where the learner held both seats.
+            While an episode runs, its info is empty by default. With `partners`, `counts` or a list of rules, the info
+            has "seat" and "acting_seat". `counts` also adds "counts", and a list of rules adds "rules".
+
+            When an episode ends, its info gets "terminal_observation", "TimeLimit.truncated", "is_success",
+            "illegal_actions", "episode" and "opponents". The first info of the next episode is in `reset_infos`. The
+            return in `info["episode"]["r"]` leaves out shaping, bonuses and penalties.
+
+            `info["opponents"]` gives each seat's index in the list of opponents. The index is negative for a seat that
+            no opponent played, and for an opponent that is no longer in the list. With `partners`, `info["partner"]` is
+            the index in the list of partners. It is negative if the learner played both seats.
 
         Raises:
             IllegalActionError: The shape or dtype is wrong, or an action is illegal and `on_illegal` is "raise". No
                 game changes.
             AgentError: An opponent failed.
-            SorryError: The env has not been reset, or not since a step failed or was interrupted.
+            SorryError: The env was never reset, or was not reset after a step that failed or was interrupted.
         """
         games = self._games
         observations = games.step(as_actions(self._actions, self.num_envs))
@@ -183,13 +189,13 @@ class SorryVecEnv(ManyGamesEnv, SeededAtReset, VecEnv):
         return [self._row_attribute(attr_name, row) for row in self._rows(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        """Change a setting for all games. Any other name is only kept, with a warning.
+        """Change a setting for all games. Any other name is stored with a warning, and has no effect on the games.
 
         Args:
-            attr_name: "opponents", "partners" or "start_positions", which count from each game's next episode; or
-                "on_illegal", "shaping", "gamma", "miss_penalty", "counts" or "bonuses", which count from the next step.
+            attr_name: "opponents", "partners" and "start_positions" take effect at each game's next episode.
+                "on_illegal", "shaping", "gamma", "miss_penalty", "counts" and "bonuses" take effect at the next step.
             value: As the env's constructor takes it.
-            indices: By default all games. For a setting, none may be left out.
+            indices: By default all games. A setting can only be changed for all games at once.
 
         Raises:
             SorryError: The value is not valid, games are left out, or the attribute cannot be changed.
@@ -200,13 +206,14 @@ class SorryVecEnv(ManyGamesEnv, SeededAtReset, VecEnv):
         """Call a method as if on each of some single envs, and list the results.
 
         Args:
-            method_name: `action_masks`, `render` and `reset` serve single games. Any other is called once, for all.
+            method_name: `action_masks`, `render` and `reset` work on each selected game. Any other method is called
+                once, on the whole env.
             *args: The method's arguments.
             indices: A game's index, or a list of them. By default, all.
             **kwargs: The method's keywords.
 
         Raises:
-            SorryError: The method is `step`, or it serves all games and some are left out.
+            SorryError: The method is `step`, or it works on the whole env and `indices` leaves games out.
         """
         if method_name == "action_masks":
             return self.action_masks() if indices is None else self.action_masks()[self._rows(indices)]
@@ -218,8 +225,8 @@ class SorryVecEnv(ManyGamesEnv, SeededAtReset, VecEnv):
         """For each of some games, whether it has a wrapper.
 
         Args:
-            wrapper_class: Only `Monitor` gives True, since episodes are reported as it would. Evaluation asks just
-                that.
+            wrapper_class: Only `Monitor` gives True, because the env reports episodes as `Monitor` does.
+                Stable-Baselines3's evaluation checks for that wrapper.
             indices: A game's index, or a list of them. By default, all.
         """
         return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]

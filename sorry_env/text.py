@@ -27,7 +27,7 @@ def prompt(view: View, moves: Sequence[Move]) -> str:
     """What `text_env` shows: the view, the numbered moves, and how to answer. A Bot can show its model the same.
 
     Args:
-        view: The seat's, as `Bot.choose` or `Game.view` gives it.
+        view: The seat's view, as `Bot.choose` or `Game.view` gives it.
         moves: Its legal moves.
     """
     if is_question(moves):
@@ -45,16 +45,16 @@ class TextEnv(SorryGymEnv):
     your model `rules.describe()` once. All else is as in the env that `gymnasium.make("sorry/classic-v0")` gives.
 
     Args:
-        rules: `Classic`, `TimesTable` or `CardRevenge`; or a list of one layout, from which each episode draws its
-            own. By default, those that `game` and `fields` describe.
-        coach: Grades each choice, as `info["loss"]`. It is a `Coach`, or what makes one, such as "expert".
+        rules: `Classic`, `TimesTable` or `CardRevenge`; or a list of rules with the same `layout`, from which each
+            episode samples one. By default the rules are made from `game` and `fields`.
+        coach: Grades each move in `info["loss"]`. Give a `Coach`, or an agent to make one from, such as "expert".
         render_mode: None, "ansi", "human" or "rgb_array".
         game: The game's name. By default it is that of `rules`, or "classic".
         **fields: Fields of the rules, such as `players=2`; the settings below; and `opponents`, which is "greedy" by
             default.
 
     Raises:
-        RulesError: A field is unknown or not valid, or is given beside `rules`.
+        RulesError: A field is unknown or not valid, or is given together with `rules`.
         AgentError: An opponent or the coach cannot be loaded.
         SorryError: A setting is not valid.
 
@@ -85,9 +85,9 @@ class TextEnv(SorryGymEnv):
         """Begin an episode, and play on to the learner's first choice.
 
         Args:
-            seed: The game's, from 0 to 2**64 - 1. Later episodes follow from it.
-            options: "game" is a `Game` to begin from a copy of, "first" the seat or colour that begins a new one, and
-                "seat" the learner's.
+            seed: The game's seed, from 0 to 2**64 - 1. The seeds of later episodes are derived from it.
+            options: "game" is a `Game` whose position the episode starts from; it is copied. "first" is the seat or
+                colour that moves first in a new game. "seat" is the learner's seat.
 
         Returns:
             The prompt and the info.
@@ -107,10 +107,11 @@ class TextEnv(SorryGymEnv):
             action: The reply. It may have reasoning before a marked answer, such as "Answer: 2".
 
         Returns:
-            The next prompt or the last view, the reward, terminated, truncated and the info. If the reply was read, the
-            info has the "move" in its own words. With a coach it also has the "loss": the winning chance after the best
-            move, minus that after this one. An answer to the dice has no loss. If the reply was not read, the info has
-            the "error" instead of both, and "illegal_actions" has gone up by one.
+            The observation, reward, terminated, truncated and info. The observation is the next prompt, or the final
+            view when the episode ends. If the reply named a legal move, `info["move"]` is that move's text. With a
+            coach, `info["loss"]` is the winning chance after the best move minus the chance after this one. An answer
+            to a Times Table question has no "loss". If the reply could not be read, the info has "error" in place of
+            those two keys, and "illegal_actions" goes up by one.
 
         Raises:
             IllegalActionError: The reply is not text; or it names no single legal move, and `on_illegal` is "raise".

@@ -71,14 +71,15 @@ class SorryTorchEnv(SeededAtReset, EnvBase):  # type: ignore[misc]
     and "seat" as the Gymnasium env does, each as one value for all games or as a list.
 
     Args:
-        rules: `Classic`, `TimesTable` or `CardRevenge`; or a list of one layout, from which each episode draws its
-            own.
+        rules: `Classic`, `TimesTable` or `CardRevenge`; or a list of rules with the same `layout`, from which each
+            episode samples one.
         num_envs: How many games, from 1 to 1,000,000.
-        opponents: Anything that `sorry_agents.load` takes, such as a name, a path or a model; or a list, from which
-            each other side draws one for the episode.
-        seed: Two envs with one seed play the same games, and warn if that is by default. None asks the system.
-        **options: The settings below. `opponents` and all of them but the last two are attributes too, and may be
-            changed at any time. This env has no infos, so it refuses `counts`.
+        opponents: Anything that `sorry_agents.load` takes, such as a name, a path or a model. Given a list, each
+            opposing side samples one entry per episode.
+        seed: Two envs with the same seed play the same games. They warn about it if either uses the default seed. None
+            picks a random seed.
+        **options: The settings below. `opponents` and the settings are also attributes that may be changed at any time,
+            except for `max_episode_steps` and `threads`. This env has no infos, so it refuses `counts`.
 
     Raises:
         AgentError: An opponent cannot be loaded.

@@ -30,21 +30,21 @@ _LIBRARY_FOLDERS = tuple(sysconfig.get_path(name) for name in ("stdlib", "pureli
 class Agent(Protocol):
     """Whatever chooses actions from observations and masks: a policy, a search or a rule of thumb.
 
-    Any object with this `act` is one, with no need to subclass. `sorry_agents.load` makes one from a name, a
-    checkpoint, a Bot or a model.
+    Any object with this `act` method is an agent, with no need to subclass. `sorry_agents.load` makes an agent from a
+    name, a checkpoint, a Bot or a model.
 
-    One that sets `has_memory = True` is also given `episodes=`, a `sorry_agents.Episodes`. If it has a method
-    `forget(episode_id)`, that is called when an episode is over.
+    If an agent sets `has_memory = True`, its `act` also gets the keyword `episodes`, a `sorry_agents.Episodes`. If the
+    agent has a method `forget(episode_id)`, that method is called when an episode is over.
     """
 
     def act(self, observations: Array, masks: Array, seeds: Array | None = None) -> ArrayLike:
-        """Choose an action for each row. Each row is a decision in another game.
+        """Choose an action for each row. Each row is a decision in a different game.
 
         Args:
             observations: float32, shape (rows, observation_size).
             masks: int8, shape (rows, action_count), with 1 for each legal action.
-            seeds: uint64, shape (rows,). Take all randomness from them, and matches repeat. The envs and the arena
-                always give them.
+            seeds: uint64, shape (rows,). Take all randomness from these seeds, so that matches are reproducible. The
+                envs and the arena always give them.
 
         Returns:
             Legal actions, as whole numbers of shape (rows,).
@@ -167,12 +167,13 @@ def check_row(rules: MixedRules, row: int) -> None:
 def afterstates(rules: Rules, observations: ArrayLike, masks: ArrayLike) -> Array:
     """What the seat to act would observe after each legal action, before any card is drawn or die rolled.
 
-    A value function of these afterstates is a policy: take the action whose row it rates highest. An answer to the dice
-    leaves the observation as it is, for its afterstate would tell whether it is right.
+    A value function of these afterstates is a policy: take the action whose row it rates highest. Answering a Times
+    Table question leaves the observation unchanged, because the true afterstate would reveal whether the answer is
+    right.
 
     Args:
-        rules: Those under which the observations were made.
-        observations: Of seats that are to act, shape (rows, observation_size).
+        rules: The rules under which the observations were made.
+        observations: Observations of seats that are to act, shape (rows, observation_size).
         masks: Shape (rows, action_count). They may leave out legal actions.
 
     Returns:

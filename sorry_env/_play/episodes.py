@@ -69,11 +69,11 @@ class Episodes:
     """Which episode and seat each row belongs to. An agent whose `has_memory` is true gets it as `episodes=`.
 
     Attributes:
-        ids: int64, shape (rows,). The same throughout an episode, and never used for another. It tells nothing of the
-            deal.
+        ids: int64, shape (rows,). An id stays the same throughout an episode, and is never reused. It reveals nothing
+            about the cards.
         seats: int64, shape (rows,). The seat that is to choose.
-        new: bool, shape (rows,). Whether this is the seat's first choice in the episode, so that its memory begins
-            anew.
+        new: bool, shape (rows,). Whether this is the seat's first choice in the episode. If so, reset the agent's
+            memory for that seat.
 
     Raises:
         SorryError: The arrays differ in length, or do not hold whole numbers.

@@ -55,9 +55,10 @@ class View:
         hands: The cards that the seat holds, by colour. A seat that runs a team has two hands.
         hand_sizes: How many cards each colour holds.
         known: By colour, cards that the seat knows to be in another's hand (Card Revenge).
-        table: What else lies open. Always "phase", "pile_size" and "discards"; in Times Table also "waiting",
-            "extra_turns", "trades", "card_in_play" and "sticker"; in Card Revenge "top_card", "direction" and
-            "slide_binds", and during a gift "cards_to_give" and "receiver"; and with that rule, "easy_starts".
+        table: The rest of the public information. It always has "phase", "pile_size" and "discards". The rule
+            `easy_start` adds "easy_starts". Times Table adds "waiting", "extra_turns", "trades", "card_in_play" and
+            "sticker". Card Revenge adds "top_card", "direction" and "slide_binds", and also "cards_to_give" and
+            "receiver" while cards are being given away.
         question: The Times Table question that is to be answered, if any.
         turns: Turns finished so far.
         observation: The same position as a net sees it.
@@ -82,7 +83,7 @@ class View:
 
     @property
     def hand(self) -> tuple[str, ...]:
-        """The cards of the colour that is to act. Without hands, the card that it drew."""
+        """The cards of the colour that is to act. If the rules have no hands, the card that it drew."""
         return self.hands.get(self.color, ())
 
     @lazy
@@ -98,7 +99,7 @@ class View:
 
     @lazy
     def rng(self) -> random.Random:
-        """A `random.Random` for this choice. Take all randomness from it, and matches repeat."""
+        """A `random.Random` for this choice. Take all randomness from it, so that matches are reproducible."""
         return random.Random(self._seed)
 
     def sample(self) -> Game:

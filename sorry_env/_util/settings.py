@@ -103,7 +103,7 @@ def _kinds_in(hint: Any) -> tuple[set[Any], list[Any]]:
 def _between_commas(text: str, items: list[Any], name: str) -> list[str]:
     parts = [part.strip() for part in text.split(",") if part.strip()]
     if int in _kinds_in(items)[0] and any(re.fullmatch(r"0\d\d", part) for part in parts):
-        raise SorryError(f"{name} is ambiguous: in {shown(text)} a comma parts the numbers, and cannot mark thousands")
+        raise SorryError(f"{name} is ambiguous: in {shown(text)} a comma separates numbers, and cannot mark thousands")
     return parts
 
 

@@ -99,17 +99,17 @@ class SorryGymEnv(_GymnasiumEnv, gymnasium.Env[Array, Any]):
     rules' `max_turns`.
 
     Args:
-        rules: `Classic`, `TimesTable` or `CardRevenge`; or a list of one layout, from which each episode draws its
-            own. By default, those that `game` and `fields` describe.
+        rules: `Classic`, `TimesTable` or `CardRevenge`; or a list of rules with the same `layout`, from which each
+            episode samples one. By default the rules are made from `game` and `fields`.
         render_mode: None, "ansi", "human" or "rgb_array".
         game: The game's name, which the registered ids supply. By default it is that of `rules`, or "classic".
-        **fields: Fields of the rules, such as `players=2`; the settings below; and `opponents`. That is anything that
-            `sorry_agents.load` takes, or a list from which each other side draws one for the episode. It is "greedy" by
-            default. All settings but the last two are attributes of the unwrapped env too, and may be changed at any
-            time.
+        **fields: Fields of the rules, such as `players=2`; the settings below; and `opponents`. An opponent is anything
+            that `sorry_agents.load` takes, and the default is "greedy". Given a list, each opposing side samples one
+            entry per episode. The settings are also attributes of the unwrapped env that may be changed at any time,
+            except for `max_episode_steps` and `threads`.
 
     Raises:
-        RulesError: A field is unknown or not valid, or is given beside `rules`.
+        RulesError: A field is unknown or not valid, or is given together with `rules`.
         AgentError: An opponent cannot be loaded.
         SorryError: A setting is not valid.
     """
@@ -146,16 +146,17 @@ class SorryGymEnv(_GymnasiumEnv, gymnasium.Env[Array, Any]):
         """Begin an episode, and play on to the learner's first choice. A game that ends before that is skipped.
 
         Args:
-            seed: The game's, from 0 to 2**64 - 1. Later episodes follow from it; until there is one, every reset asks
-                the system.
-            options: "game" is a `Game` to begin from a copy of, and "first" the seat or colour that begins a new one.
-                "seat" is the learner's; by default it is drawn, or in a given game it is the one to act. Any other key
-                warns.
+            seed: The game's seed, from 0 to 2**64 - 1. The seeds of later episodes are derived from it. Until a seed is
+                given, every reset picks a random one.
+            options: "game" is a `Game` whose position the episode starts from; it is copied. "first" is the seat or
+                colour that moves first in a new game. "seat" is the learner's seat. By default that is random, or the
+                seat to act if "game" is given. Any other key gives a warning.
 
         Returns:
-            The observation and the info. That has "action_mask" (int8), "seat", "acting_seat", "illegal_actions" and
-            "is_success", which is true once the learner has won. Where the learner holds two seats, "seat" is the first
-            and "acting_seat" the one that is to act. With a list of rules, "rules" is the index of the episode's.
+            The observation and the info. The info has "action_mask" (int8), "seat", "acting_seat", "illegal_actions"
+            and "is_success", which is true once the learner has won. Where the learner holds two seats, "seat" is the
+            first and "acting_seat" the one that is to act. With a list of rules, "rules" is the index of this episode's
+            rules.
 
         Raises:
             PositionError: The "game" is over, or has other rules.
@@ -199,7 +200,7 @@ class SorryGymEnv(_GymnasiumEnv, gymnasium.Env[Array, Any]):
         return observation, reward, terminated, truncated, info
 
     def action_masks(self) -> Array:
-        """Which actions are legal, in a new bool array of shape (action_count,). At the end, just action 0."""
+        """Which actions are legal, in a new bool array of shape (action_count,). Once the game is over, only 0 is."""
         return self._games.masks()[0].view(np.bool_)
 
     def render(self) -> Any:
@@ -231,19 +232,20 @@ class SorryVectorEnv(_GymnasiumEnv, ManyGamesEnv, VectorEnv[Array, Array, Array]
     (num_envs, observation_size). The legal actions are in `infos["action_mask"]` and `action_masks()`.
 
     Args:
-        rules: `Classic`, `TimesTable` or `CardRevenge`; or a list of one layout, from which each episode draws its
-            own. By default, those that `game` and `fields` describe.
+        rules: `Classic`, `TimesTable` or `CardRevenge`; or a list of rules with the same `layout`, from which each
+            episode samples one. By default the rules are made from `game` and `fields`.
         num_envs: How many games, from 1 to 1,000,000.
         render_mode: None, "ansi", "human" or "rgb_array".
-        autoreset_mode: When an episode that has ended gives way to the next: at the "next_step", which ignores its
-            action; in the "same_step", with "final_obs" and "final_info" in the infos; or, if "disabled", at `reset`.
+        autoreset_mode: When a game is reset after its episode ends. "next_step" resets it in the next step, and ignores
+            that step's action. "same_step" resets it at once, and puts "final_obs" and "final_info" in the infos.
+            "disabled" waits for you to call `reset`.
         game: The game's name, which the registered ids supply. By default it is that of `rules`, or "classic".
-        **fields: Fields of the rules, such as `players=2`; the settings below; and `opponents`. That is anything that
-            `sorry_agents.load` takes, or a list from which each other side draws one for the episode. It is "greedy" by
-            default.
+        **fields: Fields of the rules, such as `players=2`; the settings below; and `opponents`. An opponent is anything
+            that `sorry_agents.load` takes, and the default is "greedy". Given a list, each opposing side samples one
+            entry per episode.
 
     Raises:
-        RulesError: A field is unknown or not valid, or is given beside `rules`.
+        RulesError: A field is unknown or not valid, or is given together with `rules`.
         AgentError: An opponent cannot be loaded.
         SorryError: Another argument is not valid.
     """
@@ -272,7 +274,7 @@ class SorryVectorEnv(_GymnasiumEnv, ManyGamesEnv, VectorEnv[Array, Array, Array]
         """Begin new episodes.
 
         Args:
-            seed: One from which all games' seeds follow, or a list with one (or None) for each game.
+            seed: One seed from which all games' seeds are derived, or a list with a seed (or None) for each game.
             options: "reset_mask", bool of shape (num_envs,), is true for the games to reset; by default all are. The
                 others are "game", "first" and "seat", as `SorryGymEnv.reset` takes them, each as one value for all or
                 as a list with an entry for every game.
@@ -304,7 +306,7 @@ class SorryVectorEnv(_GymnasiumEnv, ManyGamesEnv, VectorEnv[Array, Array, Array]
             IllegalActionError: The shape or dtype is wrong, or an action is illegal and `on_illegal` is "raise". No
                 game changes.
             AgentError: An opponent failed.
-            SorryError: The env has not been reset, or not since a step failed or was interrupted; or with
+            SorryError: The env was never reset, or was not reset after a step that failed or was interrupted; or with
                 `autoreset_mode="disabled"` an episode is over.
         """
         games, mode = self._games, self.metadata["autoreset_mode"]
@@ -333,7 +335,8 @@ class SorryVectorEnv(_GymnasiumEnv, ManyGamesEnv, VectorEnv[Array, Array, Array]
         """For each game, a method's result or an attribute, as `SyncVectorEnv.call` gives them.
 
         Args:
-            name: The method or attribute. `action_masks` and `render` serve each game; any other method is called once.
+            name: The method or attribute. `action_masks` and `render` are called for each game. Any other method is
+                called once.
             *args: The method's arguments.
             **kwargs: Its keywords.
 
@@ -354,12 +357,12 @@ class SorryVectorEnv(_GymnasiumEnv, ManyGamesEnv, VectorEnv[Array, Array, Array]
         return self.call(name)
 
     def set_attr(self, name: str, values: Any) -> None:
-        """Change a setting for all games. Any other name is only kept, with a warning.
+        """Change a setting for all games. Any other name is stored with a warning, and has no effect on the games.
 
         Args:
             name: "opponents", or any of the settings but "max_episode_steps" and "threads".
-            values: One for all. As in `SyncVectorEnv.set_attr`, a list is a value for each game; to give a list of
-                agents, call `set_opponents` or `set_partners`.
+            values: One value for all games. As in `SyncVectorEnv.set_attr`, a list is read as one value per game. To
+                give a list of agents, call `set_opponents` or `set_partners`.
 
         Raises:
             SorryError: The value is not valid or differs between games, or the attribute cannot be changed.

@@ -201,7 +201,7 @@ class LearnerGames:
             left, seeds, requests = left[ended], None, requests.of(ended) if requests else None
         rules = rules_words(self.rules)
         origin = " from its start position" if self._curriculum or (requests and requests.starts.given.any()) else ""
-        raise SorryError(f"the learner had no choice in {MAX_EMPTY_GAMES} games running{origin} under {rules}")
+        raise SorryError(f"the learner had no choice in {MAX_EMPTY_GAMES} games in a row{origin} under {rules}")
 
     @one_at_a_time
     def step(self, actions: Array, rows: Array | None = None) -> Array:

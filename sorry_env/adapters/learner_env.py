@@ -35,24 +35,25 @@ _Env = TypeVar("_Env", bound=type)
 
 _SETTINGS_HELP = """
 Keyword Args:
-    partners: With four players in teams, the agent in the learner's other seat, or a list from which each episode
-        draws one. None, by default or in the list, lets the learner hold both seats.
+    partners: The agent that plays the learner's teammate, with four players in teams. Given a list, each episode
+        samples one entry. With None (the default), the learner plays both seats. None may also be in the list.
     on_illegal: What an illegal action does. "random" (the default) plays a legal one instead, with one warning;
         "forfeit" loses the episode; "raise" raises IllegalActionError, and no game changes.
-    shaping: Adds this multiple of the change in the learner's lead to each reward, where a whole game's progress is
-        1. It is potential-based, so the best policy stays the same. Default 0.
+    shaping: The weight of reward shaping. Each reward gets this multiple of the change in the learner's lead, on a
+        scale where a whole game's progress is 1. The shaping is potential-based, so the optimal policy stays the same.
+        Default 0.
     gamma: Your algorithm's discount, which only `shaping` uses. Default 1.
     miss_penalty: Taken off the reward for each missed answer in Times Table. Default 0.
-    counts: Whether each info has "counts": by kind, such as "bumps", an array of how often it happened to each seat in
-        this step. The moves of others and forced moves are included. Default False.
-    bonuses: By kind of count, what each one adds to the reward when it is the learner's, as in `{"home": 0.2}`. Unlike
-        `shaping`, this changes the best policy. By default there are none.
-    start_positions: Where episodes begin. Either a list of `Game` objects, from which each episode's seed picks, or
-        a function that takes a `numpy.random.Generator` and returns one. None, in either, is a new game. The cards
-        that the seat to act cannot see are dealt anew. By default every episode is a new game.
-    max_episode_steps: The learner's steps after which an episode is truncated. By default there is no limit but the
-        rules' `max_turns`.
-    threads: How many threads share the games out, from 1 (the default) to 256. It changes no result.
+    counts: Whether each info has "counts". That is a dict from a kind of event, such as "bumps", to an array with each
+        seat's count for this step. It includes the other seats' moves and forced moves. Default False.
+    bonuses: Extra rewards for the events that `counts` reports. `{"home": 0.2}` adds 0.2 for each "home" that is
+        counted for the learner. Unlike `shaping`, this changes the optimal policy. By default there are none.
+    start_positions: Where episodes begin. Give a list of `Game` objects, and each episode's seed picks one. Or give a
+        function that takes a `numpy.random.Generator` and returns a `Game`. None in place of a `Game` starts a new
+        game. The cards that the seat to act cannot see are dealt again. By default every episode is a new game.
+    max_episode_steps: An episode is truncated after this many of the learner's steps. By default there is no limit but
+        the rules' `max_turns`.
+    threads: How many threads step the games, from 1 (the default) to 256. The results do not depend on it.
 """
 
 
@@ -93,31 +94,31 @@ class LearnerEnv:
     def set_opponents(
         self, opponents: AgentLike | Sequence[AgentLike], weights: Sequence[float] | Array | None = None
     ) -> None:
-        """Change whom new episodes draw as opponents, and how often. Running episodes keep theirs.
+        """Set the pool from which new episodes sample their opponents. Running episodes keep their opponents.
 
         Args:
             opponents: Anything that `sorry_agents.load` takes, or a list of such.
-            weights: How often each is drawn, in proportion. By default all are alike.
+            weights: Each entry's relative probability of being sampled. By default all are equally likely.
 
         Raises:
-            AgentError: There is none, one cannot be loaded, or the weights are negative or all zero.
-            SorryError: There is not one weight for each.
+            AgentError: The list is empty, an opponent cannot be loaded, or the weights are negative or all zero.
+            SorryError: The number of weights differs from the number of agents.
         """
         self._games.set_pool(OPPONENTS, opponents, weights)
 
     def set_partners(
         self, partners: AgentLike | Sequence[AgentLike | None] | None, weights: Sequence[float] | Array | None = None
     ) -> None:
-        """Change whom new episodes draw as the learner's partner, and how often. Running episodes keep theirs.
+        """Set the pool from which new episodes sample the learner's partner. Running episodes keep their partners.
 
         Args:
             partners: Anything that `sorry_agents.load` takes, or a list of such. None lets the learner hold both seats.
-            weights: How often each is drawn, in proportion. By default all are alike.
+            weights: Each entry's relative probability of being sampled. By default all are equally likely.
 
         Raises:
             AgentError: The rules have no seat for a partner, one cannot be loaded, or the weights are negative or all
                 zero.
-            SorryError: There is not one weight for each.
+            SorryError: The number of weights differs from the number of agents.
         """
         self._games.set_pool(PARTNERS, partners, weights)
 
@@ -159,7 +160,7 @@ class ManyGamesEnv(LearnerEnv):
             return
         if name not in (self._notes or {}):
             settings = ", ".join(_CHANGEABLE)
-            warnings.warn(f"{name!r} is kept, but changes no game; the settings are {settings}", stacklevel=3)
+            warnings.warn(f"{name!r} is stored, but changes no game; the settings are {settings}", stacklevel=3)
         self._notes = {name: {}} | (self._notes or {})
         self._notes[name] |= dict.fromkeys(rows, value)
 

@@ -99,7 +99,7 @@ class SorryEnv(_PettingZooEnv, AECEnv):  # type: ignore[misc]
     """The PettingZoo AEC env, `sorry_env.env`: all seats of one game, as "player_0" and on. It needs no wrappers.
 
     An observation is a dict of "observation", float32 of shape (observation_size,), and "action_mask", int8 of shape
-    (action_count,). An action is a whole number. The same agent often acts twice running.
+    (action_count,). An action is a whole number. The same agent often acts twice in a row.
 
     Rewards come to all agents at the end, and sum to zero. An episode is terminated when a side wins or forfeits, and
     truncated at the rules' `max_turns` or at `max_cycles`.
@@ -107,16 +107,16 @@ class SorryEnv(_PettingZooEnv, AECEnv):  # type: ignore[misc]
     Args:
         rules: `Classic`, `TimesTable` or `CardRevenge`. By default, those that `game` and `fields` describe.
         render_mode: None, "ansi", "human" or "rgb_array".
-        skip_forced: Whether a seat's only legal action is played unasked.
+        skip_forced: Whether a seat that has only one legal action plays it automatically.
         on_illegal: "raise" (nothing changes), "forfeit" (the offender loses) or "random" (a legal move is played). The
             info counts "illegal_actions".
         game: The game's name, which the registered ids supply. By default it is that of `rules`, or "classic".
-        max_cycles: The episode is truncated after this many steps for each seat, whoever took them. None and -1 are no
-            limit.
+        max_cycles: The episode is truncated after `max_cycles * players` steps, whichever agents took them. None and -1
+            mean no limit.
         **fields: Fields of the rules, such as `players=2`, in place of `rules`.
 
     Raises:
-        RulesError: A field is unknown or not valid, or is given beside `rules`.
+        RulesError: A field is unknown or not valid, or is given together with `rules`.
         SorryError: Another argument is not valid.
 
     Example:
@@ -185,10 +185,10 @@ class SorryEnv(_PettingZooEnv, AECEnv):  # type: ignore[misc]
         """Begin an episode.
 
         Args:
-            seed: The game's, from 0 to 2**64 - 1. Later episodes follow from it; until there is one, every reset asks
-                the system.
-            options: "game" is a `Game` to begin from a copy of, and "first" the seat or colour that begins a new one.
-                Any other key warns.
+            seed: The game's seed, from 0 to 2**64 - 1. The seeds of later episodes are derived from it. Until a seed is
+                given, every reset picks a random one.
+            options: "game" is a `Game` whose position the episode starts from; it is copied. "first" is the seat or
+                colour that moves first in a new game. Any other key warns.
 
         Raises:
             PositionError: The "game" is over, or has other rules.
@@ -240,7 +240,7 @@ class SorryEnv(_PettingZooEnv, AECEnv):  # type: ignore[misc]
         """Play an action for `agent_selection`.
 
         Args:
-            action: A whole number, or a `Move`. Once the episode is over, each agent leaves with None.
+            action: A whole number, or a `Move`. Once the episode is over, step each remaining agent with None.
 
         Raises:
             IllegalActionError: It is no whole number, or it is illegal and `on_illegal` is "raise". Nothing changes.
@@ -306,9 +306,9 @@ class _OneStepACycle(SorryEnv):
 class SorryParallelEnv(_PettingZooEnv, ParallelEnv):  # type: ignore[misc]
     """The PettingZoo Parallel env, `sorry_env.parallel_env`, for libraries that step all agents at once.
 
-    Spaces, rewards and endings are those of `sorry_env.env`. But only the action of `active_agent` counts, and the
-    others may leave theirs out. Their masks allow just action 0, because an empty mask breaks masked policies, and a
-    single choice gives them no gradient.
+    Spaces, rewards and endings are those of `sorry_env.env`. Only the action of `active_agent` is played, and the other
+    agents' actions may be left out. The mask of a waiting agent allows only action 0. An empty mask would break a
+    masked policy, and a mask with one action gives it no gradient.
 
     Args:
         rules: `Classic`, `TimesTable` or `CardRevenge`. By default, those that `options` describe.
@@ -340,10 +340,10 @@ class SorryParallelEnv(_PettingZooEnv, ParallelEnv):  # type: ignore[misc]
         """Begin an episode.
 
         Args:
-            seed: The game's, from 0 to 2**64 - 1. Later episodes follow from it; until there is one, every reset asks
-                the system.
-            options: "game" is a `Game` to begin from a copy of, and "first" the seat or colour that begins a new one.
-                Any other key warns.
+            seed: The game's seed, from 0 to 2**64 - 1. The seeds of later episodes are derived from it. Until a seed is
+                given, every reset picks a random one.
+            options: "game" is a `Game` whose position the episode starts from; it is copied. "first" is the seat or
+                colour that moves first in a new game. Any other key warns.
 
         Returns:
             Observations and infos, each by agent. An info has "active_seat" (-1 at the end), "is_active" and
@@ -363,7 +363,7 @@ class SorryParallelEnv(_PettingZooEnv, ParallelEnv):  # type: ignore[misc]
         """Play the action of `active_agent`.
 
         Args:
-            actions: By agent. The others' are ignored.
+            actions: A dict of actions by agent. Those of the waiting agents are ignored.
 
         Returns:
             Observations, rewards, terminated, truncated and infos, each for every agent. Rewards come to all in the

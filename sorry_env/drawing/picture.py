@@ -94,12 +94,12 @@ MAX_FRAMES = 1000  # Pillow holds them all in memory.
 
 
 def save_gif(replay: Replay, path: str | os.PathLike[str], seconds: float = 0.5, width: int = WIDTH) -> None:
-    """Write a replay as an animation, with a frame for each move. Of more than 999 moves, evenly spaced ones are taken.
+    """Write a replay as a GIF with a frame for each move. Above 999 moves, it shows evenly spaced ones.
 
     Args:
         replay: The game.
         path: The file. Its folder must exist.
-        seconds: How long a frame is shown, from 0.02 to 60. The last stays for 3.
+        seconds: How long a frame is shown, from 0.02 to 60. The last frame is shown for 3 seconds.
         width: In pixels, from 100 to 848.
 
     Raises:

@@ -123,7 +123,7 @@ def _settings(text: str) -> dict[str, Any]:
     while text := text.lstrip(" ,"):
         found = _SETTING.match(text)
         if not found or found[1] in COLORS:
-            raise PositionError(f"{shown(text)} is no rule such as players=2; is a semicolon missing before it?")
+            raise PositionError(f"{shown(text)} is not a rule such as players=2; is a semicolon missing before it?")
         if found[1] in (*settings, "game"):
             raise PositionError(f"the position gives {found[1]} twice")
         text = text[found.end() :]

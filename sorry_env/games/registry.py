@@ -25,7 +25,7 @@ _RulesClass = TypeVar("_RulesClass", bound=type[Rules])
 
 
 def register_game(spec: GameSpec) -> Callable[[_RulesClass], _RulesClass]:
-    """A decorator for a rules class, after which every env, `Batch`, `make_rules` and the arena take the game.
+    """A decorator that registers a rules class as a game, for every env, `Batch`, `make_rules` and the arena.
 
     It also registers the id `sorry/NAME-v0` with Gymnasium and PettingZoo, and adds the fields to the class's
     docstring.

@@ -123,7 +123,7 @@ class Rules:
         return {name: value for name, (value, default) in values.items() if value != default}
 
     def describe(self) -> str:
-        """These very rules in plain words, as one would teach them to a person or a language model.
+        """The rules in plain words, with the chosen options, to teach a person or a language model.
 
         Raises:
             SorryError: It is a game of your own, whose rules class does not define this method.
@@ -179,7 +179,7 @@ def as_rules_list(rules: object) -> tuple[Rules, ...]:
     if not isinstance(rules, list | tuple):
         return (as_rules(rules),)
     if not 1 <= len(rules) <= MAX_MIXED:
-        raise RulesError(f"a list of rules must have 1 to {MAX_MIXED}, not {len(rules):,}")
+        raise RulesError(f"a list of rules must have 1 to {MAX_MIXED} entries, not {len(rules):,}")
     first, *others = listed = tuple(map(as_rules, rules))
     for other in others:
         if other.layout is not first.layout:

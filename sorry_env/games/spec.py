@@ -60,8 +60,9 @@ class GameSpec(abc.ABC):
     Attributes:
         kernel: The module with the game's STATE, RULES and FAULTS, and its versions of the `kernel` functions.
         outcomes: A name in lower case for each outcome of chance, in the kernel's order.
-        essential_fields: The state's own fields that a saved game must have. Any other may be absent, and then has its
-            value from before the deal. So a field that is added later is not listed here.
+        essential_fields: The state's own fields that a saved game must have. Any other field may be missing from the
+            file, and then gets its value from before the deal. Do not list a field that you add later, so that older
+            files still load.
         drawing: The name of a module with `background(sheet, rules)`, `draw(sheet, game)` and `card(name, width)`. It
             is imported for the first picture. Without one, pictures show the game's `text`.
         has_board: Whether pawns walk the Sorry! board.
@@ -148,7 +149,7 @@ class GameSpec(abc.ABC):
         return {}
 
     def has_hidden_cards(self, rules: Any) -> bool:
-        """Whether the seat to act can be unsure of the position. By default it cannot.
+        """Whether any of the position can be hidden from the seat to act. By default nothing is hidden.
 
         Args:
             rules: The rules' record.
@@ -160,7 +161,7 @@ class GameSpec(abc.ABC):
 
         Args:
             rules: The rules' record.
-            color: The player's.
+            color: The player's colour.
         """
         return []
 
@@ -190,7 +191,7 @@ class GameSpec(abc.ABC):
         return {}
 
     def is_secret(self, game: Any, rules: Any, event: Move | str) -> bool:
-        """Whether some player does not see what an event is, as with a card that is drawn. By default all see all.
+        """Whether an event is hidden from some player, as a drawn card is. By default every event is public.
 
         Args:
             game: The game's record before the event.
@@ -200,11 +201,11 @@ class GameSpec(abc.ABC):
         return False
 
     def rules_seen_by(self, record: Array, color: str) -> Array:
-        """The rules, changed so that the kernel rebuilds an observation as one colour's of a seat that plays several.
+        """The rules with which the kernel rebuilds one colour's observation, when its seat plays several colours.
 
         Args:
             record: The rules' record, in an array of one. Change only a copy.
-            color: The observer's.
+            color: The observer's colour.
 
         Returns:
             Such an array. By default it is the same one.
@@ -257,7 +258,7 @@ class GameSpec(abc.ABC):
         raise PositionError("this game has no text for its positions")
 
     def narrate(self, game: Any, rules: Any, event: Move | str, after: Any, names: Sequence[str]) -> list[str]:
-        """Lines that any player may hear about an event. By default a move is told by its text, and chance not at all.
+        """Lines that describe an event to all players. By default a move gives its text, and chance gives no line.
 
         Args:
             game: The game's record before the event.
@@ -271,7 +272,7 @@ class GameSpec(abc.ABC):
     def confide(
         self, game: Any, rules: Any, event: Move | str, after: Any, names: Sequence[str], seat: int
     ) -> list[str]:
-        """Lines that one seat hears in place of those of `narrate`, if it sees more than the others; otherwise none.
+        """Lines that replace those of `narrate` for a seat that sees more than the others. Otherwise an empty list.
 
         Args:
             game: The game's record before the event.

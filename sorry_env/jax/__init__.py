@@ -113,7 +113,7 @@ class Env:
                 `jax.random.wrap_key_data(jnp.array(divmod(n, 2**32), jnp.uint32))`.
 
         Raises:
-            SorryError: It is no key, or a batch of them outside `vmap`.
+            SorryError: `key` is not a random key, or is a batch of keys outside `vmap`.
         """
         return self._init(_words_of(key))
 
@@ -121,7 +121,7 @@ class Env:
         """Play an action. An illegal one forfeits. An episode that has ended stays as it is, with rewards of zero.
 
         Args:
-            state: One game's, that this env made.
+            state: The state of one game, made by this env.
             action: A whole number.
             key: Decides the cards and dice that follow, so give a new one at each step. Without it they come from the
                 game's own random streams, as in `Batch`; a search would then see the future.
@@ -130,8 +130,8 @@ class Env:
             The next state.
 
         Raises:
-            PositionError: The state is of other rules, or a batch outside `vmap`. A damaged one gives JAX's runtime
-                error.
+            PositionError: The state has other rules, or is a batch outside `vmap`. A damaged state gives JAX's runtime
+                error instead.
             IllegalActionError: The action is not one whole number.
         """
         self._check(state)
@@ -142,11 +142,11 @@ class Env:
         """What a seat may know: float32, shape (observation_size,).
 
         Args:
-            state: One game's, that this env made.
+            state: The state of one game, made by this env.
             player_id: By default the seat to act. One that does not exist gives JAX's runtime error.
 
         Raises:
-            PositionError: The state is of other rules, or a batch outside `vmap`.
+            PositionError: The state has other rules, or is a batch outside `vmap`.
         """
         self._check(state)
         seat = state.current_player if player_id is None else player_id
@@ -172,10 +172,10 @@ class Env:
         """A `sorry_env.Game` to print, draw or play on. Call it outside `jit`.
 
         Args:
-            state: One game's.
+            state: The state of one game.
 
         Raises:
-            PositionError: The state is of other rules, damaged, or a batch.
+            PositionError: The state has other rules, is damaged, or is a batch.
         """
         self._check(state)
         return Game._from_record(self.rules, self._host.games_in(np.asarray(state._record)))
@@ -219,10 +219,11 @@ def make(rules: Rules | str = "classic", *, skip_forced: bool = False, auto_rese
 
     Args:
         rules: `Classic`, `TimesTable` or `CardRevenge`, or a game's name.
-        skip_forced: Whether a seat's only legal action is played unasked.
-        auto_reset: Whether the step that ends an episode returns the next one, with the old one's `rewards`,
-            `terminated` and `truncated`. That is what pgx's `auto_reset` wrapper does, at half the cost.
-        **fields: Beside a game's name, fields of its rules, such as `players=2`.
+        skip_forced: Whether a seat that has only one legal action plays it automatically.
+        auto_reset: Whether the step that ends an episode returns the first state of the next. That state keeps the
+            ended episode's `rewards`, `terminated` and `truncated`. pgx's `auto_reset` wrapper does the same, at twice
+            the cost.
+        **fields: Fields of the rules, such as `players=2`, if `rules` is a game's name.
 
     Raises:
         RulesError: The name or a field is unknown, or a value is not valid.

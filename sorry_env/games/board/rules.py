@@ -66,9 +66,9 @@ class Classic(_OnBoard):
     The winner gets +1 and the others share -1. With teams, each seat gets +1 or -1. With `scoring="points"` it gets
     (score - mean score) / 100. A truncated game gives zeros.
 
-    All fields are keywords, and they combine, with three exceptions: `teams` needs 2 or 4 players and no `colors`,
-    points need 4 pawns, and all hands together may hold 44 cards. Unless `colors` says otherwise, two players are red
-    and yellow, and the third is blue.
+    All fields are keywords, and can be combined freely within three limits. `teams` needs 2 or 4 players and no
+    `colors`. `scoring="points"` needs 4 pawns. All hands together may hold at most 44 cards. Unless `colors` says
+    otherwise, two players are red and yellow, and the third is blue.
 
     Example:
         >>> rules = Classic(players=2, hand_size=5)
@@ -146,9 +146,9 @@ class TimesTable(_OnBoard):
 
     The winner gets +1 and the others share -1. A truncated game gives zeros.
 
-    All fields are keywords. With `answers="chance"`, an answer is right as often as `accuracy` says. A seat's table
-    there is 13 by 13, for the numbers 0 to 12, or has a row and a column for each face of the dice. With
-    `answers="agent"`, the answer is the seat's next action, and `accuracy` is not used.
+    All fields are keywords. With `answers="chance"`, an answer is right as often as `accuracy` says. A seat's entry in
+    `accuracy` may be a table. The table is either 13 by 13, for the numbers 0 to 12, or has a row and a column for each
+    face of the dice. With `answers="agent"`, the answer is the seat's next action, and `accuracy` is not used.
 
     Example:
         >>> TimesTable(players=2, accuracy=[0.6, 0.95], dice_sides=6).numbers

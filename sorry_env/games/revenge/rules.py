@@ -32,8 +32,9 @@ _DEFAULT_ORDERS = (
 class CardRevenge(Rules):
     """Sorry! Card Revenge, the card game with the talking Big Red Pawn.
 
-    Players shed cards by colour, in runs and on Slides. One that cannot play taps the Pawn and obeys its order. An
-    emptied hand brings a pawn Home, and the fourth wins. A turn is often several actions of one seat.
+    Players shed cards by colour, in runs and on Slides. A player who cannot play taps the Pawn and obeys its order.
+    Emptying a hand brings a pawn Home, and the first player with four pawns Home wins. A turn is often several actions
+    of one seat.
 
     The winner gets +1 and the others share -1. A truncated game gives zeros.
 
