@@ -97,6 +97,5 @@ def __getattr__(name: str) -> ModuleType:
 
 
 def __dir__() -> list[str]:
-    return sorted(
-        [*__all__, "accuracy", "text", *_ON_DEMAND]
-    )  # help() fetches every name here, so none may be missing.
+    # help() fetches every name here, so none may be missing.
+    return sorted([*__all__, "accuracy", "text", *_ON_DEMAND])

@@ -13,6 +13,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from ._play import story
 from ._play.starts import redealt
 from ._util.inputs import as_int, needs_extra, shown
 from ._util.settings import build
@@ -286,14 +287,10 @@ class SorryState(pyspiel.State):  # type: ignore[misc]
         if by_chance:
             action = as_int(action, "a chance outcome", 0, self.get_game().max_chance_outcomes() - 1)
         mark, word = ("d", spec.outcomes[action]) if by_chance else ("a", str(action))
-        secret = self._hidden_cards and spec.is_secret(
-            *position._records, word if by_chance else position._move(action)
-        )
+        event = word if by_chance else action
+        secret = self._hidden_cards and story.is_secret(position, event)
         before = self._own_cards()
-        if by_chance:
-            position.apply_chance(word)
-        else:
-            position.step(action, resolve_chance=False)
+        story.happen(position, event)
         for seat, (old, new) in enumerate(zip(before, self._own_cards(), strict=True)):
             # A secret card is seen by those who gain or lose it. Any other chance that changes a hand is a swap.
             seen = "?" if secret and old == new else word

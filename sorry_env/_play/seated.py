@@ -73,7 +73,7 @@ class SeatedGames:
         assert self._counts
         return self._counts[0]
 
-    def keep_counts(self, wanted: bool = True) -> None:
+    def keep_counts(self, wanted: bool) -> None:
         """Count from now on, or no longer."""
         if wanted != bool(self._counts):
             shape = *self.owners.shape, len(counted(self.rules))

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+_SMALL_COUNTS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+
 
 def list_words(items: Iterable[object]) -> str:
     """As in "a, b and c"."""
@@ -11,12 +13,5 @@ def list_words(items: Iterable[object]) -> str:
 
 def counted_words(count: int, noun: str) -> str:
     """Small counts are words, so that they are not taken for squares or cards."""
-    return f"{number_words(count)} {noun}{'' if count == 1 else 's'}"
-
-
-def number_words(count: int) -> str:
-    return (
-        ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")[count]
-        if count < 10
-        else f"{count:,}"
-    )
+    number = _SMALL_COUNTS[count] if count < len(_SMALL_COUNTS) else f"{count:,}"
+    return f"{number} {noun}{'' if count == 1 else 's'}"

@@ -2,7 +2,7 @@
 
 from PIL import Image
 
-from .._play import story as story
+from .._play import story
 from ..game import Game
 from ..games.rules import Rules
 from . import art, spots

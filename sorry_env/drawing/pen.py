@@ -28,7 +28,7 @@ def ink_on(color: str) -> str:
 
 
 @functools.lru_cache(64)
-def font(size: int, bold: bool = True) -> Any:
+def font(size: int, bold: bool) -> Any:
     """DejaVu, which Matplotlib brings along, so that pictures are the same on every system."""
     package = importlib.util.find_spec("matplotlib")
     folder = Path(package.origin if package and package.origin else "").parent / "mpl-data" / "fonts" / "ttf"

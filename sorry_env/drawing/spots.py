@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
-from .._play import story as story
+from .._play import story
 from ..engine.records import COLORS
 from ..game import Game
 from ..games.board.kernel.geometry import HOME, START

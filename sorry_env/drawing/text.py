@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from .._play import story as story
+from .._play import story
 from ..game import Game
 from ..replay import labels
 
