@@ -27,4 +27,4 @@ class Fault(AgentError):
 
 
 class OtherRulesWarning(UserWarning):
-    """A checkpoint is to play under other rules than it was trained on."""
+    """A checkpoint was loaded for rules that differ from those it was trained on."""

@@ -38,10 +38,11 @@ def load(
             best; "file.py:Name" or "module:name"; "search:NAME" or "search:NODES:NAME" over any of these;
             "team:NAME+NAME". Or an object: a `Bot` or its class, a `Team`, anything with an `act`, a Stable-Baselines3
             model, or a torch module from observations to scores.
-            A model or module is taken as `save` would store it now, so later training does not change the agent.
-            Code may name any such object, or a class or function that makes one from the rules.
+            A model or module is copied as `save` would store it now, so later training does not change the agent.
+            "file.py:Name" and "module:name" may name any such object, or a class or function that makes one from the
+            rules.
         rules: The game that it is to play.
-        seed: Serves when `act` is given no seeds.
+        seed: Seeds the agent's random choices when `act` is called without seeds.
         deterministic: Whether a policy plays its best action, or samples.
         trust: Whether a name may run code. Pass False for a name that comes from a file or from someone else.
 

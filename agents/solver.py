@@ -64,7 +64,7 @@ class Loss(NamedTuple):
 
     Attributes:
         per_decision: The mean loss of a choice, as a fraction from 0 to 1. Forced moves do not count.
-        per_game: The mean of its sum over a game.
+        per_game: The mean total loss in a game.
         mistakes: The share of choices that lost anything.
         decisions: How many choices were judged.
     """
@@ -197,7 +197,7 @@ def solve(rules: Rules, progress: Progress | None = None) -> Solution:
         progress: Called with the share of the work that is done, from 0 to 1.
 
     Raises:
-        RulesError: The game is another, and too large.
+        RulesError: The rules are not among those above, so the game is too large to solve.
     """
     solvable = as_solvable(as_rules(rules))
     flags = {name: getattr(solvable, name) for name in _DECIDING_FLAGS}

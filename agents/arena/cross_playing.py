@@ -41,8 +41,9 @@ class CrossPlay:
 
     Attributes:
         names: The agents' names, in the order in which they were given.
-        win_rates: Shape (agents, agents). At [a, b], how often a and b won as partners; with `luck`, with luck taken
-            out. It is symmetric, since both take turns at beginning. The diagonal has each with a copy of itself.
+        win_rates: Shape (agents, agents). Entry [a, b] is the win rate of a and b as partners, with luck taken out if
+            `luck` was given. The matrix is symmetric, because the partners take turns to move first. On the diagonal,
+            each agent plays with a copy of itself.
         low: The lower ends of the 95% confidence intervals, in the same shape.
         high: The upper ends.
         result: The `Result` of the whole match, which has the fixed side first, and then a team for each pair.
@@ -58,7 +59,7 @@ class CrossPlay:
         self.high: Array = figures[2]
 
     def to_dict(self) -> dict[str, Any]:
-        """In plain values, as `sorry arena --cross-play --json` prints it.
+        """The result in plain values, as `sorry arena --cross-play --json` prints it.
 
         Returns:
             What `Result.to_dict` gives, and under "cross_play" the "names", "win_rates", "low" and "high".
@@ -108,16 +109,16 @@ def cross_play(
     agents: Sequence[AgentLike] | Mapping[str, AgentLike], rules: Rules, against: AgentLike = "expert",
     games: int = 10_000, seed: int | None = 0, **options: Any,
 ) -> CrossPlay:  # fmt: skip
-    """Let each two agents, and each with a copy of itself, play as partners against one fixed side.
+    """Play every pair of agents as partners against one fixed side. Each agent also partners a copy of itself.
 
     Args:
         agents: Up to 44, as `run` takes them. In a pair, the one that is listed first plays red or blue.
         rules: A game with partners: `Classic(teams=True)` with four players.
         against: The other side. It is anything that `sorry_agents.load` takes, such as a `Team`.
-        games: For each pair. It is rounded up to whole blocks.
+        games: The number of games for each pair. It is rounded up to whole blocks.
         seed: Decides all deals.
-        **options: Those of `run`, such as `executor`, `journal`, `csv` and `luck`; but not those that make another kind
-            of match, nor `anchor`.
+        **options: Options of `run`, such as `executor`, `journal`, `csv` and `luck`. `anchor` is not allowed, nor are
+            the options that make another kind of match.
 
     Returns:
         Each pair's win rate, with 95% confidence intervals.

@@ -88,38 +88,40 @@ def run(
     Args:
         agents: A list of up to 1,000 of anything that `sorry_agents.load` takes, or a dict that gives them names.
             In a list, a folder of checkpoints stands for all that it holds, and a folder of seeds for its runs.
-            With fewer agents than sides the last fills the rest; with more, they play in line-ups.
+            With fewer agents than sides, the last agent fills the remaining sides. With more, they play in line-ups.
         rules: The game.
-        games: From 1 to 10**9. It is rounded up to whole blocks of all line-ups, and to two blocks at least.
-        seed: Decides all deals. None takes the journal's, or else draws one that no agent can guess.
-        luck: Whether to give win rates with luck taken out too. True has `expert` judge each draw; or name the value
-            net that is to, such as "master" or a checkpoint. A better net gives narrower intervals, and none adds
-            bias.
-        sprt: Stop as soon as it is known whether the first of exactly two agents is the better: True, or a
-            `SequentialTest` with settings of your own. `games` is then the limit.
+        games: The number of games, from 1 to 10**9. It is rounded up to whole blocks of all line-ups, and to two blocks
+            at least.
+        seed: Decides all deals. None uses the journal's seed if there is one, and otherwise draws a seed that no agent
+            can guess.
+        luck: Whether to also report win rates with luck taken out. With True, `expert` estimates the luck of each draw.
+            To use another value net, name it, such as "master" or a checkpoint. A better net gives narrower intervals.
+            The estimate is unbiased with any net.
+        sprt: Stop as soon as it is known whether the first agent is better than the second. It needs exactly two
+            agents. Pass True, or a `SequentialTest` with your own settings. `games` is then an upper limit.
         deterministic: Whether the nets and models that are loaded here play their best action, or sample.
         executor: Where to play, such as one from `executor_for`; by default in this process. The result does not
             depend on it, as long as the agents take their randomness from the seeds that they are given.
-        journal: A folder that keeps finished blocks, from which the same call goes on later.
+        journal: A folder in which finished blocks are saved. Repeat the call to resume the match from them.
         csv: A file that gets a row for each game, which `play_again` can replay. After Ctrl-C it has the games that
             were counted; after an error they are in NAME.partial.csv.
         replays: A folder that gets the first games as replay files.
-        replay_count: How many of them, 100,000 at most.
+        replay_count: How many replays to save, 100,000 at most.
         on_progress: Called with the result so far, after each piece of work.
-        lineups: Play a balanced sample of so many line-ups, 100,000 at most. By default all play if there are 10,000
-            at most, and a sample otherwise.
-        time_limit: Seconds for a choice, a day at most; by default there is no limit. With one, each agent that is a
-            user's code or an ONNX checkpoint runs in a process of its own, which is no sandbox. Built-in agents,
-            other checkpoints and searches over them always end, and are not limited.
+        lineups: Play a balanced sample of this many line-ups, 100,000 at most. By default every line-up plays, unless
+            there are more than 10,000. Then a sample plays.
+        time_limit: The seconds allowed for a choice, up to one day. By default there is no limit. With a limit, each
+            agent that is a user's code or an ONNX checkpoint runs in its own process. That process is not a sandbox.
+            Built-in agents, other checkpoints and searches over them always end, and are not limited.
         on_failure: What a crash, exit, timeout or illegal move does. "stop" raises. "forfeit" loses that game.
             "random" plays a random legal move instead, and counts it. The last two imply a time limit, of 60 seconds
             by default.
-        max_failures: With "forfeit", an agent that has failed so often is withdrawn, and forfeits the rest.
+        max_failures: With "forfeit", an agent is withdrawn after this many failures, and forfeits its remaining games.
         logs: A folder for the output and first failures of agents in their own processes; by default a temporary one.
-        gauntlet: Whether the first agent is in every line-up, so that the others need not play without it.
-        start_positions: Games to begin from, with None for a new game. Each is played from every side, with new draws,
-            and with the cards that the seat to act cannot see dealt anew. `games` is rounded up to play all equally
-            often. It does not go with `replays`.
+        gauntlet: Whether to play only the line-ups that include the first agent.
+        start_positions: Games to begin from, with None for a new game. Each position is played from every side, with
+            new draws. The cards that the seat to act cannot see are dealt again. `games` is rounded up so that all
+            positions are played equally often. This cannot be combined with `replays`.
         anchor: The name of an agent whose rating is to be 0, so that ratings compare across matches.
         counts: Whether to give each agent's mean count of bumps, slides and so on in a game.
 
@@ -147,7 +149,7 @@ def run(
     entrants = admit(agents, rules, deterministic, time_limit, forfeit=goes_on)
     for entrant in entrants:
         if time_limit and any(isinstance(each, Expectimax | Rollouts) for each in seated_apart(entrant.agent)):
-            warnings.warn(f"the time limit does not bind {printable(entrant.name)}, but its nodes do", stacklevel=2)
+            warnings.warn(f"the time limit does not bind {printable(entrant.name)}; only its nodes do", stacklevel=2)
     seed = seed_in(as_path(journal)) if journal and seed is None else seed
     seed = secrets.randbits(53) if seed is None else seed  # Every reader of JSON keeps so many bits.
     plan = Plan(
@@ -252,7 +254,7 @@ def _anchor_among(entrants: list[Entrant], anchor: object, rules: Rules) -> str:
     found += [entrant.name for entrant in entrants if entrant.played and entrant.played in spellings]
     if not found:
         advice = suggest(anchor, [entrant.name for entrant in entrants])
-        raise AgentError(printable(f"the anchor must be one of the agents, and {shown(anchor)} is none; {advice}"))
+        raise AgentError(printable(f"the anchor must be one of the agents, and {shown(anchor)} is not; {advice}"))
     return found[0]
 
 
@@ -261,7 +263,7 @@ def _referee(luck: bool | AgentLike, rules: Rules) -> ValueAgent | None:
         return None
     referee = load("expert" if luck is True else luck, rules)
     if not isinstance(referee, ValueAgent):
-        raise AgentError(f'measuring luck needs a value net (algorithm = "td"), and {referee.name} is none')
+        raise AgentError(f'measuring luck needs a value net (algorithm = "td"), and {referee.name} is not one')
     return referee
 
 

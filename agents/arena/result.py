@@ -41,7 +41,7 @@ class Result:
 
     Attributes:
         rules: The game.
-        seed: That of the match; pass it to `run` to play the same games again.
+        seed: The match's seed. Pass it to `run` to play the same games again.
         names: The agents' names, in the order in which they were given.
         par: The win rate of equally strong agents, which is 1 over the number of sides.
         games: How many games are counted.
@@ -50,10 +50,11 @@ class Result:
         truncated: How many games reached `max_turns` without a winner.
         forfeited: How many games were forfeited.
         referee: The name of the value net that measured luck; None if luck was not measured.
-        anchor: The name of the agent whose rating is fixed at 0; None if the ratings' mean is.
+        anchor: The name of the agent whose rating is fixed at 0; None if the mean rating is 0 instead.
         test: The `SequentialTest`, with its `verdict`; None without `sprt`.
         time_limit: The seconds allowed for a choice; None if there was no limit.
-        training_steps: By agent, the steps for which its checkpoint was trained; None where that is not known.
+        training_steps: For each agent, the number of steps that its checkpoint was trained for; None where that is not
+            known.
         logs: The folder with isolated agents' output and first failures; None if there were neither.
     """
 
@@ -174,8 +175,9 @@ class Result:
     def ratings(self) -> list[Estimate]:
         """Each agent's rating on the Elo scale, in the order of `agents`.
 
-        The `anchor`'s is 0. Without one their mean is, leaving out withdrawn agents and those that won or lost every
-        game, unless fewer than two would remain. An interval has an infinite end where the games set no limit.
+        The `anchor` has the rating 0. Without an anchor, the mean rating is 0. That mean leaves out withdrawn agents
+        and those that won or lost every game, unless fewer than two agents would remain. An end of an interval is
+        infinite if the games do not bound the rating in that direction.
         """
         members, anchor = self._plan.members, None if self.anchor is None else self.names.index(self.anchor)
         found = stats.ratings(self._beats, members, len(self.names), self.rules.sides, self._withdrawn, anchor)
@@ -183,9 +185,10 @@ class Result:
 
     @property
     def head_to_head(self) -> Array:
-        """Shape (agents, agents). At [a, b], a's share of the wins in games that a or b won while both played.
+        """Each agent's share of the wins against each other agent, in shape (agents, agents).
 
-        Wins count seat for seat, so 0.5 means equal strength. It is NaN on the diagonal, and without such games.
+        Entry [a, b] is a's share of the wins, over the games in which both played and one of them won. Wins are counted
+        per seat, so 0.5 means equal strength. An entry is NaN on the diagonal, and where there is no such game.
         """
         members, agents = self._plan.members, len(self.names)
         beats = self._figures.beats if self._figures else stats.beats_of(self._beats, members, agents)
@@ -375,7 +378,7 @@ def _advice(result: Result) -> list[str]:
     """On reading the win rates beside the ratings."""
     plan, lines = result._plan, []
     if result.forfeited:
-        lines.append("Such shares flatter the win rates of those who got them; the ratings allow for that.")
+        lines.append("Wins shared after a forfeit inflate the other agents' win rates; the ratings correct for that.")
     if plan.gauntlet and len(result.names) > result.rules.sides:
         lines.append(f"{printable(result.names[0])} played in every game, which affects the others' win rates.")
     if result.blocks % len(plan.members) and not plan.sampled:
@@ -400,7 +403,7 @@ def _remarks(result: Result, advice: Sequence[str]) -> list[str]:
         lines.append(f"{moves:,} failed choices were replaced by random legal moves, and the win rates include them.")
     lines += advice
     if any(result._isolated) and result.seed < _GUESSABLE_SEED:
-        lines.append("An entrant could guess so small a seed, and so the cards. For a contest, have one drawn.")
+        lines.append("An entrant could guess so small a seed, and work out the cards. For a contest, use a secret one.")
     if result.logs:
         lines.append(printable(f"The entrants' output, and a replay of each first failure, are in {result.logs}"))
     if test := result.test:

@@ -53,8 +53,8 @@ class Standing:
 
     Attributes:
         name: What the result calls it. Equal names get " #2", " #3" and so on.
-        win_rate: Its wins for each seat that it held (a team counts as one), so par is the same for all agents. A
-            truncated game is nobody's win, and the sides that did not forfeit a game share it.
+        win_rate: Its wins divided by the seats that it held (a team counts as one seat), so par is the same for all
+            agents. Nobody wins a truncated game. After a forfeit, the other sides share the win.
         low: The lower end of the win rate's 95% confidence interval.
         high: The upper end.
         adjusted: The win rate with luck taken out, and its interval; None unless `run` was given `luck`. After few
@@ -72,8 +72,8 @@ class Standing:
             `replay` that leads up to the failure. The last two are None if the agent never started, and
             a game from a start position has no replay.
         withdrawn: Whether it could not start or failed `max_failures` times, and so forfeited its remaining games.
-        played: The agent's own name, if a dict gave it another; otherwise None. It tells, for one, that "master" was
-            `expert` under these rules.
+        played: The agent's own name, if a dict gave it another; otherwise None. For example, it shows when `expert`
+            stood in for "master" under these rules.
         counts: Its side's mean count of "bumps", "slides" and so on in a game that was not forfeited; None unless `run`
             was given `counts`.
         choices: How many choices it was asked for, a team's two members together; None unless `run` was given

@@ -230,14 +230,14 @@ class SequentialTest:
     test may be looked at after every block without raising its error rates.
 
     Args:
-        margin: The win rate above par that it must notice. The default, 0.02, is two percentage points.
+        margin: The smallest win rate above par that the test must detect. The default, 0.02, is two percentage points.
         alpha: The chance that it says "better" of an agent that is at par.
         beta: The chance that it says "not better" of an agent that is `margin` above par.
 
     Attributes:
         verdict: "undecided", "better" or "not better".
         log_ratio: The log-likelihood ratio so far; above 0 the evidence favours "better".
-        FEWEST_BLOCKS: It gives no verdict before so many blocks, while the variance is too uncertain.
+        FEWEST_BLOCKS: The test gives no verdict before this many blocks, because the variance is still too uncertain.
 
     Raises:
         SorryError: An argument is not a number strictly between 0 and 0.5.
@@ -259,13 +259,13 @@ class SequentialTest:
         self.verdict = "undecided"
 
     def add(self, excess: ArrayLike) -> int:
-        """Take samples in order, until they decide. `run` calls this; call it yourself to test results of your own.
+        """Add samples until there is a verdict. `run` calls this; call it yourself to test results of your own.
 
         Args:
             excess: Shape (blocks,). For each independent block of games, the first agent's win rate minus par.
 
         Returns:
-            How many samples were taken. None are, once there is a verdict.
+            How many of the samples were used. It is 0 if the test had a verdict already.
 
         Raises:
             SorryError: `excess` is not a list of finite numbers.

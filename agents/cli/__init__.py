@@ -20,7 +20,7 @@ _COMMANDS = {
     "agents": "list the built-in agents and packaged recipes",
     "engine": "serve an agent to another program, in JSON lines",
     "solve": "solve a small game exactly",
-    "exploit": "measure how much a best reply wins against an agent",
+    "exploit": "measure how much a best response wins against an agent",
     "convert": "make a checkpoint from a Stable-Baselines3 zip",
     "compile": "compile everything now, as for a container image",
 }
@@ -30,7 +30,7 @@ _EXAMPLES = """examples:
   sorry arena expert greedy --players 2 --luck
   sorry play runs/first
 
-"sorry COMMAND --help" tells more."""
+Run "sorry COMMAND --help" for a command's options."""
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

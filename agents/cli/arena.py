@@ -2,8 +2,10 @@
 
 An agent is a built-in name, a checkpoint, a run folder, a folder of checkpoints or of seeds,
 file.py:Name, module:name, "cmd:PROGRAM ARGS", or team:AGENT+AGENT.
-With fewer agents than seats the last fills the rest; with more, every line-up plays, or a sample of them.
-The rules are those of the first start position or checkpoint, changed by any flags; --game starts afresh.
+With fewer agents than seats, the last agent fills the remaining seats. With more agents, every line-up plays,
+or a sample of the line-ups if there are too many.
+The rules come from the first start position or checkpoint, and rule flags change them.
+With --game, they start from that game's defaults instead.
 
 examples:
   sorry arena greedy random
@@ -37,10 +39,12 @@ from . import common
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("agents", nargs="+", metavar="AGENT", help="one or more, 1,000 at most")
-    parser.add_argument("--games", type=common.count, default=10_000, help="at least this many (default 10,000)")
-    parser.add_argument("--seed", type=common.count, help="default 0, but a secret one where users' code is isolated")
+    parser.add_argument("--games", type=common.count, default=10_000, help="play at least this many (default 10,000)")
+    parser.add_argument(
+        "--seed", type=common.count, help="decides the deals (default 0, or a secret seed if users' code is isolated)"
+    )
     parser.add_argument("--lineups", type=common.count, metavar="N", help="play a balanced sample of the line-ups")
-    parser.add_argument("--sample", action="store_true", help="policies draw their actions instead of taking the best")
+    parser.add_argument("--sample", action="store_true", help="policies sample actions instead of taking the best")
     parser.add_argument(
         "--luck", action="store_true", help="also show win rates with luck taken out, as --referee judges it"
     )
@@ -54,7 +58,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--margin",
         type=common.number,
         default=0.02,
-        help="the win rate above par that --sprt must notice (default 0.02)",
+        help="the smallest win rate above par that --sprt must detect (default 0.02)",
     )
     parser.add_argument(
         "--alpha", type=common.number, default=0.05, help='--sprt\'s chance of a false "better" (default 0.05)'
@@ -66,34 +70,45 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--csv", type=common.path, metavar="FILE", help="write a row for each game")
     parser.add_argument("--html", type=common.path, metavar="FILE", help="write a report with plots")
     parser.add_argument("--replays", type=common.path, metavar="DIR", help="save the first games there as replays")
-    parser.add_argument("--replay-count", type=common.count, default=10, metavar="N", help="how many (default 10)")
     parser.add_argument(
-        "--journal", type=common.path, metavar="DIR", help="keep finished blocks there, and go on from them"
+        "--replay-count", type=common.count, default=10, metavar="N", help="how many replays to save (default 10)"
+    )
+    parser.add_argument(
+        "--journal", type=common.path, metavar="DIR", help="save finished blocks there, and resume from them"
     )
     parser.add_argument("--anchor", metavar="AGENT", help="fix its rating at 0, so that ratings compare across matches")
     parser.add_argument("--counts", action="store_true", help="also show mean bumps, slides and so on in a game")
     common.add_worker_flags(parser)
     group = parser.add_argument_group("kinds of match")
     group.add_argument("--gauntlet", action="store_true", help="the first agent is in every line-up")
-    group.add_argument("--cross-play", action="store_true", help="each two as partners; --games is for each pair")
-    group.add_argument("--against", metavar="AGENT", help="the fixed side (default expert); implies --cross-play")
+    group.add_argument(
+        "--cross-play", action="store_true", help="play every pair of agents as partners; --games counts per pair"
+    )
+    group.add_argument(
+        "--against",
+        metavar="AGENT",
+        help="the side that every pair plays against (default expert); implies --cross-play",
+    )
     group.add_argument(
         "--start-positions", action="append", metavar="FILE",
-        help='saved games or positions, one on each line; or one position; or "new". It may be given again',
+        help='a file with a saved game or a position on each line, or one position, or "new"; may be repeated',
     )  # fmt: skip
     group = parser.add_argument_group(
-        "isolation", "The first two put users' code and ONNX checkpoints into processes of their own: no sandbox."
+        "isolation",
+        "With --time-limit, or --on-failure forfeit or random, users' code and ONNX checkpoints run in their own\n"
+        "processes. These are not a sandbox.",
     )
-    group.add_argument("--time-limit", type=common.number, metavar="SECONDS", help="for each choice")
+    group.add_argument("--time-limit", type=common.number, metavar="SECONDS", help="the time allowed for each choice")
     group.add_argument(
         "--on-failure", type=tidy, choices=ON_FAILURE, default="stop",
         help="what a crash, exit, timeout or illegal move does: stop the match (the default), forfeit the game, or "
         "play a random move and count it. The last two allow 60 seconds for a choice, unless --time-limit is given",
     )  # fmt: skip
     group.add_argument(
-        "--max-failures", type=common.count, default=10, metavar="N", help="withdraw an entrant then (default 10)"
-    )
-    group.add_argument("--logs", type=common.path, metavar="DIR", help="for entrants' output and first failures")
+        "--max-failures", type=common.count, default=10, metavar="N",
+        help="with --on-failure forfeit, withdraw an agent after N failures (default 10)",
+    )  # fmt: skip
+    group.add_argument("--logs", type=common.path, metavar="DIR", help="save agents' output and first failures there")
     common.add_rule_flags(parser)
 
 
@@ -129,7 +144,7 @@ def _check_outputs(args: argparse.Namespace) -> None:
     files = [os.path.realpath(path) for path in (args.csv, args.html) if path and not is_stream(path)]
     others = {os.path.realpath(path) for path in (args.journal, args.replays, args.logs, *args.agents) if path}
     if len(set(files) - others) < len(files):
-        raise SorryError("--csv and --html each need a path that nothing else in the command has")
+        raise SorryError("--csv and --html each need a path that nothing else in the command uses")
 
 
 def _give(result: arena.Result | arena.CrossPlay, args: argparse.Namespace, report: bool = True) -> None:

@@ -155,7 +155,7 @@ path = _for_argparse(as_path, "it")  # A shell leaves the ~ in --out=~/run as it
 
 def add_coach_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--coach", metavar="AGENT", help="a value net such as master, or an agent for rollouts (default expert)"
+        "--coach", metavar="AGENT", help="who judges: a value net, or an agent for rollouts (default expert)"
     )
 
 
@@ -167,9 +167,9 @@ def add_worker_flags(parser: argparse.ArgumentParser) -> None:
 
 def add_playing_flags(parser: argparse.ArgumentParser) -> None:
     """For a command that works on the games of a plain match. It gets them through `playing`."""
-    parser.add_argument("--games", type=count, help="at least this many (default 1,000)")
+    parser.add_argument("--games", type=count, help="play at least this many (default 1,000)")
     parser.add_argument("--seed", type=count, help="decides the deals (default 0)")
-    parser.add_argument("--sample", action="store_true", help="policies draw their actions instead of taking the best")
+    parser.add_argument("--sample", action="store_true", help="policies sample actions instead of taking the best")
     add_worker_flags(parser)
     add_rule_flags(parser)
 
@@ -228,7 +228,7 @@ def advising(advice: str) -> Iterator[None]:
         raise
     except (OSError, SorryError) as error:
         if not isinstance(error, RecipeError):
-            error.add_note(f"What was saved is whole; once that is mended, {advice}")
+            error.add_note(f"What was saved is intact. Once the error is fixed, {advice}")
         raise
 
 

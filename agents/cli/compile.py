@@ -1,7 +1,7 @@
-"""Compile now what would be compiled at first use, on all cores.
+"""Compile the code that would otherwise be compiled at first use. This runs on all cores.
 
-The result is kept in SORRY_CACHE_DIR, or in your user cache folder. It fits one kind of processor: for an image that
-runs on others, set NUMBA_CPU_NAME=generic both here and there.
+The result is kept in SORRY_CACHE_DIR, or in your user cache folder. It works on one kind of processor only. For an
+image that runs on other processors, set NUMBA_CPU_NAME=generic both when you compile and when you run.
 
 examples:
   sorry compile
@@ -21,7 +21,7 @@ from . import common
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(warm_up.PARTS)}; by default all")
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(warm_up.PARTS)} (default all)")
     parser.add_argument("--game", choices=warm_up.GAMES, action="append", help="may be repeated; by default all")
     parser.add_argument("--workers", type=common.count, metavar="N", help="processes; by default one for each core")
 

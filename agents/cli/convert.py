@@ -1,7 +1,8 @@
 """Make a checkpoint from the zip that a Stable-Baselines3 model's save() wrote.
 
 A zip holds pickles, and opening one runs whatever code it contains. Convert only files that you trust.
-Give the rules that the model was trained on, and whatever stood between it and our observations.
+Give the rules that the model was trained on.
+If its observations were preprocessed, also give --normalize, --frames or --transform.
 If a plain net was trained on a list of rules, give that list to sorry_agents.save instead, in Python.
 
 examples:

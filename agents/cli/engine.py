@@ -20,7 +20,7 @@ from ..runtime.child import take_standard_streams
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("agent", metavar="AGENT", help="anything that the arena takes")
-    parser.add_argument("--sample", action="store_true", help="a policy draws its actions instead of taking the best")
+    parser.add_argument("--sample", action="store_true", help="a policy samples actions instead of taking the best")
 
 
 def run(args: argparse.Namespace) -> None:

@@ -1,8 +1,8 @@
 """Play in a browser, against agents or people at the same screen.
 
 The page offers the built-in agents, and any that are named here: checkpoints, run folders or your own bots.
-Its form begins with the rules of the first checkpoint, changed by any flags.
-Games are kept on disk, and listed on the first page.
+The form for a new game starts with the rules of the first checkpoint, and rule flags change them. Games are kept on
+disk, and listed on the first page.
 
 examples:
   sorry play
@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("agents", nargs="*", metavar="AGENT", help="more agents to offer")
     parser.add_argument("--port", type=int, help="on 127.0.0.1 (default 8765, or any that is free)")
     parser.add_argument("--no-browser", action="store_true", help="only print the address")
-    parser.add_argument("--seed", type=common.count, help="the same deals at every start (default: new ones)")
+    parser.add_argument("--seed", type=common.count, help="get the same deals at every start (default: new ones)")
     parser.add_argument(
         "--coach", metavar="AGENT", help="a value net, or an agent for rollouts (default: master, or else expert)"
     )

@@ -1,4 +1,4 @@
-"""Have a coach judge many games, and tell how much chance of winning each agent loses, and where.
+"""Have a coach judge many games, and report how much chance of winning each agent loses, and on which choices.
 
 One agent plays against itself, and several play each other, as in "sorry arena". Or give a file from "sorry record".
 

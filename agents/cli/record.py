@@ -1,8 +1,8 @@
 """Write a Parquet file with a row for each choice in many games, to analyse, to imitate or to profile.
 
-The games are played by agents, as in "sorry arena"; one agent plays against itself. Or they are read from replays and
-from the tables that "sorry play" saved. Flags for the rules then choose among those. The column "position"
-shows the hidden cards.
+The games are played by agents, as in "sorry arena"; one agent plays against itself. With --saved, they are read from
+replays and from the tables that "sorry play" saved. Rule flags then select which of those games are recorded. The
+column "position" shows the hidden cards.
 
 examples:
   sorry record expert --players 2 --games 1000 --out games.parquet
@@ -22,7 +22,7 @@ from . import common
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("agents", nargs="*", metavar="AGENT", help="who plays")
-    parser.add_argument("--out", type=common.path, required=True, metavar="FILE", help="its name ends in .parquet")
+    parser.add_argument("--out", type=common.path, required=True, metavar="FILE", help="the .parquet file to write")
     parser.add_argument(
         "--saved", type=common.path, nargs="*", metavar="PATH",
         help='replays, saved tables or folders of them; without PATH, your games from "sorry play"',

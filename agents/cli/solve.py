@@ -18,8 +18,8 @@ from . import common
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("agents", nargs="*", metavar="AGENT", help="report how much chance of winning each gives away")
-    parser.add_argument("--games", type=common.count, default=10_000, help="for each agent (default 10,000)")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--games", type=common.count, default=10_000, help="games for each agent (default 10,000)")
+    parser.add_argument("--seed", type=int, default=0, help="decides the deals (default 0)")
     common.add_rule_flags(parser)
 
 

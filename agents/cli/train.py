@@ -45,22 +45,26 @@ if TYPE_CHECKING:
 
 _RECENT_UPDATES = 5
 _SETTINGS = ("seed", "steps", "device", "opponents", "partners", "init")
-_RESUME_HELP = "go on with a run or a folder of seeds; without DIR, start or go on with --out, unless it is finished"
+_RESUME_HELP = "resume a run or a folder of seeds. Without DIR, start or resume the run in --out, unless it is finished"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("words", nargs="*", metavar="RECIPE [SETTING=VALUE]", help="a recipe, and changes to it")
-    add("--set", action="append", default=[], metavar="SETTING=VALUE", help="the same, as a flag")
+    add("--set", action="append", default=[], metavar="SETTING=VALUE", help="change a setting of the recipe")
     add("--out", type=common.path, metavar="DIR", help="a new run folder (default runs/RECIPE)")
     add("--resume", nargs="?", const=True, metavar="DIR", help=_RESUME_HELP)
-    add("--init", metavar="AGENT", help="start from its weights where they fit, or else imitate it or a .parquet file")
-    add("--seed", type=common.count, help="in place of the recipe's")
-    add("--steps", type=common.count, help="in all; with --resume, a larger number trains the run longer")
+    add(
+        "--init", metavar="AGENT",
+        help="start from this agent's weights if they fit the recipe's net, and otherwise imitate it first. "
+        "A .parquet file of recorded games is imitated too",
+    )  # fmt: skip
+    add("--seed", type=common.count, help="overrides the recipe's seed")
+    add("--steps", type=common.count, help="total steps; with --resume, a larger number trains the run longer")
     add("--device", help="cpu, cuda, ...")
     add("--opponents", nargs="+", metavar="AGENT", help="built-in names, checkpoints, run folders or FILE.py:NAME")
     add("--partners", nargs="+", metavar="AGENT", help="with --teams, who takes the learner's other seat")
-    add("--seeds", type=_seed, nargs="+", metavar="N", help="train once for each, and report the spread")
+    add("--seeds", type=_seed, nargs="+", metavar="N", help="train once for each seed, and report the spread")
     add("--trust", action="store_true", help="run the code that a recipe file or a resumed run names")
     common.add_worker_flags(parser)
     common.add_rule_flags(parser)

@@ -1,8 +1,9 @@
 """Watch a game between agents in the terminal, or a saved replay; and save it as a replay or a GIF.
 
-An agent is a built-in name, a checkpoint, a run folder or "file.py:Name". The last fills the seats that are left.
-If one is "team:NAME+NAME", each takes a side instead, as in the arena.
-The rules are those of the first checkpoint, changed by any flags; --game starts afresh.
+An agent is a built-in name, a checkpoint, a run folder or "file.py:Name". The last agent fills the remaining seats.
+If any agent is "team:NAME+NAME", every agent takes a whole side instead of a seat, as in the arena.
+The rules come from the first checkpoint, and rule flags change them.
+With --game, they start from that game's defaults instead.
 
 examples:
   sorry watch expert greedy --players 2

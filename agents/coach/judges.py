@@ -44,11 +44,11 @@ class Hint(NamedTuple):
 
 
 class Coach:
-    """Rates moves by what the mover may know, so a hint gives no hidden card away.
+    """Rates moves using only what the player to move may know, so a hint reveals no hidden card.
 
     Args:
         rules: The game.
-        name: Anything that `sorry_agents.load` takes, but a search. A value net such as "master" judges the position
+        name: Anything that `sorry_agents.load` takes, except a search. A value net such as "master" judges the position
             after each move, and "perfect" knows its exact value. Any other agent plays the game out from there, in all
             seats (rollouts). By default "expert", or "greedy" in a game that has no expert.
 
@@ -56,7 +56,7 @@ class Coach:
         rules: The game.
         player: The agent that was loaded.
         by_rollouts: Whether it judges by rollouts.
-        method: That in words, such as "the value net expert" or "rollouts by greedy".
+        method: How it judges, in words, such as "the value net expert" or "rollouts by greedy".
 
     Raises:
         AgentError: The agent cannot be loaded for these rules, or is a search.

@@ -51,14 +51,14 @@ class AgentProfile:
 class Profile:
     """What `profile` found. `print` gives its tables, and so does a notebook. It can be pickled.
 
-    A choice's loss is the mover's chance of winning after the coach's best move, less that after the move that was
-    made. It is a fraction of a win: 0.01 is one percentage point.
+    A choice's loss is the mover's chance of winning after the coach's best move, minus its chance after the move that
+    was played. It is a fraction of a win: 0.01 is one percentage point.
 
     Attributes:
         rules: The game.
         method: How it was judged, such as "the value net expert".
         agents: One for each agent, with its `name`, the `seats` that it held (a team counts as one), and its `total`
-            losses. These have the number of `choices`, the share of `mistakes` among them, and the loss `per_choice`
+            losses. `total` has the number of `choices`, the share of `mistakes` among them, and the loss `per_choice`
             and `per_game`, each an `Estimate` with its 95% interval. `by["card"]`, `by["kind"]` and `by["stage"]` have
             the same for each card, kind of move and third of the game. `costliest` lists its worst choices, each with
             its `cost`, its `position` as text, the move that was `played` and the `better` one, and its `game` and
@@ -213,7 +213,7 @@ def profile(
         rules: The game. A file has its own.
         games: How many the agents play, 1,000,000 at most. It is rounded up as in the arena.
         seed: Decides all deals. None asks the system for one.
-        coach: A `Coach`, or the value net that is to judge, such as "master"; or "perfect". By default "expert".
+        coach: Who judges. It is a `Coach`, a value net such as "master", or "perfect". By default "expert".
         costliest: How many of each agent's worst choices to keep, 1,000 at most.
         deterministic: Whether nets play their best action, or sample.
         executor: Where to play, such as one from `arena.executor_for`. The coach judges in this process.
@@ -267,10 +267,12 @@ def _of_file(path: Path, rules: Rules | None, coach: Coach | AgentLike | None, c
         )
         ledger.add_choices(judged(ledger.coach, table))
     if not held:
-        raise SorryError(f"{path} has only unfinished games, and a profile tells the loss in a whole one")
+        raise SorryError(f"{path} has only unfinished games, but a profile measures the loss over whole games")
     games, deals = {game for _, _, game, _ in held}, {(game, deal) for _, deal, game, _ in held}
     if len(np.unique(np.concatenate(steps), axis=0)) < file.rows or len(deals) > len(games):
-        raise SorryError(f"{path} has two games with the same number; in joined files, number games and deals anew")
+        raise SorryError(
+            f"{path} has two games with the same number; if you joined files, renumber the games and deals"
+        )
     ledger.add_games(np.array([side[0] for side in held], object), np.array([side[1] for side in held]))
     try:
         profiles = [ledger.profile_of(name, None) for name in ledger.tallies]

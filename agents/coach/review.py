@@ -123,7 +123,7 @@ class Review:
         return rows
 
     def words(self, mistake: Mistake) -> str:
-        """Tell of a mistake.
+        """Describe a mistake in words.
 
         Args:
             mistake: One of `mistakes`.
@@ -157,10 +157,13 @@ class Review:
 
 
 def review(replay: Replay, coach: Coach | None = None) -> Review:
-    """Judge every move of a game by what its mover could know. Whatever no choice or answer explains is luck.
+    """Judge every move of a game, using only what its player could know.
 
-    A value net rates every legal move. Rollouts are slow and noisy, so they only compare each move with their own
-    player's, on 100 deals, and count a loss of more than two standard errors.
+    Any change in the chance of winning that no choice or answer explains counts as luck.
+
+    A value net rates every legal move. Rollouts are slow and noisy, so a coach that uses them compares only two moves:
+    the one that was played, and the one that its own agent would play. It plays out 100 deals, and counts a loss only
+    if it exceeds two standard errors.
 
     Args:
         replay: The game, finished or not.

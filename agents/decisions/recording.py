@@ -34,8 +34,9 @@ def record(
 
     Args:
         agents: Who plays, as `arena.run` takes them. One agent plays against itself.
-        rules: The game. With `saved`, only the games under these rules are taken; by default all must have the same.
-        games: How many the agents play. It is rounded up as in the arena, whose games they are.
+        rules: The game. With `saved`, only the games under these rules are recorded. Without `rules`, all saved games
+            must have the same rules.
+        games: How many the agents play. They play an arena match, so the number is rounded up as in `arena.run`.
         seed: Decides all deals. None asks the system for one.
         out: The file, whose name ends in .parquet. After Ctrl-C it has the games that were finished.
         saved: Games that were played before. Each entry is a `Replay`, the file of a replay or

@@ -30,10 +30,10 @@ class AfterstatePolicy(MaskableActorCriticPolicy, Scorer):
     arguments. Every call that chooses needs action masks, and raises SorryError without them.
 
     Args:
-        observation_space: The env's.
-        action_space: The env's.
-        lr_schedule: From the share of training that is left to the learning rate.
-        rules: The env's, which may be a list.
+        observation_space: The env's observation space.
+        action_space: The env's action space.
+        lr_schedule: A function that maps the remaining share of training to the learning rate.
+        rules: The env's rules, which may be a list.
         hidden: The sizes of the two hidden layers.
         options: For `MaskableActorCriticPolicy`, such as `optimizer_class`.
     """

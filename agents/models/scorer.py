@@ -95,7 +95,8 @@ class MoveScorer(Scorer):
     It needs the observations as the envs give them, and `save` makes a compiled checkpoint of it.
 
     Args:
-        rules: The game; or a list of one layout, and then each observation is scored under those that it fits.
+        rules: The game, or a list of rules with the same layout. With a list, each observation is scored under the
+            rules that it fits.
         hidden: The sizes of its two layers.
     """
 
@@ -108,11 +109,13 @@ class MoveScorer(Scorer):
 
     @not_for_torch_compile
     def forward(self, observations: Tensor | Array, masks: Tensor | Array | None = None) -> tuple[Tensor, Tensor]:
-        """The logits, of the masks' shape and -1e8 where an action is illegal, and the values, of shape (...).
+        """Return the logits and the values.
+
+        The logits have the shape of the masks, and are -1e8 for illegal actions. The values have shape (...).
 
         Args:
             observations: Shape (..., observation_size).
-            masks: Shape (..., action_count). Without them only the values mean anything, and they come quicker.
+            masks: Shape (..., action_count). Without masks the call is faster, but only the values are meaningful.
         """
         observations = observations if isinstance(observations, Tensor) else torch.tensor(observations)
         shape = *observations.shape[:-1], self._action_count

@@ -62,8 +62,8 @@ def has_our_class(agent: object) -> bool:
 class BaseAgent:
     """An agent that chooses from arrays, for many games at once. Subclass it and write `choose_actions`.
 
-    It checks its input, supplies seeds, and gives you `move`. `load` returns one whatever it is given. To think in
-    pawns and cards instead, write a `Bot`.
+    The base class checks the input, supplies seeds and provides `move`. `load` always returns a `BaseAgent`. To think
+    in pawns and cards instead, write a `Bot`.
 
     Args:
         rules: The game that it plays. `rules.layout` has `observation_size` and `action_count`.
@@ -77,7 +77,7 @@ class BaseAgent:
             called.
 
     Raises:
-        SorryError: `rules` are no rules, or `seed` is not from 0 to 2**64 - 1.
+        SorryError: `rules` is not a rules object, or `seed` is not from 0 to 2**64 - 1.
 
     Example:
         >>> class FirstLegal(BaseAgent):
@@ -141,13 +141,15 @@ class BaseAgent:
         Args:
             observations: float32, shape (rows, observation_size).
             masks: int8, shape (rows, action_count), nonzero for each legal action.
-            seeds: uint64, shape (rows,). Take all randomness from these, and matches repeat on any number of workers.
+            seeds: uint64, shape (rows,). Take all randomness from these, so that matches are reproducible with any
+                number of workers.
 
         Returns:
             A legal action for each row, as whole numbers of shape (rows,).
 
         Raises:
-            NotImplementedError: The subclass does not define it. Nor do the built-in agents; ask those with `act`.
+            NotImplementedError: The subclass does not define it. The built-in agents do not define it either, so call
+                their `act`.
         """
         raise NotImplementedError(f"{type(self).__name__} must define choose_actions(observations, masks, seeds)")
 
@@ -162,12 +164,12 @@ class BaseAgent:
             Shape (rows, action_count). Each row sums to 1, and illegal actions have 0.
 
         Raises:
-            AgentError: This agent has none. Nets, `random` and `greedy` do.
+            AgentError: This agent has no probabilities. Nets, `random` and `greedy` have them.
         """
         raise AgentError(f"{self.name} has no action probabilities")
 
     def values(self, observations: ArrayLike, masks: ArrayLike) -> Array:
-        """What the agent expects of each position, for the seat to act.
+        """The agent's value estimate of each position, for the seat to act.
 
         Args:
             observations: Shape (rows, observation_size).
@@ -177,7 +179,7 @@ class BaseAgent:
             Shape (rows,). A value net gives the chance of winning after its best move, and a critic the return.
 
         Raises:
-            AgentError: This agent has none.
+            AgentError: This agent has no value estimates.
         """
         raise AgentError(f"{self.name} has no values")
 
@@ -192,12 +194,13 @@ class BaseAgent:
             Shape (rows, action_count), from 0 to 1, with NaN where the action is illegal.
 
         Raises:
-            AgentError: This agent has none. Value nets, such as `expert` and `master`, and `perfect` do.
+            AgentError: This agent has no action values. `perfect` has them, and so do value nets such as `expert` and
+                `master`.
         """
-        raise AgentError(f"{self.name} has no action values; a value net such as expert has, and so has perfect")
+        raise AgentError(f"{self.name} has no action values; use perfect, or a value net such as expert")
 
     def forget(self, episode_id: int) -> None:
-        """The hook for an agent with memory: an episode is over, so drop what you keep of it. By default, nothing.
+        """Called when an episode is over, so that an agent with memory can drop it. By default it does nothing.
 
         Args:
             episode_id: One of the `episodes.ids` that the agent was given.

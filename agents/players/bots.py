@@ -23,14 +23,15 @@ _Result = TypeVar("_Result")
 class Bot:
     """An agent that thinks in pawns and cards. Subclass it and write `choose`.
 
-    Each seat of each game gets an object of its own, so it may remember things in its attributes. Give `load`, the
-    arena or an env the class, or an object, which is then deep-copied for each seat. If the class's `__init__` needs
-    an argument, it gets the rules. Results call the bot by its `name` attribute, if it has one, or by its class.
+    Each seat of each game gets an object of its own, so it may remember things in its attributes. Pass the class to
+    `load`, the arena or an env. You can also pass an object, which is then deep-copied for each seat. If the class's
+    `__init__` needs an argument, it gets the rules. Results call the bot by its `name` attribute, if it has one, or by
+    its class.
 
     Attributes:
         concurrency: How many of its games may wait in `choose` at once, from 1 (the default) to 1,024. Raise it for a
-            bot that waits for a server. The arena and vector envs then call `choose` in so many threads, each for
-            another game, and the results stay the same.
+            bot that waits for a server. The arena and vector envs then call `choose` in that many threads, each for a
+            different game, and the results stay the same.
 
     Example:
         >>> class Hunter(Bot):
@@ -44,11 +45,11 @@ class Bot:
         """Pick a move. A seat that has only one is not asked.
 
         Args:
-            view: All that the seat may know. Take any randomness from `view.rng`, and matches repeat.
+            view: All that the seat may know. Take any randomness from `view.rng`, so that matches are reproducible.
             moves: The legal moves, two or more, in the order of their actions.
 
         Returns:
-            One of `moves`. Anything else is an `AgentError` for whoever asked.
+            One of `moves`. Anything else raises an `AgentError` in the caller.
 
         Raises:
             NotImplementedError: The subclass does not define it.
@@ -56,7 +57,7 @@ class Bot:
         raise NotImplementedError(f"{type(self).__name__} must define choose(view, moves)")
 
     def finish(self, view: View, returns: tuple[float, ...]) -> None:
-        """Hear how the game ended. By default, nothing is done.
+        """Called when the game has ended. By default it does nothing.
 
         It is called once for each seat that has chosen. It is not called for a game that is broken off, as by a reset
         or a forfeit in the arena, or in a loop of your own over `agent.move(game)`.

@@ -20,9 +20,10 @@ from .base import BaseAgent, episodes_keyword, given_name, rows_of
 
 @dataclasses.dataclass(frozen=True, init=False)
 class Team:
-    """Two agents as one side in `Classic(teams=True)`. It goes wherever an agent does; as a name, "team:a+b".
+    """Two agents as one side in `Classic(teams=True)`. Use it wherever an agent is accepted. Its name is "team:a+b".
 
-    Each sees only its own seat's cards. Members that are given by name are loaded apart, and share no memory.
+    Each member sees only its own seat's cards. Members that are given by name are loaded separately, and share no
+    memory.
 
     Args:
         first: Plays red or blue. It is anything that `load` takes.

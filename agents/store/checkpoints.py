@@ -29,7 +29,7 @@ Tensors = dict[str, Array]
 def check_name(path: Path) -> None:
     """A checkpoint with such a name could not be loaded, and might replace the model's own file."""
     if path.suffix.lower() in (".zip", ".py"):
-        raise AgentError(f"a checkpoint is no {path.suffix} file; call it {path.with_suffix(SUFFIX)}")
+        raise AgentError(f"a checkpoint cannot be a {path.suffix} file; call it {path.with_suffix(SUFFIX)}")
 
 
 def write_tensors(path: Path, kind: str, header: dict[str, Any], tensors: Tensors, follow_links: bool = False) -> None:
@@ -50,7 +50,7 @@ def read_tensors(path: Path, kind: str) -> tuple[dict[str, Any], Tensors]:
     except OSError as error:
         raise AgentError(f"cannot read {path}: {error.strerror or error}") from None
     except (safetensors.SafetensorError, TypeError, AttributeError) as error:
-        raise AgentError(f"{path} is damaged, or is no safetensors file: {error}") from None
+        raise AgentError(f"{path} is damaged, or is not a safetensors file: {error}") from None
     if header.get("sha256") != digest(tensors):
         raise AgentError(f"{path} is damaged: its contents do not match their checksum")
     return header, tensors

@@ -249,7 +249,7 @@ def only_warning(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        warnings.warn(f"{path} is out of date, for it cannot be replaced: {error.strerror}", stacklevel=1)
+        warnings.warn(f"{path} is out of date, because it cannot be replaced: {error.strerror}", stacklevel=1)
 
 
 def _make(folder: Path) -> None:

@@ -55,26 +55,29 @@ def train(
     clearly below an earlier checkpoint, gives a warning.
 
     Args:
-        recipe: A packaged recipe's name, the path of a TOML file, or a dict of the same shape. With `resume` it is
-            the run's own by default.
+        recipe: A packaged recipe's name, the path of a TOML file, or a dict of the same shape. With `resume`, the
+            default is the resumed run's recipe.
         out: A new folder; by default the first free one under runs/.
         settings: Changes to the recipe, such as {"rules.players": 2, "n_envs": 256}. Here and in a dict recipe,
-            `opponents`, `partners`, `init` and `evaluation.opponent` take all that `load` does, `rules` may be a list,
-            and `start_positions` takes a list of Games or a function from a NumPy generator to a Game.
+            `opponents`, `partners`, `init` and `evaluation.opponent` accept anything that `load` accepts, `rules` may
+            be a list, and `start_positions` takes a list of Games or a function from a NumPy generator to a Game.
         callback: A function, a Stable-Baselines3 callback, or a list of these. A function gets a row of the log after
-            each update. When any of them returns False, the run is saved and stops. So it is when a function raises.
-        resume: A run folder to go on with. A larger `steps` among the settings trains it longer. True is for a job that
-            may be run again: it starts the run in `out`, or goes on with it, or leaves it alone if it is finished.
-        seeds: Train once for each. With `resume`, the seeds to add to a folder of seeds; () for none.
-        executor: Shares out the `seeds`.
-        trust: Whether a recipe file or a resumed run may name code. What this call names needs no trust.
+            each update. When any of them returns False, the run is saved and stops. The same happens when a function
+            raises an exception.
+        resume: A run folder to resume. A larger `steps` among the settings trains it longer. Pass True in a job that
+            may be restarted. It starts the run in `out`, resumes it if it exists, and leaves it alone if it is
+            finished.
+        seeds: Train one run for each seed. With `resume`, these seeds are added to a folder of seeds. Pass () to add
+            none.
+        executor: Trains the runs of `seeds` in parallel.
+        trust: Whether a recipe file or a resumed run may name code. Code that you name in this call runs without it.
 
     Returns:
         The run, with `folder`, `best`, `result`, `progress` and `finished`. With `seeds` it has `folder`, `runs` and
         `summary`.
 
     Raises:
-        SorryError: Something cannot be used. That is found before a folder is made.
+        SorryError: The recipe or an argument cannot be used. This is checked before a folder is made.
     """
     listed = list(callback) if isinstance(callback, Sequence) else [] if callback is None else [callback]
     for each in listed:
@@ -125,7 +128,7 @@ def prepare(
     resolved = as_it_began(began, base.changed(changes), changes) if began else base.changed(changes)
     several = seeds is not None or bool(old and old.seeds())
     if executor and not several:
-        raise RecipeError("workers share out seeds; one run uses one process")
+        raise RecipeError("workers train several seeds in parallel; one run uses one process")
     if several and "seed" in changes:
         warnings.warn("seed is ignored: there are several seeds", stacklevel=3)
     if needs_sb3 and not resolved.method.takes_sb3_callbacks:
@@ -178,4 +181,4 @@ def _check_seeds(folder: RunFolder, steps_given: bool) -> None:
         recipe_in(folder)
         raise RecipeError(f"{folder.path} is one run, and seeds can be added only to a folder of seeds")
     if not steps_given and len(lengths := {recipe_in(each).steps for each in folder.seeds().values()}) > 1:
-        raise RecipeError(f"the seeds in {folder.path} differ in length; to even them, give steps={max(lengths)}")
+        raise RecipeError(f"the seeds in {folder.path} differ in length; to make them equal, give steps={max(lengths)}")

@@ -230,7 +230,7 @@ class _Loader:
             return None
         digests = self.state.header.get(key, {name: None} if key == "sources" else None)
         if not isinstance(digests, dict) or name not in digests:
-            raise RecipeError(f"cannot resume, for its state is damaged: the digest of {name} is missing")
+            raise RecipeError(f"cannot resume, because the run's state is damaged: the digest of {name} is missing")
         return digests[name]
 
     def _kept(self, role: _Role, weights: str | None) -> Path | None:

@@ -55,7 +55,7 @@ def log_columns(recipe: Recipe) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class TrainedRun:
-    """It serves wherever its folder's path does: as an agent, as `init` and as `resume`.
+    """A run that `train` returned. Use it in place of its folder's path: as an agent, as `init` or as `resume`.
 
     Attributes:
         folder: The run folder.
@@ -309,9 +309,9 @@ class Run:
             for row in self.log:
                 row["steps"] = int(row["steps"])
         except KeyError as error:
-            raise RecipeError(f"cannot resume, for {self.folder.path} is damaged: {error} is missing") from None
+            raise RecipeError(f"cannot resume, because {self.folder.path} is damaged: {error} is missing") from None
         except (TypeError, ValueError, OverflowError, RuntimeError) as error:
-            raise RecipeError(f"cannot resume, for {self.folder.path} is damaged: {error}") from None
+            raise RecipeError(f"cannot resume, because {self.folder.path} is damaged: {error}") from None
         self._saved_steps = self.learner.steps
 
     def _finish(self, name: str) -> None:

@@ -40,11 +40,11 @@ _Files = dict[str, bytes]
 
 @dataclass(frozen=True)
 class TrainedSeeds:
-    """It serves as its folder's path in the arena and as `resume`.
+    """The runs that `train` made for `seeds`. Use it in place of its folder's path, in the arena or as `resume`.
 
     Attributes:
         folder: It holds a run folder `seed-N` for each seed.
-        runs: By seed.
+        runs: The run of each seed, by seed.
         summary: What summary.json holds: `seeds`, `win_rates`, `mean`, `standard_deviation`, `low` and `high`.
             With a list of rules these are of the mean over the rules, and `by_rules` has the same for each.
     """

@@ -107,10 +107,11 @@ def play_again(
 
     Args:
         row: Its columns by name, as `csv.DictReader` gives them, or `DataFrame.to_dict("records")`.
-        agents: Your own, by their names in the row, since a file never gets to name code. They run in this process.
-            Built-in agents and checkpoints are loaded by their names. For a team, give it or its members.
-        deterministic: Whether nets are first tried with their best actions, if the row does not say whether they
-            sampled. The other way is tried next.
+        agents: Your own agents, by their names in the row. You must pass them, because code that a file names is never
+            run. They run in this process. Built-in agents and checkpoints are loaded by their names. For a team, give
+            it or its members.
+        deterministic: Matters only if the row does not say whether its nets sampled. True tries their best actions
+            first and then sampling. False tries sampling first.
 
     Returns:
         The first position and the one after each action, up to the end or the forfeit.
@@ -150,7 +151,7 @@ class _Cells:
         # A spreadsheet may leave a byte-order mark before the first heading.
         self._cells = {tidy(column).lstrip("\ufeff").strip('"'): cell for column, cell in row.items()}
         if not any(map(self.has, self._cells)):
-            raise SorryError("the row is empty, as a spreadsheet may leave some; pass over such rows")
+            raise SorryError("the row is empty; spreadsheets can leave empty rows, so skip them")
         for heading in map(str, row):
             for mark in (mark for mark in ";\t|" if heading.count(mark) > 3):
                 raise SorryError(f"the file has {mark!r} between its columns; read it with delimiter={mark!r}")

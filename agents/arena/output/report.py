@@ -41,8 +41,8 @@ pre { background: #f5f5f5; padding: .7rem; white-space: pre-wrap; overflow-wrap:
 def write_report(result: Result | CrossPlay, path: str | os.PathLike[str]) -> None:
     """Write a result as one HTML page that needs no other file.
 
-    It has the tables, any first failures, the ratings, a head-to-head map, and the strength over training of each
-    run of which several checkpoints played. Cross-play has its table and a heat map.
+    The page has the tables, any first failures, the ratings and a head-to-head map. If several checkpoints of a run
+    played, it also plots that run's strength over training. For cross-play, the page has the table and a heat map.
 
     Args:
         result: What `run` or `cross_play` returned, or gave to `on_progress`.

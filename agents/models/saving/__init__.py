@@ -39,25 +39,26 @@ def save(
 ) -> None:  # fmt: skip
     """Write a model as a checkpoint, which `load` and every command take. The model is left as it was.
 
-    The checkpoint is first played against the model on at least 1,000 choices, and nothing is written if they
-    differ. A VecNormalize or VecFrameStack in the model's env is found and stored along.
+    `save` first compares the checkpoint with the model on at least 1,000 choices, and writes nothing if they differ. If
+    the model's env has a VecNormalize or a VecFrameStack, that is stored in the checkpoint too.
 
     Args:
         model: A discrete-action model of Stable-Baselines3 or sb3-contrib. Or a torch module that takes a batch of
             observations, float32 of shape (rows, observation_size), and gives a logit or value for each action, in
-            shape (rows, action_count); it may give (scores, values). If it has a second parameter that is required
-            or named for masks, that gets them, as booleans of the scores' shape.
-        path: The file to write, by custom NAME.safetensors. It is replaced if it exists, and its folder is made.
-        rules: Those that the model was trained on, which may be a list. `load` takes the checkpoint under any with the
-            same layout, and warns if they are not among these.
+            shape (rows, action_count); it may also return (scores, values). If the module has a second parameter that
+            is required or is named for masks, that parameter gets the action masks, as booleans of the scores' shape.
+        path: The file to write, usually NAME.safetensors. It is replaced if it exists, and its folder is made.
+        rules: The rules that the model was trained on, which may be a list. `load` accepts the checkpoint under any
+            rules with the same layout, and warns if the model was not trained on them.
         transform: What your own wrapper did to observations, as a torch function of a batch of them (and of the
             masks, if it has a second parameter). It may return a dict. By default nothing was done.
-        normalize: The VecNormalize or NormalizeObservation that it was trained behind, if its env is not attached.
+        normalize: The VecNormalize or NormalizeObservation that the model was trained with. Pass it if the model's env
+            is not attached.
         frames: VecFrameStack's `n_stack`, from 1 to 256, if its env is not attached.
 
     Raises:
-        AgentError: The model was made for other rules, what it saw cannot be known, it cannot be exported, the result
-            plays otherwise, or the file cannot be written.
+        AgentError: The model was made for other rules, its preprocessing cannot be determined, it cannot be exported,
+            the checkpoint plays differently from the model, or the file cannot be written.
         SorryError: `path` is no path, or `frames` is out of range.
     """
     save_trained(trained_from(model), as_path(path), as_rules_list(rules), transform, normalize, frames)
@@ -72,7 +73,8 @@ def save_trained(
     for rules in listed:
         if own and all(dataclasses.replace(each, max_turns=rules.max_turns) != rules for each in own):
             raise AgentError(
-                f"the model was made for {rules_words(own)}, not for {rules}; save it with those, and load it with any"
+                f"the model was made for {rules_words(own)}, not for {rules}; "
+                "save it with its own rules, and then load it with the others"
             )
     checkpoint = _checked_checkpoint(trained, listed, transform, normalize, frames)
     try:
@@ -134,7 +136,7 @@ def _first_that_agrees(makers: list[Callable[[], Checkpoint]], samples: dict[Rul
     cause = str(problem.__cause__ or problem).strip().partition("\n")[0][:300]
     raise AgentError(
         f"no checkpoint plays as this model does: {cause}. Nets and transforms must be torch operations that neither "
-        "branch on the data nor draw random numbers; any other can play as an object with an act method"
+        "branch on the data nor draw random numbers; any other model can play as an object with an act method"
     ) from problem
 
 

@@ -192,7 +192,7 @@ def _vec_wrappers(env: VecEnv | None) -> list[VecEnvWrapper]:
 def _only(wrappers: list[VecEnvWrapper], kind: type) -> Any:
     found = [each for each in wrappers if isinstance(each, kind)]
     if len(found) > 1:
-        raise AgentError(f"the model stands behind {kind.__name__} twice, which a checkpoint cannot hold")
+        raise AgentError(f"the model's env is wrapped in {kind.__name__} twice, which a checkpoint cannot hold")
     return found[0] if found else None
 
 

@@ -31,22 +31,23 @@ _IMITATE = 'imitate it first, with sorry_agents.train("quick", settings={"init":
 
 
 def to_sb3(path: str | os.PathLike[str], env: VecEnv | gymnasium.Env[Any, Any], **options: object) -> MaskablePPO:
-    """A MaskablePPO with a checkpoint's weights, which plays as the checkpoint does and can learn on.
+    """A MaskablePPO with a checkpoint's weights, which plays as the checkpoint does and can be trained further.
 
-    Its optimiser and count of steps are new, and its learning rate is SB3's 0.0003. Its other settings are the run's,
-    or a recipe's defaults, with `n_steps` such that an update has as many steps as it had there. It is plain
-    PPO, without `ppo.foresight`.
+    Its optimiser and count of steps are new, and its learning rate is SB3's 0.0003. Its other settings come from the
+    run, or from a recipe's defaults if there is no run. `n_steps` is chosen so that an update has as many steps as with
+    those settings. It is plain PPO, without `ppo.foresight`.
 
     Args:
         path: A run folder, or a checkpoint of `AfterstatePolicy` or of a plain MLP.
-        env: To learn in. It may have other players and variants, where the net can read them.
+        env: The env to train in. Its number of players and its variants may differ from the checkpoint's, as long as
+            the net can read its observations.
         **options: Any of MaskablePPO's arguments but `policy` and `policy_kwargs`.
 
     Raises:
         AgentError: The checkpoint is of another kind, or does not fit the env.
     """
     if isinstance(path, str) and ((spec := parse(path)).search or spec.runs_code or spec.built_in):
-        raise AgentError(f"{shown(path)} is no PPO checkpoint; {_IMITATE}")
+        raise AgentError(f"{shown(path)} is not a PPO checkpoint; {_IMITATE}")
     file = find_checkpoint(os.fspath(as_path(path)))
     checkpoint = Checkpoint.read(file)
     architecture = checkpoint.architecture.get("name")

@@ -183,6 +183,9 @@ class ReplyLearner(TDLearner):
             wins += int(np.count_nonzero((table.games["status"] == WON) & (table.games["decider"] == sides)))
             if len(scripts) >= _GAMES_TO_JUDGE and wins < _OUTCLASSED * len(scripts) / rules.sides:
                 if self.steps + wanted >= self.recipe.steps:
-                    warnings.warn("to the end the reply won too seldom to learn from its opponents", stacklevel=1)
+                    warnings.warn(
+                        "at the end of training, the reply still won too seldom to learn from its opponents",
+                        stacklevel=1,
+                    )
                 return super()._moves(player, settings)
         return self._self_play.play(player.net, settings, scripts)
