@@ -215,7 +215,7 @@ class Result:
             "start_positions": len(self._plan.start_positions) or None,
             "sampled_lineups": len(self._plan.members) if self._plan.sampled else None,
             "agents": [_as_dict(*pair) for pair in zip(self.agents, self.ratings, strict=True)],
-            "head_to_head": [list(map(_finite, row)) for row in self.head_to_head.tolist()],
+            "head_to_head": [list(map(finite_or_none, row)) for row in self.head_to_head.tolist()],
             "sprt": test,
         }
 
@@ -298,7 +298,7 @@ class Result:
         )
 
 
-def _finite(number: float) -> float | None:
+def finite_or_none(number: float) -> float | None:
     """JSON has neither infinity nor NaN."""
     return number if math.isfinite(number) else None
 
@@ -307,7 +307,7 @@ def _as_dict(standing: Standing, rating: Estimate) -> dict[str, Any]:
     return vars(standing) | {
         "adjusted": standing.adjusted and standing.adjusted._asdict(),
         "first_failure": standing.first_failure and standing.first_failure.to_dict(),
-        "rating": {name: _finite(value) for name, value in rating._asdict().items()},
+        "rating": {name: finite_or_none(value) for name, value in rating._asdict().items()},
     }
 
 

@@ -21,7 +21,7 @@ from sorry_env.lowlevel import NOBODY, Array
 
 from ..arena.entrants import MAX_AGENTS
 from ..arena.output.sheet import Sheet, Table
-from ..arena.result import Result
+from ..arena.result import Result, finite_or_none
 from ..arena.standing import Estimate
 from ..decisions import sources
 from ..decisions.table import PlayedGames, table_of
@@ -190,7 +190,7 @@ def _points(estimate: Estimate, digits: int) -> str:
 
 
 def _plain(losses: Losses) -> dict[str, Any]:
-    return {name: value if math.isfinite(value) else None for name, value in losses.columns().items()}
+    return {name: finite_or_none(value) for name, value in losses.columns().items()}
 
 
 def profile(

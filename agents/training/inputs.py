@@ -256,10 +256,13 @@ def misfit(checkpoint: Checkpoint, recipe: Recipe) -> str | None:
     if not reads(checkpoint, recipe.rules):
         return f"its net does not read {recipe.rules}"
     check_whole(checkpoint)
-    if (sizes := hidden_sizes(checkpoint)) != list(recipe.net.hidden):
-        return f"its layers are {sizes}, and net.hidden is {list(recipe.net.hidden)}"
     if found == MlpAgent.architecture and (activation := checkpoint.architecture["activation"]).lower() != "tanh":
         return f"its activation is {activation}, and the recipe's is Tanh"
+    if (sizes := hidden_sizes(checkpoint)) != list(recipe.net.hidden):  # Last, so that the advice is enough.
+        return (
+            f"its hidden layers have the sizes {sizes}, and the recipe's have {list(recipe.net.hidden)}. "
+            f"To start from its weights instead, set net.hidden={','.join(map(str, sizes)) or '[]'}"
+        )
     return None
 
 

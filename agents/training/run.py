@@ -188,7 +188,7 @@ class Run:
         if not self.inputs.teacher:
             return f"Starting from the weights of {init}"
         reason = weights and misfit(weights, self.recipe)
-        return f"Imitating {init} first" + (f", for {reason}" if reason else "")
+        return f"Imitating {init} first" + (f", because {reason}" if reason else "")
 
     def train(
         self, watcher: Watcher | None = None, callbacks: Sequence[BaseCallback] = (), name: str | None = None

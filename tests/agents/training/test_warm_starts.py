@@ -1,5 +1,6 @@
 """Starting from another agent: `init`, and `to_sb3`."""
 
+import re
 from pathlib import Path
 
 import gymnasium
@@ -10,6 +11,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 from torch import nn
 
 from sorry_agents import Bot, arena, load, save, to_sb3, train
+from sorry_agents.cli import main
 from sorry_agents.nets import agent_from
 from sorry_agents.store.checkpoints import Checkpoint
 from sorry_agents.store.shipped import expert_path
@@ -73,9 +75,22 @@ def test_a_model_gives_its_weights_and_another_shape_is_imitated(tmp_path):
     model = to_sb3(source, SorryVecEnv(RULES, 2, seed=1))
     assert_same_weights(source.best, first_checkpoint(tiny_train(tmp_path / "b", **SHORT, init=model)))
     wider = Run.checked(tiny_recipe(init=str(source.folder), net__hidden=[16, 8]))
-    assert wider.beginning().endswith("first, for its layers are [8, 8], and net.hidden is [16, 8]")
+    assert "first, because its hidden layers have the sizes [8, 8], and the recipe's have [16, 8]" in wider.beginning()
     with pytest.raises(AgentError, match="encoding"):
         Run.checked(tiny_recipe(init=str(source.folder)).changed({"rules": CardRevenge()}))
+
+
+@pytest.mark.parametrize(("policy", "hidden"), [("afterstate", [8, 4]), ("mlp", [8]), ("mlp", [])])
+def test_the_advice_for_a_net_of_other_sizes_takes_its_weights(policy, hidden, tmp_path, capsys):
+    source = tiny_train(tmp_path / "a", **SHORT, net__policy=policy, net__hidden=hidden)
+    small = ["steps=256", "ppo.games=8", "evaluation.games=0", "evaluation.final_games=0", "imitation.choices=50"]
+    command = ["train", "quick", *small, f"net.policy={policy}", "--players", "2", "--init", str(source.folder)]
+    assert main([*command, "--out", str(tmp_path / "b")]) == 0
+    (advice,) = re.findall(
+        r"^Imitating .* To start from its weights instead, set (\S+)$", capsys.readouterr().err, re.M
+    )
+    assert main([*command, advice, "--out", str(tmp_path / "c")]) == 0
+    assert "Starting from the weights of" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("settings", [{}, pytest.param({"algorithm": "td"}, marks=pytest.mark.slow)], ids=["ppo", "td"])
