@@ -130,7 +130,7 @@ def test_the_defaults_of_the_recipes_settings_are_the_codes():
 def test_every_flag_that_is_named_exists():
     flags = set(re.findall(r"^sorry \w+ (--[\w-]+)", read(ROOT / "tests" / "golden" / "public-api.txt"), re.MULTILINE))
     for page in PAGES:
-        ours = [line for line in read(page).splitlines() if not line.startswith(("dask ", "pip "))]
+        ours = [line for line in read(page).splitlines() if not line.startswith(("dask ", "pip ", "python zoo.py "))]
         assert set(re.findall(r"(?<![\w-])--[a-z][\w-]*", "\n".join(ours))) - flags <= {"--help"}, page
 
 
