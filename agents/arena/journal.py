@@ -107,7 +107,7 @@ class Journal:
         for name, value in identity.items():
             if (old := found.get(name)) == value:
                 continue
-            reason = f"its {name} is {old}, not {value}"
+            reason = f"its setting for {name} is {old}, not {value}"
             if name.startswith("agents'") and isinstance(old, list) and len(old) == len(value):
                 changed = [agent for agent, was, now in zip(self._names, old, value, strict=True) if was != now]
                 reason = f"the {name.split()[1]} of {shown(changed)[1:].removesuffix(']')} have changed"

@@ -403,7 +403,10 @@ def _remarks(result: Result, advice: Sequence[str]) -> list[str]:
         lines.append(f"{moves:,} failed choices were replaced by random legal moves, and the win rates include them.")
     lines += advice
     if any(result._isolated) and result.seed < _GUESSABLE_SEED:
-        lines.append("An entrant could guess so small a seed, and work out the cards. For a contest, use a secret one.")
+        lines.append(
+            "An entrant could guess so small a seed, and work out the cards. "
+            "For a contest, leave out --seed, or pass seed=None."
+        )
     if result.logs:
         lines.append(printable(f"The entrants' output, and a replay of each first failure, are in {result.logs}"))
     if test := result.test:

@@ -92,7 +92,7 @@ def read_saved(saved: SavedGames, rules: Rules | None) -> Iterator[PlayedGames]:
     if rules not in found and (rules or len(found) > 1):
         held = ", ".join(f"{count:,} of {each}" for each, count in found.most_common())
         fault = f"none of the games is one of {rules}" if rules else "a file holds games under one set of rules"
-        raise SorryError(f"{fault}. There are {held}. Choose by giving the rules, as in --game classic --players 2")
+        raise SorryError(f"{fault}. There are {held}. Choose by giving the rules, with flags such as --game")
     chosen = (game for game in map(_read, sources) if rules in (None, game.start.rules))
     return itertools.starmap(_choices_in, enumerate(chosen))
 

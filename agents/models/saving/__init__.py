@@ -100,7 +100,8 @@ def _checked_checkpoint(
         isinstance(actions, spaces.Discrete) and (actions.start, actions.n) == (0, rules.layout.action_count)
     ):
         raise AgentError(
-            f"the model's actions have the shape of {actions}, but {rules} has {rules.layout.action_count}"
+            f"the model's actions have the shape of {actions}, but {rules} has {rules.layout.action_count}; "
+            "give the rules that it was trained on"
         )
     try:
         with _left_as_it_was([each for each in (trained.net, transform) if isinstance(each, nn.Module)]):

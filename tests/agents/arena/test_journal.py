@@ -32,7 +32,7 @@ def test_a_tournament_resumes_without_losing_or_repeating_a_block(tmp_path):
     checked = whole.choices * 36 / 1000  # Three chunks of twelve games are played again, to notice a changed agent.
     assert resumed.choices == pytest.approx(whole.choices - 5000 + checked, abs=500)
     before = files_in(tmp_path / "journal")
-    with pytest.raises(SorryError, match="its seed is 0, not 1"):
+    with pytest.raises(SorryError, match="its setting for seed is 0, not 1"):
         arena.run([resumed, "greedy"], SMALL, 1000, seed=1, **options)
     assert files_in(tmp_path / "journal") == before
 

@@ -109,7 +109,7 @@ class PPO(Algorithm):
             risks.append("with ppo.foresight and no shaping, learning is known to stall; set ppo.shaping to 1")
         team_hands = any(rules.layout.name == "teams" and has_hidden_cards(rules) for rules in recipe.all_rules)
         if ppo.foresight and can_foresee(recipe) and team_hands:
-            risks.append("with ppo.foresight, teams and hands, learning is known to stall; set ppo.foresight to 0")
+            risks.append("with ppo.foresight, teams and hands, learning is known to stall; use the recipe long instead")
         if answer_count(recipe.rules) and not ppo.miss_penalty:
             risks.append(
                 "without a penalty for misses, the agent learns its answers slowly; set ppo.miss_penalty to 0.1"

@@ -29,7 +29,7 @@ PLACE = _FIELDS.add("places", PAWNS, "Each pawn's place / 66, by colour, rearmos
 _TRAIT = _FIELDS.add(
     "traits",
     _TRAITS * PAWNS,
-    "For each pawn: in Start; Safety Zone or Home; within a 4 of the short cut (places 1-4); and, if it is "
+    "For each pawn: in Start; Safety Zone or Home; on places 1-4, where a 4 is a short cut; and, if it is "
     "on the track, its place / 60 and the observer's place for that square / 60",
 )
 _HAND = _FIELDS.add("hand", CARDS, "The observer's cards (or the one it drew): a count per kind", _MAX_CARDS)
@@ -54,7 +54,7 @@ _WAITING = _TIMES_FIELDS.add("waiting", 20, "By colour and Safety square: a pawn
 _EXTRA = _TIMES_FIELDS.add("extra turns", 1, "Turns that the mover has earned", _MAX_EXTRA_TURNS)
 _TRADES = _TIMES_FIELDS.add("trades", 1, "Trades that the mover has earned", 2)
 _CARD = _TIMES_FIELDS.add("card", CARDS, "The card whose questions are open")
-_QUESTIONS = _TIMES_FIELDS.add("questions", 10, "Twice: Start, red, blue, Home or a waiting pawn")
+_QUESTIONS = _TIMES_FIELDS.add("questions", 10, "For each of two questions: Start, red, blue, Home or a waiting pawn")
 _FIRST_ANSWER = _TIMES_FIELDS.add("first answer", 2, "The first of two questions was missed, or got right")
 _VICTIM = _TIMES_FIELDS.add("victim", 12, "The pawn that a Sorry! will hit if Start's question is got right")
 _BEFORE = _TIMES_FIELDS.add("before", PAWNS, 'With miss="undo", the places / 66 that a miss brings back')
