@@ -15,7 +15,7 @@ from sorry_env.internal import AgentLike, as_agent, as_rules, can_act, explained
 
 from .errors import OtherRulesWarning
 from .nets import NetAgent, ValueAgent, agent_from
-from .players.base import BaseAgent, Wrapper, given_name
+from .players.base import BaseAgent, Wrapper, given_name, unwrapped
 from .players.baselines import Greedy, Random
 from .players.bots import Bot, BotAgent, takes
 from .players.program import Program
@@ -70,8 +70,7 @@ def load_spec(spec: AgentSpec, rules: Rules, seed: int | None = 0, deterministic
     if spec.search:
         budget = [] if (nodes := spec.nodes()) is None else [nodes]
         inner = load_spec(spec.without_search(), rules, seed, deterministic)
-        net = inner.inner if isinstance(inner, Wrapper) else inner
-        if isinstance(net, ValueAgent):
+        if isinstance(net := unwrapped(inner), ValueAgent):
             return Expectimax(net, rules, seed, *budget)
         return Rollouts(inner, rules, seed, *budget)
     if spec.members:

@@ -18,7 +18,7 @@ from sorry_env.lowlevel import Array, rules_record, state_of
 from ..compiled import net
 from ..loading import load
 from ..nets import ValueAgent
-from ..players.base import BaseAgent, Wrapper
+from ..players.base import BaseAgent, unwrapped
 from ..players.search import Expectimax, Rollouts, roll_out
 from ..solver import Perfect
 from ..store.shipped import expert_path
@@ -72,7 +72,7 @@ class Coach:
         if name is None:
             name = "expert" if _has_expert(self._judged) else "greedy"
         agent = self._load(name)
-        judge = agent.inner if isinstance(agent, Wrapper) else agent
+        judge = unwrapped(agent)
         if isinstance(judge, Expectimax | Rollouts):
             raise AgentError("a coach is a value net or a quick player, not a search")
         self._net = judge.net if isinstance(judge, ValueAgent) else None

@@ -286,3 +286,8 @@ class Wrapper(BaseAgent):
     def _choose_remembering(self, choices: Choices, episodes: Episodes | None) -> ArrayLike:
         episodes = episodes if isinstance(self.inner, BaseAgent) else self._needed(episodes)
         return self.inner.act(choices.observations, choices.masks, choices.seeds, **episodes_keyword(episodes))
+
+
+def unwrapped(agent: object) -> Any:
+    """What a `Wrapper` holds, or else the agent itself."""
+    return agent.inner if isinstance(agent, Wrapper) else agent
