@@ -29,7 +29,6 @@ from sorry_env import Rules, SorryError
 from sorry_env.internal import check_writable, is_stream, printable, tidy
 
 from .. import arena
-from ..arena.entrants import expanded
 from ..arena.match import ON_FAILURE
 from ..runtime.signals import stopping_on_signals
 from ..spec import Kind, parse
@@ -44,7 +43,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--seed", type=common.count, help="decides the deals (default 0, or a secret seed if users' code is isolated)"
     )
     parser.add_argument("--lineups", type=common.count, metavar="N", help="play a balanced sample of the line-ups")
-    parser.add_argument("--sample", action="store_true", help="policies sample actions instead of taking the best")
+    common.add_sample_flag(parser)
     parser.add_argument(
         "--luck", action="store_true", help="also show win rates with luck taken out, as --referee judges it"
     )
@@ -66,7 +65,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--beta", type=common.number, default=0.05, help="--sprt's chance of missing the margin (default 0.05)"
     )
-    parser.add_argument("--json", action="store_true", help="print JSON and nothing else")
+    common.add_json_flag(parser)
     parser.add_argument("--csv", type=common.path, metavar="FILE", help="write a row for each game")
     parser.add_argument("--html", type=common.path, metavar="FILE", help="write a report with plots")
     parser.add_argument("--replays", type=common.path, metavar="DIR", help="save the first games there as replays")
@@ -113,7 +112,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    groups = [list(map(str, expanded(name))) for name in args.agents]
+    groups = common.agent_groups(args)
     args.agents = [name for group in groups for name in group]
     args.cross_play |= args.against is not None
     if args.cross_play and args.gauntlet:

@@ -88,6 +88,11 @@ def rules_from(args: argparse.Namespace, base: Rules | None = None) -> Rules:
     return rules
 
 
+def rules_if_given(args: argparse.Namespace) -> Rules | None:
+    """For a command that reads games, which have rules of their own."""
+    return rules_from(args) if rule_flags(args) else None
+
+
 def check_saved_facts(typed: str | None, rules: Rules) -> None:
     """The files among what was typed for `accuracy` must be of use under these rules."""
     if typed and not os.path.isfile(as_path(typed)):
@@ -99,6 +104,11 @@ def _saved_facts_in(typed: str) -> list[str]:
     """A seat's entry in `accuracy` may be the file of facts that a player saved."""
     parts = [] if typed.strip().startswith(("[", "{")) else typed.split(",")
     return [part for part in parts if as_fraction(part, "accuracy") is None]
+
+
+def agent_groups(args: argparse.Namespace) -> list[list[str]]:
+    """For each name, the agents that it stands for. A folder may hold several."""
+    return [list(map(str, expanded(name))) for name in args.agents]
 
 
 def rules_for_agents(args: argparse.Namespace, groups: list[list[str]] | None = None) -> Rules:
@@ -159,6 +169,14 @@ def add_coach_flag(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_json_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON and nothing else")
+
+
+def add_sample_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--sample", action="store_true", help="policies sample actions instead of taking the best")
+
+
 def add_worker_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_mutually_exclusive_group()
     group.add_argument("--workers", type=count, default=1, metavar="N", help="processes on this machine (default 1)")
@@ -169,7 +187,7 @@ def add_playing_flags(parser: argparse.ArgumentParser) -> None:
     """For a command that works on the games of a plain match. It gets them through `playing`."""
     parser.add_argument("--games", type=count, help="play at least this many (default 1,000)")
     parser.add_argument("--seed", type=count, help="decides the deals (default 0)")
-    parser.add_argument("--sample", action="store_true", help="policies sample actions instead of taking the best")
+    add_sample_flag(parser)
     add_worker_flags(parser)
     add_rule_flags(parser)
 
@@ -177,7 +195,7 @@ def add_playing_flags(parser: argparse.ArgumentParser) -> None:
 @contextlib.contextmanager
 def playing(args: argparse.Namespace) -> Iterator[dict[str, Any]]:
     """The keywords for `record` or `profile`. Within this, the workers run and a bar shows the progress."""
-    rules = rules_for_agents(args, [list(map(str, expanded(name))) for name in args.agents])
+    rules = rules_for_agents(args, agent_groups(args))
     with progress_bar() as bar, executor_for(args.workers, args.scheduler) as executor:
         task = bar.add_task("", total=None)
 

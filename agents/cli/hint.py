@@ -24,7 +24,7 @@ from . import common
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("text", nargs="+", metavar="TEXT", help="the position, in quotes; - reads standard input")
     common.add_coach_flag(parser)
-    parser.add_argument("--json", action="store_true", help="print JSON and nothing else")
+    common.add_json_flag(parser)
 
 
 def run(args: argparse.Namespace) -> None:

@@ -26,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--costliest", type=common.count, default=5, metavar="N", help="how many choices to list (default 5)"
     )
     parser.add_argument("--plot", type=common.png_path, metavar="FILE", help="write the plot as a PNG")
-    parser.add_argument("--json", action="store_true", help="print JSON and nothing else")
+    common.add_json_flag(parser)
     common.add_playing_flags(parser)
 
 
@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
             if len(args.agents) > 1:
                 raise SorryError("a .parquet file is profiled alone")
             common.check_nothing_is_played(args, "a .parquet file")
-            rules = common.rules_from(args) if common.rule_flags(args) else None
+            rules = common.rules_if_given(args)
             found = profile(args.agents[0], rules, coach=args.coach, costliest=args.costliest)
         else:
             with common.playing(args) as options:

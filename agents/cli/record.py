@@ -33,7 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if args.saved is not None:
         common.check_nothing_is_played(args, "--saved")
-        rules = common.rules_from(args) if common.rule_flags(args) else None
+        rules = common.rules_if_given(args)
         if args.agents:
             raise SorryError("give agents or --saved, not both")
         if not (args.saved or usual_folder().is_dir()):

@@ -27,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--mistakes", type=common.count, default=WORST, metavar="N", help=f"how many to list (default {WORST})"
     )
     parser.add_argument("--plot", type=common.path, metavar="FILE", help="write the plot as a PNG")
-    parser.add_argument("--json", action="store_true", help="print JSON and nothing else")
+    common.add_json_flag(parser)
 
 
 def run(args: argparse.Namespace) -> None:
