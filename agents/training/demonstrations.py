@@ -18,7 +18,7 @@ from ..compiled.choices import first_unsound
 from ..decisions.table import Table, played_again, table_of
 from ..errors import OtherRulesWarning, RecipeError
 from ..players.base import choices_from
-from .limits import has_room
+from .limits import has_room, imitation_bytes
 from .recipe import Recipe
 
 _FIRST_GAMES, _MAX_GAMES = 4, 512  # played at once; the first tell how many choices a game has
@@ -72,7 +72,7 @@ def read_recorded(path: Path, recipe: Recipe) -> Recorded:
     alike = [rules for rules in recipe.all_rules if rules.side_of_seat == own.side_of_seat]
     if not alike:
         raise RecipeError(f"{told}; give it the file's rules, as in rules.players={own.players}")
-    if not has_room(2 * file.rows * (4 * layout.observation_size + layout.action_count)):
+    if not has_room(imitation_bytes(recipe, file.rows)):
         raise RecipeError(f"the {file.rows:,} rows of {path} need more memory than this process may have; keep fewer")
     rules, parts = own if own in alike else alike[0], list[Demonstrations]()
     for table in file.tables():

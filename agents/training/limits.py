@@ -104,10 +104,14 @@ def _memory_needs(recipe: Recipe) -> dict[str, int]:
     position = 3 * _FLOAT * (2 * units + 2 * layout.action_count if recipe.net.policy == "mlp" else units)
     needs = {"net.hidden": _weight_count(recipe) * _FLOAT * _LIVE_COPIES} | recipe.method.memory_needs(recipe, position)
     if recipe.init and not holds_decisions(recipe.init):
-        needs["imitation.choices"] = (
-            2 * recipe.imitation.choices * (layout.observation_size * _FLOAT + layout.action_count)
-        )
+        needs["imitation.choices"] = imitation_bytes(recipe, recipe.imitation.choices)
     return needs
+
+
+def imitation_bytes(recipe: Recipe, choices: int) -> int:
+    """Their observations and masks are held twice while the parts are joined."""
+    layout = recipe.rules.layout
+    return 2 * choices * (layout.observation_size * _FLOAT + layout.action_count)
 
 
 def has_room(size: int) -> bool:
