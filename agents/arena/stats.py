@@ -6,6 +6,7 @@ import math
 import numbers
 from collections.abc import Collection
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -110,6 +111,11 @@ def wilson(rate: float, samples: float) -> tuple[float, float]:
     margin = _Z * math.sqrt(rate * (1 - rate) / samples + _Z**2 / (4 * samples**2))
     scale = 1 + _Z**2 / samples
     return max((middle - margin) / scale, 0.0), min((middle + margin) / scale, 1.0)
+
+
+def widening(comparisons: int, risk: float) -> float:
+    """Bonferroni's correction, as a factor on 95% margins. `risk` is the chance that any is exceeded upwards."""
+    return NormalDist().inv_cdf(1 - risk / comparisons) / NormalDist().inv_cdf(0.975)
 
 
 # Ratings

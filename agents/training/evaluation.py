@@ -8,7 +8,6 @@ import math
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +16,7 @@ from sorry_env import Agent, AgentError, Rules
 from sorry_env.internal import AgentLike, as_agent, for_each, shown
 
 from .. import arena
+from ..arena.stats import widening
 from ..nets import agent_from
 from ..store.checkpoints import Checkpoint
 from ..store.run_folder import Row, RunFolder
@@ -159,8 +159,7 @@ def _clearly_better(earlier: list[_Point], last: _Point) -> _Point | None:
     if not earlier:
         return None
     peak = max(earlier, key=lambda point: point.low)
-    wider = NormalDist().inv_cdf(1 - _FALSE_ALARMS / len(earlier)) / NormalDist().inv_cdf(0.975)
-    doubt = wider * math.hypot(peak.win_rate - peak.low, last.high - last.win_rate)
+    doubt = widening(len(earlier), _FALSE_ALARMS) * math.hypot(peak.win_rate - peak.low, last.high - last.win_rate)
     return peak if peak.win_rate - last.win_rate > doubt + _MARGIN else None
 
 
