@@ -174,10 +174,9 @@ class ArenaGames(SeatedGames):
                 agent.stop()
 
     def _ask_guarded(self, agent: GuardedAgent, rows: Array) -> None:
-        seats, masks = self.games["player"][rows].astype(np.int64), self.masks.take(rows, axis=0)
         observations, seeds = self.shown(rows)
         given_seeds = blind_seeds(self._numbers[rows], self.games["moves"][rows]) if agent.blind else seeds
-        keywords = {"episodes": self._log.episodes_for(agent, rows, seats)} if agent.has_memory else {}
+        masks, keywords = self.masks.take(rows, axis=0), self.keywords_for(agent, rows)
         try:
             actions = agent.ask(observations, masks, given_seeds, **keywords)
         except Fault as fault:

@@ -16,7 +16,7 @@ from ..errors import AgentError, IllegalActionError, with_fields
 from ..game import Game
 from ..games.rules import MixedRules, counted
 from .agents import Agent, failure, members_of
-from .episodes import Episode, EpisodeLog, has_memory
+from .episodes import Episode, EpisodeLog, Episodes, has_memory
 from .mix import RulesMix
 
 ON_ILLEGAL = ("raise", "forfeit", "random")
@@ -144,12 +144,16 @@ class SeatedGames:
         seated.show(self.games, self.mix.records, self.mix.index, rows, observations, seeds)
         return observations, seeds
 
+    def keywords_for(self, agent: object, rows: Array) -> dict[str, Episodes]:
+        """Those of its `act` in these games. An agent with memory counts as asked there from now on."""
+        if not has_memory(agent):
+            return {}
+        return {"episodes": self._log.episodes_for(agent, rows, self.games["player"][rows])}
+
     def ask(self, agent: Agent, rows: Array) -> None:
         """Have the agent choose in these games, in one call, and play its choices."""
         observations, seeds = self.shown(rows)
-        told = (
-            {"episodes": self._log.episodes_for(agent, rows, self.games["player"][rows])} if has_memory(agent) else {}
-        )
+        told = self.keywords_for(agent, rows)
         try:
             actions = as_actions(agent.act(observations, self.masks.take(rows, axis=0), seeds, **told), len(rows))
         except (Exception, SystemExit) as error:
