@@ -8,12 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, PercentFormatter
 from scipy.special import expit, logit, stdtrit
 
-from ..arena.output.report import label_of, new_axes, png_of
+from ..arena.output.report import PLOT_INK, label_of, new_axes, png_of
 from ..store.run_folder import Row
 from .evaluation import rules_columns
 from .recipe import Recipe
 
-_INK, _FAINT = "#1f5fa8", "#e0a458"
+_FAINT = "#e0a458"
 _MAX_POINTS = 60
 _MAX_CURVES = 8  # of several rules, beside their mean
 _MIN_GAMES = 400  # for a point. Games begin anew at a checkpoint, and the few that end first are no fair sample.
@@ -76,8 +76,8 @@ def _evaluated(log: list[Row]) -> list[tuple[float, ...]]:
 
 def _band(axes: Axes, points: Sequence[Sequence[float]], label: str) -> None:
     steps, rates, low, high = np.array(points).T
-    axes.plot(steps, rates, "o-", color=_INK, label=label, clip_on=False)
-    axes.fill_between(steps, low, high, color=_INK, alpha=0.15, linewidth=0)
+    axes.plot(steps, rates, "o-", color=PLOT_INK, label=label, clip_on=False)
+    axes.fill_between(steps, low, high, color=PLOT_INK, alpha=0.15, linewidth=0)
 
 
 def _png(axes: Axes, recipe: Recipe) -> bytes:

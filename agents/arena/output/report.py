@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-_INK = "#1f5fa8"
+PLOT_INK = "#1f5fa8"
 _MAX_NAMES = 60
 _LEAST_REACH = 0.1
 _STYLE = """
@@ -117,9 +117,9 @@ def ratings_plot(result: Result) -> bytes:
     axes = new_axes(height=1.2 + 0.3 * min(len(order), _MAX_NAMES))
     ends = np.array(result.ratings)[order, 1:]
     for end, edge, marker in ((ends[:, 0], low, "<"), (ends[:, 1], high, ">")):
-        axes.plot(edge[order][np.isinf(end)], np.flatnonzero(np.isinf(end)), marker, color=_INK)
-    axes.hlines(range(len(order)), low[order], high[order], color=_INK, linewidth=2)
-    axes.plot(value[order], range(len(order)), "o", color=_INK)
+        axes.plot(edge[order][np.isinf(end)], np.flatnonzero(np.isinf(end)), marker, color=PLOT_INK)
+    axes.hlines(range(len(order)), low[order], high[order], color=PLOT_INK, linewidth=2)
+    axes.plot(value[order], range(len(order)), "o", color=PLOT_INK)
     axes.set_yticks(*_ticks(result._labels, order))
     zero = "mean 0" if result.anchor is None else f"{label_of(result.anchor)} at 0"
     axes.set(xlabel=f"rating (Elo scale, {zero}) with 95% interval", ylim=(-0.6, len(order) - 0.4))
