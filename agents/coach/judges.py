@@ -11,8 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sorry_env import AgentError, Game, IllegalActionError, Rules, SorryError, make_rules
-from sorry_env.internal import AgentLike, answer_count, as_rules, dismiss, dismissing, shown, spread_seed
-from sorry_env.internal import story as story
+from sorry_env.internal import AgentLike, answer_count, as_rules, dismiss, dismissing, shown, spread_seed, story
 from sorry_env.lowlevel import Array, rules_record, state_of
 
 from ..compiled import net
@@ -82,9 +81,10 @@ class Coach:
             dismiss(self._loaded)
         self._exact = isinstance(judge, Perfect)
         self.by_rollouts = self._net is None and not self._exact
-        self.method = f"rollouts by {agent.name}" if self.by_rollouts else f"the value net {agent.name}"
         if self._exact:
             self.method = "the exact solution"
+        else:
+            self.method = f"rollouts by {agent.name}" if self.by_rollouts else f"the value net {agent.name}"
 
     def _load(self, name: AgentLike) -> BaseAgent:
         if self._judged != self.rules:

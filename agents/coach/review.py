@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sorry_env import Game, Move, Replay, SorryError
-from sorry_env.internal import Step, dismissing, labels, shown, spec_of
-from sorry_env.internal import story as story
+from sorry_env.internal import Step, dismissing, labels, shown, spec_of, story
 from sorry_env.lowlevel import Array
 
 from .judges import Coach
