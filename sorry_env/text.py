@@ -12,7 +12,7 @@ from ._play.agents import from_agents
 from ._play.view import View
 from .adapters.gym import SorryGymEnv
 from .adapters.learner_env import documents_settings
-from .errors import IllegalActionError
+from .errors import IllegalActionError, SorryError
 from .game import Game
 from .games.move_text import MAX_REPLY_LETTERS, is_question, numbered, parse_move
 from .games.rules import MixedRules, as_rules_list
@@ -78,6 +78,9 @@ class TextEnv(SorryGymEnv):
             each: coach if hasattr(coach, "hint") else from_agents("coach")(each, coach)
             for each in (as_rules_list(self.rules) if coach else ())
         }
+        for each, judge in self._coaches.items():
+            if judge.rules != each:
+                raise SorryError(f"the coach was made for {judge.rules}, not for {each}; give an agent's name instead")
 
     def reset(  # type: ignore[override]
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

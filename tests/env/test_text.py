@@ -351,6 +351,12 @@ def test_an_unreadable_reply_follows_on_illegal_and_is_counted():
         text_env().step("1")
 
 
+@pytest.mark.parametrize("rules", [Classic(), [Classic(players=2), Classic()]])
+def test_a_coach_for_other_rules_is_refused_at_once(rules):
+    with pytest.raises(SorryError, match=r"made for Classic\(players=2\), not for Classic\(\)"):
+        text_env(rules, coach=coach.Coach(Classic(players=2)))
+
+
 def test_one_position_is_one_graded_exercise():
     game = Game.from_text(BOARD)
     hints = coach.Coach(game.rules).hint(game)
