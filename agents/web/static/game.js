@@ -41,6 +41,9 @@ class Screen {
       $("#answer").focus();
     });
     addEventListener("keydown", (event) => this.press(event), { signal });
+    // A browser may keep the page as it is for its Back button. It comes back as a new screen, with no hand shown.
+    addEventListener("pagehide", () => this.node.remove(), { signal });
+    addEventListener("pageshow", ({ persisted }) => persisted && goTo(`game/${key}`), { signal });
     $("#forced").addEventListener("change", () => !this.busy && this.goOn(), { signal });
     const looking = setInterval(() => this.look(), LOOK_EVERY);
     signal.addEventListener("abort", () => [this.timer, looking].forEach(clearTimeout));

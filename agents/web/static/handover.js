@@ -13,6 +13,8 @@ export class HandOver {
   constructor(screen, stage, signal) {
     Object.assign(this, { screen, stage, used: [], usedBefore: [], slot: screen.appendChild(document.createElement("div")) });
     screen.addEventListener("click", (event) => this.sift(event), true);
+    // A click that is dropped must not give its button the keyboard either.
+    screen.addEventListener("mousedown", (event) => this.isStray(event) && event.preventDefault(), true);
     addEventListener("resize", () => this.place(), { signal });
   }
 
@@ -31,14 +33,19 @@ export class HandOver {
   }
 
   // Where no cards are hidden, nobody is asked to take over. A late click is then dropped, as is a double click's second.
-  sift(event) {
-    if (!event.detail || !event.target.closest("button")) return;
+  isStray(event) {
     const late = performance.now() < this.calmUntil && this.usedBefore.some((box) => overlap(box, pointOf(event)));
-    if (late || event.detail > 1) {
+    return event.target.closest("button") && (late || event.detail > 1);
+  }
+
+  sift(event) {
+    const clicked = event.detail > 0 && event.target.closest("button");
+    if (!clicked) return;
+    if (this.isStray(event)) {
       event.stopPropagation();
       event.preventDefault();
-    } else if (!this.slot.contains(event.target)) {
-      this.used.push(pointOf(event));
+    } else {
+      this.used.push(clicked.getBoundingClientRect());
       this.noteControls(); // The page may have been scrolled since they were drawn.
     }
   }

@@ -37,6 +37,16 @@ def test_a_late_click_where_the_cards_lay_shows_no_hand(page, server, size, forc
     page.wait_for_selector('[data-card="sorry"]')
 
 
+def test_a_second_click_on_show_my_cards_does_not_show_the_next_hand(page, server):
+    table = sit(page, server, REVENGE, BOTH)
+    page.check("#forced")
+    point = middle(page, "#reveal")
+    page.mouse.click(*point)
+    page.wait_for_selector("#reveal:has-text('Bo')")
+    page.mouse.click(*point)
+    assert (settled(page, table), page.locator(".card").count()) == (2, 0)
+
+
 @pytest.mark.parametrize("size", [DESKTOP, PHONE], ids=str)
 def test_answering_twice_does_not_roll_the_next_childs_dice(page, server, size):
     page.set_viewport_size(size)
@@ -55,10 +65,14 @@ def test_answering_twice_does_not_roll_the_next_childs_dice(page, server, size):
 
 
 def test_with_open_cards_a_second_click_or_enter_does_not_pass_for_the_next(page, server):
-    table = sit(page, server, "classic players=2 free_pass; red 5 cards 3; yellow 30", BOTH)
+    # Whatever yellow draws, its Pass lies where red's did: all the cards that could change its prompt are gone.
+    position = "classic players=2 free_pass; red 5 cards 3; yellow 30; discards 1*5 2*4 7*4 10*4 11*4 sorry*4"
+    table = sit(page, server, position, BOTH)
     point = middle(page, "[data-click='button:Pass']")
+    page.evaluate("performance.now = () => 0")  # The second click is soon after the first, however slow the machine.
     page.mouse.click(*point)
     page.wait_for_selector("[data-version='1']")
+    assert middle(page, "[data-click='button:Pass']") == point
     page.mouse.click(*point)
     page.keyboard.press("Enter")
     assert settled(page, table) == 1
@@ -74,6 +88,18 @@ def test_a_shown_hand_is_closed_in_any_other_screen(page, server):
         leave()
         page.wait_for_selector("[data-awaits]")
         assert page.locator(".card").count() == 0
+
+
+def test_a_shown_hand_is_closed_in_a_page_that_the_browser_kept_for_back(page, server):
+    sit(page, server, REVENGE, BOTH)
+    page.click("#reveal")
+    at_rest(page, "move")
+    # Playwright turns that cache off, so these are the events that it would send.
+    send = "(name) => dispatchEvent(new PageTransitionEvent(name, { persisted: true }))"
+    page.evaluate(send, "pagehide")
+    assert page.locator(".card").count() == 0
+    page.evaluate(send, "pageshow")
+    at_rest(page, "reveal")
 
 
 def test_a_question_keeps_the_keyboard_and_shows_no_answer(page, server):
