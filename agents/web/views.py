@@ -146,7 +146,6 @@ def editor(text: str) -> dict[str, Any]:
         "draft": draft,
         "obstacle": obstacle,
         "doubts": [_with_mend(doubt, head, details) for doubt in doubts_about(undealt)],
-        "over": game.over,
         "deck": (board if has_board else revenge).state.CARD_NAMES,
         "hand_size": int(rules_fields(rules).hand_size) if has_board else None,
         "scene": scene(undealt, [""] * rules.players, ()),

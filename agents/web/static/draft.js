@@ -35,11 +35,12 @@ export class Draft {
     Object.assign(this, { text, parts: history.state?.text === text ? history.state.parts : null, undone: [], earlier: [] });
   }
 
-  // Keys that follow each other are one step for Undo, but a paste is a step of its own.
+  // Keys that follow each other are one step for Undo. A paste, or a key that wipes out a selection, is a step of its own.
   type(text, pasted) {
-    if (pasted || !this.typing) this.keepForUndo();
+    const oneLetter = !pasted && Math.abs(text.length - this.text.length) <= 1;
+    if (!oneLetter || !this.typing) this.keepForUndo();
     this.become({ text, parts: null });
-    this.typing = !pasted;
+    this.typing = oneLetter;
   }
 
   change(edit) {

@@ -56,7 +56,7 @@ class Editor {
   }
 
   typed({ inputType }) {
-    this.draft.type(this.text.value, !["insertText", "insertLineBreak", "deleteContentBackward"].includes(inputType));
+    this.draft.type(this.text.value, inputType === "insertFromPaste");
     this.clear();
     this.timer = setTimeout(() => this.refresh(), AFTER_TYPING);
   }
@@ -66,7 +66,7 @@ class Editor {
     if (!this.draft.parts) await (this.timer ? this.refresh() : this.reading);
     if (this.signal.aborted) return;
     if (this.draft.parts) return work();
-    this.problem.textContent = `${this.refusal ?? ""} Mend the text first, or press Undo.`;
+    this.problem.textContent = `${this.refusal ?? ""} Mend the text first${this.undo.disabled ? "" : ", or press Undo"}.`;
     this.problem.scrollIntoView({ block: "nearest" });
   }
 
@@ -138,6 +138,8 @@ class Editor {
   fail(error, fresh) {
     if (!fresh()) return;
     this.tell(error.message);
+    // On a small screen, a faded table would be all that is seen of a text that is refused.
+    if (error.status && !this.draft.parts && document.activeElement !== this.text) this.problem.scrollIntoView({ block: "center" });
     if (error.unanswered) this.timer = setTimeout(() => this.refresh(), RETRY);
     else this.node.ariaBusy = false;
   }

@@ -46,12 +46,36 @@ def test_a_refused_text_outlasts_clicks_and_reloads_and_undo_brings_back_the_las
     edit(page, "add sorry")
     shoot(page, "editor-refused")
     assert page.input_value("#text") == refused
-    page.click("#undo")
+    page.click("#undo", click_count=2)
     assert page.input_value("#text") == SEVEN
-    page.click("#redo")
+    page.click("#redo", click_count=2)
     page.reload()
     page.wait_for_selector("#problem:has-text('r99')")
     assert (page.input_value("#text"), page.locator(".stage.card_revenge").count()) == (refused, 1)
+    forgive(page, "400")
+
+
+@pytest.mark.parametrize("key", ["Backspace", "x"])
+def test_undo_brings_back_a_typed_text_that_one_key_wiped_out(page, key):
+    open_editor(page, SEVEN)
+    page.focus("#text")
+    page.keyboard.press("Control+End")
+    page.keyboard.type("; turns 9")
+    page.locator("#text").select_text()
+    page.keyboard.press(key)
+    page.click("#undo")
+    assert page.input_value("#text") == f"{SEVEN}; turns 9"
+    edit(page)
+    forgive(page, "400")
+
+
+@pytest.mark.parametrize("size", [PHONE, LANDSCAPE], ids=str)
+def test_on_a_phone_a_refused_address_shows_why_and_offers_no_dead_undo(page, size):
+    page.set_viewport_size(size)
+    open_editor(page, "classic players=2; red 99")
+    assert in_sight(page, "#problem")
+    edit(page, "add 7")
+    assert page.inner_text("#problem").endswith("Mend the text first.")
     forgive(page, "400")
 
 
