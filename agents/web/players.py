@@ -79,7 +79,7 @@ class Players:
 
     def note_on(self, name: str, rules: Rules) -> str:
         """The rest of a sentence about a checkpoint that was trained under other rules; otherwise nothing."""
-        trained = (spec := parse(name)).kind is Kind.PATH and spec.trained_rules()
+        trained = (spec := parse(name)).kind is Kind.PATH and _trained_rules(spec)
         if not trained or rules in Checkpoint.read(find_checkpoint(spec.name)).all_rules:
             return ""
         return f"was trained under other rules: {form.words_for(trained)}."
@@ -119,7 +119,7 @@ class Players:
         except SorryError as error:
             if spec.built_in in NETS and answer_count(rules):
                 return "it has not learned to answer the questions itself"
-            trained = spec.trained_rules()
+            trained = _trained_rules(spec)
             return f"it was trained for another game: {form.words_for(trained)}" if trained else str(error)
         return None
 
@@ -132,6 +132,14 @@ class Players:
                 if rules == self._rules:
                     raise
         return workers.SharedObject(Coach(rules, "master" if best_name(rules) == "master" else None))
+
+
+def _trained_rules(spec: AgentSpec) -> Rules | None:
+    """None also for a checkpoint that can no longer be read, which must not keep the form from offering the others."""
+    try:
+        return spec.trained_rules()
+    except SorryError:
+        return None
 
 
 def _solve_elsewhere(spec: AgentSpec, rules: Rules) -> None:

@@ -95,6 +95,15 @@ def test_a_finished_game_opens_when_its_checkpoint_is_gone(serve, tmp_path):
     assert call(serve(), f"/api/games/{key}")[1].get("outcome") == "red wins"
 
 
+def test_the_form_still_offers_seats_when_a_named_checkpoint_is_damaged(serve, tmp_path):
+    checkpoint = shutil.copy(GOLDEN / "value-classic.safetensors", tmp_path / "net.safetensors")
+    server = serve(str(checkpoint))
+    assert str(checkpoint) in call(server, "/api/seats", {"rules": {"players": 2}})[1]["agents"]
+    checkpoint.write_bytes(b"half a file")
+    before, new = (call(server, "/api/seats", {"rules": {"players": players}})[1] for players in (2, 3))
+    assert "greedy" in before["agents"] and "net.safetensors" in new["unfit"][str(checkpoint)]
+
+
 def test_seats_have_names_that_tell_them_apart_and_notes_on_their_agents(page, serve, tmp_path):
     paths = [tmp_path / run / "checkpoints" / "step-000000001024.safetensors" for run in ("first-run", "second-run")]
     for path in paths:
