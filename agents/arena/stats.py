@@ -114,7 +114,7 @@ def wilson(rate: float, samples: float) -> tuple[float, float]:
 
 
 def widening(comparisons: int, risk: float) -> float:
-    """Bonferroni's correction, as a factor on 95% margins. `risk` is the chance that any is exceeded upwards."""
+    """The factor by which Bonferroni's correction widens 95% margins. `risk` is the overall one-sided error rate."""
     return NormalDist().inv_cdf(1 - risk / comparisons) / NormalDist().inv_cdf(0.975)
 
 

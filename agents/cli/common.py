@@ -89,7 +89,7 @@ def rules_from(args: argparse.Namespace, base: Rules | None = None) -> Rules:
 
 
 def rules_if_given(args: argparse.Namespace) -> Rules | None:
-    """For a command that reads games, which have rules of their own."""
+    """The rules from the flags, or None without any, so that saved games keep their own rules."""
     return rules_from(args) if rule_flags(args) else None
 
 

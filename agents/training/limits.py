@@ -109,7 +109,7 @@ def _memory_needs(recipe: Recipe) -> dict[str, int]:
 
 
 def imitation_bytes(recipe: Recipe, choices: int) -> int:
-    """Their observations and masks are held twice while the parts are joined."""
+    """The memory to imitate this many choices. Observations and masks are held twice while the parts are joined."""
     layout = recipe.rules.layout
     return 2 * choices * (layout.observation_size * _FLOAT + layout.action_count)
 

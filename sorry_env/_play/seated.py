@@ -145,7 +145,7 @@ class SeatedGames:
         return observations, seeds
 
     def keywords_for(self, agent: object, rows: Array) -> dict[str, Episodes]:
-        """Those of its `act` in these games. An agent with memory counts as asked there from now on."""
+        """The extra keywords for the agent's `act`. This also records that an agent with memory was asked there."""
         if not has_memory(agent):
             return {}
         return {"episodes": self._log.episodes_for(agent, rows, self.games["player"][rows])}
