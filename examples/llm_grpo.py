@@ -19,7 +19,7 @@ from sorry_env.text import parse_move, prompt
 
 RULES = sorry_env.Classic(players=2)
 FOLDER = "runs/llm_grpo"
-MAX_TOKENS = 8  # Give a larger model room to reason.
+MAX_TOKENS = 5  # Enough for "Answer: 12". Give a larger model room to reason.
 
 
 def chat(view, moves):

@@ -415,5 +415,5 @@ def test_a_checkpoint_does_not_replace_the_models_zip(tmp_path, capsys):
     with pytest.raises(AgentError, match=r"model\.safetensors"):
         save(MoveScorer(RULES, (8, 8)), tmp_path / "model.zip", RULES)
     assert main(["convert", *[str(tmp_path / "model.zip")] * 2, "--trust"]) == 1
-    assert capsys.readouterr().err.endswith(f"no .zip file; call it {tmp_path / 'model.safetensors'}\n")
+    assert capsys.readouterr().err.endswith(f"be a .zip file; call it {tmp_path / 'model.safetensors'}\n")
     assert (tmp_path / "model.zip").read_text() == "the model"

@@ -52,7 +52,7 @@ def test_luck_is_measured_by_the_net_that_the_result_names(tmp_path):
         assert f"measured by the value net {net}." in str(result)
     assert usual.agents[0].win_rate == best.agents[0].win_rate
     assert usual.agents[0].adjusted != best.agents[0].adjusted
-    with pytest.raises(SorryError, match="its referee is"):
+    with pytest.raises(SorryError, match="its setting for referee is"):
         arena.run(["greedy", "random"], TWO, 8, luck="master", journal=tmp_path)
 
 

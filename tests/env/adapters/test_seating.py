@@ -169,7 +169,7 @@ def test_only_a_setting_fills_the_infos_of_games_that_go_on():
 def test_lists_that_one_net_cannot_play_are_refused():
     with pytest.raises(RulesError, match=r'Classic\(\) has "classic" and CardRevenge\(\) has "card_revenge"'):
         SorryVecEnv([Classic(), CardRevenge()], 2)
-    with pytest.raises(RulesError, match="1 to 100, not 0"):
+    with pytest.raises(RulesError, match="1 to 100 entries, not 0"):
         SorryVecEnv([], 2)
     with pytest.raises(AgentError, match="was loaded for"):
         SorryVecEnv(MIXED, 2, load("greedy", MIXED[0]))
