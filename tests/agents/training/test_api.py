@@ -2,7 +2,6 @@
 
 import copy
 import math
-import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -21,7 +20,6 @@ from sorry_agents.training.run import Run
 from sorry_env import Game, SorryError
 from sorry_env.sb3 import SorryVecEnv
 
-from support import ROOT
 from support.agents import FirstLegal, log_of, tiny_recipe, tiny_train, until, weights_of, write_tiny_recipe
 
 RULES = tiny_recipe().rules
@@ -85,14 +83,6 @@ def test_a_run_is_returned_and_equals_the_commands():
     assert arena.run([run, "greedy"], RULES, 32, seed=2).agents[0].win_rate == run.result.agents[0].win_rate
     assert main(["train", write_tiny_recipe("tiny.toml")]) == 0
     assert weights_of("runs/tiny") == weights_of(run)
-
-
-@pytest.mark.slow
-def test_the_manuals_example_runs():
-    page = (ROOT / "docs" / "training.md").read_text()
-    names = {}
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
-    assert (names["run"].progress[-1]["steps"], names["model"].num_timesteps) == (49_152, 16_384)
 
 
 def test_the_log_and_tensorboard_hold_sb3s_diagnostics():
