@@ -13,7 +13,8 @@ Choose the rules with `Classic`, `TimesTable` or `CardRevenge`, and then the API
 
 An episode is one game. A *seat* is a player's place in it, numbered from 0, and a *side* is the seats that win
 together: a team, or a seat by itself. Every observation comes with a mask of the legal actions. Rewards come at the end
-and sum to zero. The package `sorry_agents` has opponents, training and matches.
+and sum to zero. The package `sorry_agents` has opponents, training and matches. In a signature, `AgentLike` means
+anything that `sorry_agents.load` takes.
 
 Example:
     >>> import sorry_env

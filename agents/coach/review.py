@@ -73,7 +73,7 @@ class Review:
             misses gave it. The result is 1 or 0, or the last chance if nobody has won. `mistakes` and `choices` count
             its moves.
         mistakes: Worst first, each with its `event`, `turn` and `seat`, the move that was `played` and the `better`
-            one in words, the same two as `Move`s in `played_move` and `better_move`, and its `cost` in the mover's
+            one in words, the same two as moves in `played_move` and `better_move`, and its `cost` in the mover's
             chance of winning. Costs up to 0.002 are left out.
     """
 

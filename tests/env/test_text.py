@@ -18,7 +18,7 @@ from sorry_env.text import parse_move, prompt
 from support.games import RULE_SETS, VARIANTS
 
 GAMES = ("classic", "times_table", "card_revenge")
-SIZES = [300, pytest.param(10_000, marks=pytest.mark.slow)]
+SIZES = [100, pytest.param(10_000, marks=pytest.mark.slow)]
 
 
 def positions(game_name, count):
@@ -151,15 +151,16 @@ def test_the_text_is_enough_to_work_out_the_legal_moves(name, count):
             assert read(text, game.rules) == set(map(str, game.legal_moves())), text
 
 
+@pytest.mark.parametrize("count", [100, pytest.param(300, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("name", GAMES)
-def test_games_that_differ_only_in_hidden_cards_give_the_same_text(name):
+def test_games_that_differ_only_in_hidden_cards_give_the_same_text(name, count):
     differing = 0
-    for game in positions(name, 300):
+    for game in positions(name, count):
         twins = [Game.from_observation(game.rules, game.observation(), seed, seat=game.turn) for seed in (1, 2)]
         text = re.sub(r"(?m)^(Lately:|- .*)\n", "", str(game.view())).replace(f"turn {game.turns + 1}.", "turn 1.")
         assert str(twins[0].view()) == str(twins[1].view()) == text
         differing += twins[0].hands != twins[1].hands
-    assert differing > 50
+    assert differing > count / 6
 
 
 @pytest.mark.parametrize(

@@ -123,6 +123,7 @@ def test_a_concurrency_out_of_range_is_refused():
         load(type("Greedy", (Counts,), {"concurrency": 0}), RULES)
 
 
+@pytest.mark.slow
 def test_a_failed_choice_gets_a_random_move_and_is_counted():
     (result, games), heard = games_of([Fails, "greedy"], on_failure="random", journal="journal"), ends()
     own, rows = result.agents[0], rows_of("games.csv")

@@ -9,6 +9,7 @@ from sorry_env import Classic, Game, TimesTable
 
 from support.page import LANDSCAPE, PHONE, at_rest, edit, forgive, in_sight, shoot, table_of
 
+pytestmark = pytest.mark.slow
 SEVEN = "classic players=2; red 5 21 cards 7; yellow 26; red to play"
 OTHER = "classic players=3; red 40; blue 22 cards 3; yellow; blue to play"
 
@@ -99,7 +100,6 @@ def test_play_on_straight_after_typing(page, server):
     assert table_of(page, server).start.to_text() == OTHER
 
 
-@pytest.mark.slow
 def test_the_editor_recovers_after_a_cut_connection(page):
     open_editor(page, SEVEN)
     page.route("**/api/**", lambda route: route.abort())
@@ -177,7 +177,6 @@ def test_a_position_is_set_up_with_arrow_keys_and_few_tabs(page):
     assert page.input_value("#text") == "classic players=2; red 5 cards 3; yellow; red to play"
 
 
-@pytest.mark.slow
 def test_the_arrow_keys_reach_every_place(page):
     open_editor(page, "classic; red to play")
     reached = page.evaluate("""() => {

@@ -6,6 +6,7 @@ from sorry_env._play import story as story
 
 from support.page import DESKTOP, LANDSCAPE, PHONE, at_rest, call, settled, shoot, sit
 
+pytestmark = pytest.mark.slow
 REVENGE = "card_revenge players=2; red cards r5 b6 g9 y1 b12; yellow cards b3 b4 g7 r8 sorry; top r9; red to play"
 WAITING = "times_table players=2 seconds=600; red cards 3*3 4*3; yellow s5; waiting yellow s5; playing 1; asked start"
 BOTH = (0, 1)
@@ -16,8 +17,8 @@ def middle(page, selector):
     return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
 
-@pytest.mark.parametrize("size", [DESKTOP, pytest.param(PHONE, marks=pytest.mark.slow), LANDSCAPE], ids=str)
-@pytest.mark.parametrize("forced", [False, pytest.param(True, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("size", [DESKTOP, PHONE, LANDSCAPE], ids=str)
+@pytest.mark.parametrize("forced", [False, True])
 def test_a_late_click_where_the_cards_lay_shows_no_hand(page, server, size, forced):
     page.set_viewport_size(size)
     table = sit(page, server, REVENGE, BOTH)

@@ -10,6 +10,7 @@ from sorry_env.game import Fact
 from support import GOLDEN
 from support.page import LANDSCAPE, PHONE, PLAYER, at_rest, call, forgive, in_sight, shoot, sit, table_of
 
+pytestmark = pytest.mark.slow
 SEVEN = "classic players=2; red 5 21 cards 7; yellow 26; red to play"
 BOT = """import os, time, sorry_agents
 class Slow(sorry_agents.Bot):
@@ -59,7 +60,6 @@ def test_continue_works_after_a_failed_attempt(page, server):
     forgive(page, "400")
 
 
-@pytest.mark.slow
 def test_a_hanging_bot_is_told_of_and_its_finished_game_opens_without_it(page, serve, tmp_path):
     (tmp_path / "bots.py").write_text(BOT)
     (tmp_path / "bots.py.hang").touch()
