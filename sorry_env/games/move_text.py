@@ -98,7 +98,7 @@ def _fitting(answer: str, moves: Sequence[Move]) -> list[Move]:
     for written, read in _SPELLINGS:
         answer = re.sub(written, read, answer)
     if exact := [move for move in moves if _own_words(move) == _words(answer)]:
-        return exact
+        return exact[:1]  # Two have the same words only if they do the same, as a Sorry! and an easy start can.
     if listed := _PLACE_IN_LIST.match(answer):
         moves, answer = _numbered_as(int(listed[1] or listed[2]), moves), answer[listed.end() :]
         if not _words(answer):
@@ -111,8 +111,16 @@ def _fitting(answer: str, moves: Sequence[Move]) -> list[Move]:
     fitting = [move for move in moves if _fits(said, move)]
     if fitting and len(said) == 2 and said[0] == "play" and said[1].isdecimal():  # a card, or a place in the list
         fitting += [move for move in _numbered_as(int(said[1]), moves) if move not in fitting]
+    if fitting:  # "blue 19" may be the pawn to move, or the one to bump.
+        fitting += [move for move in moves if move not in fitting and _victims(move).issuperset(said)]
     lacks_its_no = len(fitting) == 1 and "no" in _own_words(fitting[0]) and "no" not in said
     return [] if lacks_its_no else fitting
+
+
+def _victims(move: Move) -> set[str]:
+    """The pawns that it bumps or switches with."""
+    switched = [(leg.color, leg.start) for leg in move.legs[1:] if move.kind == "switch"]
+    return {f"{color} {place}" for color, place in (*move.bumped, *switched)}
 
 
 def _numbered_as(number: int, moves: Sequence[Move]) -> list[Move]:

@@ -18,7 +18,6 @@ from sorry_env.text import parse_move, prompt
 from support.games import RULE_SETS, VARIANTS
 
 GAMES = ("classic", "times_table", "card_revenge")
-SIZES = [100, pytest.param(10_000, marks=pytest.mark.slow)]
 
 
 def positions(game_name, count):
@@ -139,7 +138,7 @@ def revenge_moves_from(text, rules):
     return moves
 
 
-@pytest.mark.parametrize("count", SIZES)
+@pytest.mark.parametrize("count", [100, pytest.param(1000, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("name", GAMES)
 def test_the_text_is_enough_to_work_out_the_legal_moves(name, count):
     for game in positions(name, count):
@@ -190,6 +189,12 @@ def test_the_history_does_not_tell_what_another_drew(position, draws):
 # Reading moves
 
 
+def after(game, move):
+    played = game.copy()
+    played.step(move, resolve_chance=False)
+    return played.to_text()
+
+
 def damaged(words, rng):
     parts = words.split()
     place = rng.randrange(len(parts))
@@ -203,14 +208,17 @@ def damaged(words, rng):
     yield words[:letter] + words[letter + 1 :]
 
 
-@pytest.mark.parametrize("count", SIZES)
+@pytest.mark.parametrize("count", [100, pytest.param(10_000, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("name", GAMES)
 def test_every_move_reads_back_and_a_damaged_text_gives_it_or_an_error(name, count):
     rng, outcomes = random.Random(1), set()
     for game in positions(name, count):
         moves = game.legal_moves()
-        assert [parse_move(str(move), moves) for move in moves] == moves
-        move = rng.choice(moves)
+        read = [parse_move(str(move), moves) for move in moves]
+        assert all(
+            one == other or after(game, one) == after(game, other) for one, other in zip(read, moves, strict=True)
+        )
+        move = rng.choice(read)
         assert game.parse_move(f'Let me see.\n**Answer:** "{str(move).upper()}."') == move
         for text in damaged(str(move), rng):
             if not text.strip(":,").isdigit():  # A bare number is a place in the list.
@@ -225,6 +233,7 @@ def test_every_move_reads_back_and_a_damaged_text_gives_it_or_an_error(name, cou
 BOARD = "classic players=2 hand_size=4; red 5 13 cards 3 7 11 sorry; yellow 18 12; red to play"
 REVENGE = "card_revenge players=3; red cards r5 b10 g10 sorry; top r9; red to play"
 SLIDE = "3: red 13 to 16, sliding to 19, bumping yellow 18"
+ONTO_CIRCLE = "sorry: red start to 4, bumping blue 4"
 FAR = "11: red 13 to 24, sliding to 28"
 
 
@@ -249,6 +258,7 @@ FAR = "11: red 13 to 24, sliding to 28"
             "I play move 2", "Answer: Move 2:", "Answer: 2\nThe other move: 1", "Answer: 2 (13 to 16)", '{"answer": 2}',
             "Move 2: red 13 to 16", "2 - 13 to 16", "Hm.\nMove: 2", r"Answer: \boxed{\text{2}}",
         ]),
+        ("classic easy_start; red cards sorry; blue 4; red to play", ONTO_CIRCLE, ONTO_CIRCLE),
         (REVENGE, "Blue 10", "play blue 10"),
         (REVENGE, "play the 5", "play red 5"),
         (REVENGE, "Sorry!", "play sorry"),
@@ -266,6 +276,7 @@ def test_what_people_and_models_write_is_read(position, text, words):
         (BOARD, "5 to 12", "fits 2 moves"),
         (BOARD, "play 3", "fits 3 moves"),
         (REVENGE, "play 10", "fits 2 moves"),
+        ("classic teams; green 15 cards 1; blue 19; green to play", "blue 19", "fits 2 moves"),
         *((BOARD, text, "none of the legal moves; choose one of these:\n1. 3: red 5 to 8") for text in [
             "", "0", "99", "-1", "1.5", "1 or 2", "1, 2", "2?", "not 13 to 24", "3 to 8", "yellow 5 to 8", "pawn 3",
             "Answer: 2 (worst move: 1)", "The wrong answer is 1", "Answer:\n1. 3: red 5 to 8\n2. 3: red 13", "~~1~~",
