@@ -215,9 +215,8 @@ def test_every_move_reads_back_and_a_damaged_text_gives_it_or_an_error(name, cou
     for game in positions(name, count):
         moves = game.legal_moves()
         read = [parse_move(str(move), moves) for move in moves]
-        assert all(
-            one == other or after(game, one) == after(game, other) for one, other in zip(read, moves, strict=True)
-        )
+        for found, meant in zip(read, moves, strict=True):
+            assert found == meant or (str(found), after(game, found)) == (str(meant), after(game, meant))
         move = rng.choice(read)
         assert game.parse_move(f'Let me see.\n**Answer:** "{str(move).upper()}."') == move
         for text in damaged(str(move), rng):
