@@ -2,8 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/pip install --quiet --no-compile --constraint constraints.txt
-# pip would use one core, and compile the libraries' own tests too. Some of their files are for other Pythons, and fail.
-BYTE_COMPILE = $(BIN)/python -W ignore -m compileall -qq -j 0 -x '/tests/' $(VENV)/lib sorry_env agents || true
+# pip is told not to byte-compile, for most of what it installs is never imported. So Python must cache what is.
+unexport PYTHONDONTWRITEBYTECODE
 # Tests are otherwise compiled with bounds checks, and optimised less.
 AS_FOR_USERS = NUMBA_BOUNDSCHECK=0 NUMBA_OPT=3
 
@@ -90,6 +90,7 @@ bench: $(VENV)/.installed-bench $(VENV)/.installed-dev
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/single_games.py
 	$(BIN)/python benchmarks/scaling.py
+	$(BIN)/python benchmarks/training_speed.py
 	$(BIN)/python benchmarks/start_up.py
 	$(BIN)/python benchmarks/arena_speed.py
 	$(BIN)/python benchmarks/record_speed.py
@@ -102,17 +103,14 @@ $(BIN)/pip:
 
 $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --editable .
-	$(BYTE_COMPILE)
 	touch $@
 
 $(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --editable ".[dev,dask,data]"
-	$(BYTE_COMPILE)
 	touch $@
 
 $(VENV)/.installed-bench: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --editable ".[bench]"
-	$(BYTE_COMPILE)
 	touch $@
 
 # RLlib pins an older gymnasium, so it has an environment to itself, as the lowest versions do.

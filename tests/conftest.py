@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -10,6 +11,8 @@ os.environ.setdefault("NUMBA_OPT", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 # onnxruntime would report to its maker.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+# torch and numba leave millions of objects in the process, and each full collection walks them all.
+gc.set_threshold(50_000)
 
 
 @pytest.fixture(autouse=True, scope="session")

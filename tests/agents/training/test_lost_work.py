@@ -276,6 +276,7 @@ def test_reports_that_cannot_be_written_do_not_stop_a_run(monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.renders
 def test_seeds_are_resumed_added_to_and_trained_longer(capsys):
     tiny_train("source", steps=256)
     settings = {"init": "source", "opponents": "source"}

@@ -55,6 +55,7 @@ def stopped(tmp_path):
     return tmp_path / "run"
 
 
+@pytest.mark.renders
 def test_a_run_leaves_its_folder_and_serves_as_an_opponent(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     Path("tiny.toml").write_text(tiny_recipe().to_toml())

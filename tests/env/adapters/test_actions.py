@@ -37,11 +37,13 @@ def open_view(name, rules, on_illegal="raise"):
             env = SorryGymEnv(rules, **learner)
         case "Gymnasium, rendered":
             env = SorryGymEnv(rules, render_mode="ansi", **learner)
-        case "vector" | "SB3":
-            env = (SorryVecEnv if name == "SB3" else SorryVectorEnv)(rules, SIZE, **learner)
-            env.reset(**{} if name == "SB3" else {"seed": 0})
-            return env.step, lambda: [env._games.game(row) for row in range(SIZE)]
-    env.reset(seed=0)
+        case "vector":
+            env = SorryVectorEnv(rules, SIZE, **learner)
+        case "SB3":
+            env = SorryVecEnv(rules, SIZE, seed=0, **learner)
+    env.reset(**{} if name == "SB3" else {"seed": 0})
+    if name in BATCHED_VIEWS:
+        return env.step, lambda: [env._games.game(row) for row in range(SIZE)]
     return env.step, lambda: [env.game]
 
 
