@@ -1,5 +1,6 @@
 """Sphinx's settings, for the pages that make_site.py gathers."""
 
+import re
 from importlib import metadata
 
 project = html_title = "sorry-env"
@@ -19,6 +20,10 @@ python_maximum_signature_line_length = 90
 python_use_unqualified_type_names = True
 napoleon_use_ivar = True
 autodoc_member_order = "groupwise"
+# Signatures show these short names, which docs/reference.md explains, and not the unions behind them.
+_ALIASES = """AgentLike Array ArrayLike Callback Infos Masks MixedRules Observations Progress Settings StageProgress
+    StartPositions StrPath"""
+autodoc_type_aliases = {name: name for name in _ALIASES.split()}
 autodoc_inherit_docstrings = False  # They would be other projects' words.
 # Not JAX, for a mock cannot stand in `jax.Array | None`.
 autodoc_mock_imports = ["open_spiel", "pyspiel", "ray", "tensordict", "torchrl"]
@@ -32,3 +37,18 @@ html_static_path = ["static"]
 html_css_files = ["manual.css"]
 html_copy_source = html_show_copyright = False
 html_show_search_summary = False  # A page that was opened as a file may not read the others.
+
+
+def _bare_aliases(app, what, name, thing, options, signature, returns):
+    """Inside a union or a list, Sphinx prints an alias as the object that stands for it."""
+    return tuple(text and re.sub(r"TypeAliasForwardRef\('(\w+)'\)", r"\1", text) for text in (signature, returns))
+
+
+def _skip_tuple_fields(app, what, name, thing, skip, options):
+    """A named tuple's own docstring describes its fields."""
+    return True if str(thing.__doc__).startswith("Alias for field number") else None
+
+
+def setup(app):
+    app.connect("autodoc-process-signature", _bare_aliases)
+    app.connect("autodoc-skip-member", _skip_tuple_fields)

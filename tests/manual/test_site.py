@@ -54,6 +54,12 @@ def test_no_markup_is_left_as_text(pages):
         )
 
 
+def test_signatures_show_short_names(pages):
+    signatures = "\n".join(each.get_text() for page in pages.values() for each in page.select("dt.sig"))
+    assert "Sequence[AgentLike]" in signatures
+    assert re.findall(r"_Bot|_SupportsArray|TypeAliasForwardRef", signatures) == []
+
+
 def test_the_reference_has_every_public_name(pages):
     ids = set().union(*map(ids_in, pages.values()))
     documented = {name.rpartition(".")[2] for name in ids}
