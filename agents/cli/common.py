@@ -50,7 +50,8 @@ def _rule_fields() -> dict[str, tuple[dataclasses.Field[Any], list[str]]]:
     return fields
 
 
-def add_rule_flags(parser: argparse.ArgumentParser) -> None:
+def add_rule_flags(parser: argparse.ArgumentParser, base: Rules | None = None) -> None:
+    """`base` is for a command whose defaults are not the game's own."""
     parser.set_defaults(respell_arguments=without_typed_switches)
     group = parser.add_argument_group("rules", "Lists take commas, JSON, or the path of a JSON file.")
     group.add_argument("--game", help=f"{', '.join(GAMES)} (default classic)")
@@ -60,8 +61,9 @@ def add_rule_flags(parser: argparse.ArgumentParser) -> None:
         if isinstance(field.default, bool):
             group.add_argument(flag, action=argparse.BooleanOptionalAction, help=meaning)
         else:
-            default = f" (default {field.default})" if isinstance(field.default, int | float | str) else ""
-            group.add_argument(flag, metavar="X", help=meaning + default)
+            default = getattr(base, name, field.default)
+            told = f" (default {default})" if isinstance(default, int | float | str) else ""
+            group.add_argument(flag, metavar="X", help=meaning + told)
 
 
 def without_typed_switches(arguments: list[str]) -> list[str]:

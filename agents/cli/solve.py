@@ -1,6 +1,6 @@
 """Solve Classic(players=2, pawns=1 or 2, replace=True) exactly, and measure agents against the solution.
 
-The solution is cached, and plays as the agent "perfect". Without flags, the game is the one with two pawns.
+The solution is cached, and plays as the agent "perfect". Here the rules default to --players 2 --pawns 2 --replace.
 
 examples:
   sorry solve
@@ -15,16 +15,18 @@ from ..loading import load
 from ..solver import solve
 from . import common
 
+_DEFAULT_RULES = Classic(players=2, pawns=2, replace=True)
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("agents", nargs="*", metavar="AGENT", help="report how much chance of winning each gives away")
     parser.add_argument("--games", type=common.count, default=10_000, help="games for each agent (default 10,000)")
     parser.add_argument("--seed", type=int, default=0, help="decides the deals (default 0)")
-    common.add_rule_flags(parser)
+    common.add_rule_flags(parser, _DEFAULT_RULES)
 
 
 def run(args: argparse.Namespace) -> None:
-    rules = common.rules_from(args, Classic(players=2, pawns=2, replace=True))
+    rules = common.rules_from(args, _DEFAULT_RULES)
     agents = [load(name, rules) for name in args.agents]
     with common.progress_bar() as bar:
         task = bar.add_task("solving", total=1)

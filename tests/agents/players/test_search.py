@@ -1,5 +1,7 @@
 """The shipped experts, and the searches over them."""
 
+import re
+
 import pytest
 
 from sorry_agents import arena, load, solver
@@ -176,6 +178,15 @@ def test_rollouts_do_not_look_up_the_answers():
     game = Game.from_position(rules, turn="red", hands={"red": ["1"]})
     game.step(game.legal_actions()[0])
     assert load("search:random", rules).move(game) == load("random", rules).move(game)
+
+
+def test_the_help_of_solve_gives_its_own_defaults(capsys):
+    with pytest.raises(SystemExit):
+        main(["solve", "--help"])
+    assert re.findall(r"--(players|pawns) X[^(]*\(default\s+(\d)\)", capsys.readouterr().out) == [
+        ("players", "2"),
+        ("pawns", "2"),
+    ]
 
 
 def test_the_commands_list_and_solve(capsys):
