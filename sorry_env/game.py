@@ -116,8 +116,8 @@ class Game:
                 cards.
             seed: Decides the cards that are dealt, and all later cards and dice. None picks a random seed.
             discards: The cards that were played since the shuffle.
-            **details: On the board, `opened` lists the colours that have used their easy start, and `waiting` gives
-                Times Table's waiting pawns by colour. In Card Revenge, `top` is the top card of the discards, and
+            **details: In the board games, `opened` lists the colours that have used their easy start, and `waiting`
+                gives Times Table's waiting pawns by colour. In Card Revenge, `top` is the top card of the discards, and
                 `reversed=True` makes play go anticlockwise.
 
         Raises:

@@ -33,12 +33,13 @@ class Move:
 
     Attributes:
         action: Its number in the action space.
-        kind: On the board "start", "move", "split", "switch", "sorry", "pass" or "discard"; in Times Table also
+        kind: In the board games "start", "move", "split", "switch", "sorry", "pass" or "discard"; in Times Table also
             "trade", "keep", "answer" or "too late". In Card Revenge "play", "give", "tap", "again", "stop",
             "decline", or the choice of a player: "make tap", "swap", "give to" or "take from".
         card: The card that is played, passed, discarded, traded or given, if any.
         legs: Each pawn that moves, in order. The pawn that a switch displaces comes second.
-        bumped: The colour and place of each pawn that is sent to Start. One that has a leg is hit at that leg's end.
+        bumped: The colour and place of each pawn that is sent to Start. If that pawn is also in `legs`, its place is
+            where its leg ends.
         target: In Card Revenge, the colour of the player who is chosen or gets the card.
         answer: In Times Table, the number that is given as the answer.
         text: What `str` gives.

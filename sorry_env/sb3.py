@@ -189,7 +189,7 @@ class SorryVecEnv(ManyGamesEnv, SeededAtReset, VecEnv):
         return [self._row_attribute(attr_name, row) for row in self._rows(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        """Change a setting for all games. Any other name is stored with a warning, and has no effect on the games.
+        """Change a setting for all games. A name that is not a setting is stored with a warning, and has no effect.
 
         Args:
             attr_name: "opponents", "partners" and "start_positions" take effect at each game's next episode.

@@ -72,8 +72,8 @@ class Standing:
             `replay` that leads up to the failure. The last two are None if the agent never started, and
             a game from a start position has no replay.
         withdrawn: Whether it could not start or failed `max_failures` times, and so forfeited its remaining games.
-        played: The agent's own name, if a dict gave it another; otherwise None. For example, it shows when `expert`
-            stood in for "master" under these rules.
+        played: The name of the agent that really played, if a dict of entrants gave it another `name`; otherwise None.
+            For `{"best": "master"}` it is "master", or "expert" under rules that have no `master`.
         counts: Its side's mean count of "bumps", "slides" and so on in a game that was not forfeited; None unless `run`
             was given `counts`.
         choices: How many choices it was asked for, a team's two members together; None unless `run` was given

@@ -40,7 +40,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("agents", nargs="+", metavar="AGENT", help="one or more, 1,000 at most")
     parser.add_argument("--games", type=common.count, default=10_000, help="play at least this many (default 10,000)")
     parser.add_argument(
-        "--seed", type=common.count, help="decides the deals (default 0, or a secret seed if users' code is isolated)"
+        "--seed",
+        type=common.count,
+        help="decides the deals (default 0, or a secret seed if an agent runs in a process of its own)",
     )
     parser.add_argument("--lineups", type=common.count, metavar="N", help="play a balanced sample of the line-ups")
     common.add_sample_flag(parser)

@@ -3,7 +3,8 @@
 A zip holds pickles, and opening one runs whatever code it contains. Convert only files that you trust.
 Give the rules that the model was trained on.
 If its observations were preprocessed, also give --normalize, --frames or --transform.
-If a plain net was trained on a list of rules, give that list to sorry_agents.save instead, in Python.
+This command takes one set of rules. For an MlpPolicy that was trained on several, call
+sorry_agents.save(model, path, [rules, ...]) in Python.
 
 examples:
   sorry convert model.zip --trust --players 2

@@ -2,7 +2,7 @@
 
 The page offers the built-in agents, and any that are named here: checkpoints, run folders or your own bots.
 The form for a new game starts with the rules of the first checkpoint, and rule flags change them. Games are kept on
-disk, and listed on the first page.
+disk, and listed on the start page.
 
 examples:
   sorry play

@@ -70,7 +70,7 @@ class Tables:
 
     def add(self, table: Table) -> str:
         if len(self.all_keys()) >= MAX_TABLES:
-            raise SorryError(f"there are {MAX_TABLES:,} saved games, which is the limit; delete some on the first page")
+            raise SorryError(f"there are {MAX_TABLES:,} saved games, which is the limit; delete some on the start page")
         key = new_key()
         self.save(key, table)
         return key

@@ -200,7 +200,10 @@ class SorryGymEnv(_GymnasiumEnv, gymnasium.Env[Array, Any]):
         return observation, reward, terminated, truncated, info
 
     def action_masks(self) -> Array:
-        """Which actions are legal, in a new bool array of shape (action_count,). Once the game is over, only 0 is."""
+        """Which actions are legal, in a new bool array of shape (action_count,).
+
+        Once the game is over, only action 0 is legal.
+        """
         return self._games.masks()[0].view(np.bool_)
 
     def render(self) -> Any:
@@ -357,7 +360,7 @@ class SorryVectorEnv(_GymnasiumEnv, ManyGamesEnv, VectorEnv[Array, Array, Array]
         return self.call(name)
 
     def set_attr(self, name: str, values: Any) -> None:
-        """Change a setting for all games. Any other name is stored with a warning, and has no effect on the games.
+        """Change a setting for all games. A name that is not a setting is stored with a warning, and has no effect.
 
         Args:
             name: "opponents", or any of the settings but "max_episode_steps" and "threads".

@@ -1,4 +1,4 @@
-// The first page: the form for a new game, and the games that are kept. The server says what there is to choose.
+// The start page: the form for a new game, and the games that are kept. The server says what there is to choose.
 
 import { textOf } from "./draft.js";
 import { $, art, ask, button, complain, goTo, h, patiently, put } from "./page.js";

@@ -34,8 +34,8 @@ def to_sb3(path: str | os.PathLike[str], env: VecEnv | gymnasium.Env[Any, Any], 
     """A MaskablePPO with a checkpoint's weights, which plays as the checkpoint does and can be trained further.
 
     Its optimiser and count of steps are new, and its learning rate is SB3's 0.0003. Its other settings come from the
-    run, or from a recipe's defaults if there is no run. `n_steps` is chosen so that an update has as many steps as with
-    those settings. It is plain PPO, without `ppo.foresight`.
+    run, or from a recipe's defaults if there is no run. `n_steps` is adjusted to the env's number of games, so that
+    an update has as many steps as it had in the run. It is plain PPO, without `ppo.foresight`.
 
     Args:
         path: A run folder, or a checkpoint of `AfterstatePolicy` or of a plain MLP.

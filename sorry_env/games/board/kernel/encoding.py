@@ -29,8 +29,9 @@ PLACE = _FIELDS.add("places", PAWNS, "Each pawn's place / 66, by colour, rearmos
 _TRAIT = _FIELDS.add(
     "traits",
     _TRAITS * PAWNS,
-    "For each pawn: in Start; Safety Zone or Home; on places 1-4, where a 4 is a short cut; and, if it is "
-    "on the track, its place / 60 and the observer's place for that square / 60",
+    "Five numbers for each pawn: whether it is in Start; in the Safety Zone or Home; or on places 1-4, from where a 4 "
+    "card backs it up to near its Safety Zone. If it is on the track, the last two are its place / 60, and the same "
+    "square counted along the observer's route / 60",
 )
 _HAND = _FIELDS.add("hand", CARDS, "The observer's cards (or the one it drew): a count per kind", _MAX_CARDS)
 _UNSEEN = _FIELDS.add("unseen", CARDS, "Cards not seen since the shuffle: a count per kind / 5")

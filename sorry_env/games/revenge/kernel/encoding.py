@@ -45,7 +45,12 @@ _TARGET = _FIELDS.add("target", 4, "The seat that is dealt to, given to, swapped
 _VICTIMS = _FIELDS.add("victims", 4, "Seats still to be taken from")
 _EMPTIED = _FIELDS.add("emptied", 4, "Seats that have emptied their hand and have yet to bring a pawn Home")
 _PHASE = _FIELDS.add("phase", _PHASES, ", ".join(PHASE_NAMES).capitalize())
-_FLAGS = _FIELDS.add("flags", 3, "The order of play is reversed; a last-card Slide binds; the tap is the player's own")
+_FLAGS = _FIELDS.add(
+    "flags",
+    3,
+    "The order of play is reversed; the player must continue a last-card Slide; the player tapped the Pawn on its own "
+    "turn, and not because of a Sorry!",
+)
 _COUNTS = _FIELDS.add("counts", 2, "Cards still to draw or give / 10; cards that the order gave / 10")
 
 CARD_REVENGE = Layout("card_revenge", _FIELDS, ACTIONS)
