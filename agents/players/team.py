@@ -44,7 +44,7 @@ class Team:
 
     @property
     def name(self) -> str:
-        """The members' names, as in `team:expert+greedy`."""
+        """The members' names, as in ``team:expert+greedy``."""
         return team_name(*map(given_name, self.members))
 
 
