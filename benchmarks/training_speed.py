@@ -19,7 +19,7 @@ def rate(recipe, threads):
     """The log's seconds count only the updates. The first one compiles, so it is left out."""
     with tempfile.TemporaryDirectory() as folder:
         log = sorry_agents.train(recipe, Path(folder, "run"), NO_MATCHES | {"threads": threads}).progress
-    return (log[-1]["steps"] - log[1]["steps"]) / (log[-1]["seconds"] - log[1]["seconds"])
+    return (log[-1]["steps"] - log[0]["steps"]) / (log[-1]["seconds"] - log[0]["seconds"])
 
 
 def rates(recipe):

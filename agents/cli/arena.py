@@ -42,7 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--seed",
         type=common.count,
-        help="decides the deals (default 0, or a secret seed if an agent runs in a process of its own)",
+        help="decides the deals (default 0; secret with --time-limit, --on-failure forfeit or random, or a cmd: agent)",
     )
     parser.add_argument("--lineups", type=common.count, metavar="N", help="play a balanced sample of the line-ups")
     common.add_sample_flag(parser)

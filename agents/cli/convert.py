@@ -3,7 +3,7 @@
 A zip holds pickles, and opening one runs whatever code it contains. Convert only files that you trust.
 Give the rules that the model was trained on.
 If its observations were preprocessed, also give --normalize, --frames or --transform.
-This command takes one set of rules. For an MlpPolicy that was trained on several, call
+An AfterstatePolicy remembers its rules. For any other policy that was trained on several, call
 sorry_agents.save(model, path, [rules, ...]) in Python.
 
 examples:

@@ -90,6 +90,7 @@ def test_a_recipe_takes_a_list_of_rules():
     assert read_recipe("again.toml") == recipe == Recipe().changed({"rules": MIXED})
 
 
+@pytest.mark.renders
 def test_a_run_reports_each_of_its_rules_and_resumes_to_the_same_weights():
     settings = SETTINGS | {"opponents": ["expert"], "league.self_play": 0.5, "init": "expert", "imitation.choices": 200}
     run = sorry_agents.train({}, "whole", settings)

@@ -35,7 +35,8 @@ def to_sb3(path: str | os.PathLike[str], env: VecEnv | gymnasium.Env[Any, Any], 
 
     Its optimiser and count of steps are new, and its learning rate is SB3's 0.0003. Its other settings come from the
     run, or from a recipe's defaults if there is no run. `n_steps` is adjusted to the env's number of games, so that
-    an update has as many steps as it had in the run. It is plain PPO, without `ppo.foresight`.
+    an update has the number of steps that those settings give. It is never below `ppo.horizon`. The model is plain PPO,
+    without `ppo.foresight`.
 
     Args:
         path: A run folder, or a checkpoint of `AfterstatePolicy` or of a plain MLP.

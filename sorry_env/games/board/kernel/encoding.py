@@ -29,9 +29,8 @@ PLACE = _FIELDS.add("places", PAWNS, "Each pawn's place / 66, by colour, rearmos
 _TRAIT = _FIELDS.add(
     "traits",
     _TRAITS * PAWNS,
-    "Five numbers for each pawn: whether it is in Start; in the Safety Zone or Home; or on places 1-4, from where a 4 "
-    "card backs it up to near its Safety Zone. If it is on the track, the last two are its place / 60, and the same "
-    "square counted along the observer's route / 60",
+    "Five numbers for each pawn. Three are flags: in Start; in the Safety Zone or Home; on the first four squares of "
+    "its route. Two give its place / 60, along its own route and along the observer's. Those are 0 off the track",
 )
 _HAND = _FIELDS.add("hand", CARDS, "The observer's cards (or the one it drew): a count per kind", _MAX_CARDS)
 _UNSEEN = _FIELDS.add("unseen", CARDS, "Cards not seen since the shuffle: a count per kind / 5")
@@ -55,10 +54,14 @@ _WAITING = _TIMES_FIELDS.add("waiting", 20, "By colour and Safety square: a pawn
 _EXTRA = _TIMES_FIELDS.add("extra turns", 1, "Turns that the mover has earned", _MAX_EXTRA_TURNS)
 _TRADES = _TIMES_FIELDS.add("trades", 1, "Trades that the mover has earned", 2)
 _CARD = _TIMES_FIELDS.add("card", CARDS, "The card whose questions are open")
-_QUESTIONS = _TIMES_FIELDS.add("questions", 10, "For each of two questions: Start, red, blue, Home or a waiting pawn")
+_QUESTIONS = _TIMES_FIELDS.add(
+    "questions",
+    10,
+    "A move can raise two questions. For each, its cause: a Start, red, blue or Home sticker, or a waiting pawn",
+)
 _FIRST_ANSWER = _TIMES_FIELDS.add("first answer", 2, "The first of two questions was missed, or got right")
 _VICTIM = _TIMES_FIELDS.add("victim", 12, "The pawn that a Sorry! will hit if Start's question is got right")
-_BEFORE = _TIMES_FIELDS.add("before", PAWNS, 'With miss="undo", the places / 66 that a miss brings back')
+_BEFORE = _TIMES_FIELDS.add("before", PAWNS, 'With miss="undo", where a miss returns each pawn: its place / 66')
 DICE = _TIMES_FIELDS.add("dice", 26, "The two numbers rolled, each one-hot from 0 to 12")
 _OPTIONS = _TIMES_FIELDS.add("options", 5, "Multiply, add, subtract, undo, dice_sides / 12")
 

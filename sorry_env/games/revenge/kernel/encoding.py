@@ -44,12 +44,12 @@ _PLAYER = _FIELDS.add("player", 4, "The seat that acts")
 _TARGET = _FIELDS.add("target", 4, "The seat that is dealt to, given to, swapped with or going Home")
 _VICTIMS = _FIELDS.add("victims", 4, "Seats still to be taken from")
 _EMPTIED = _FIELDS.add("emptied", 4, "Seats that have emptied their hand and have yet to bring a pawn Home")
-_PHASE = _FIELDS.add("phase", _PHASES, ", ".join(PHASE_NAMES).capitalize())
+_PHASE = _FIELDS.add("phase", _PHASES, f"What the game waits for, one-hot: {', '.join(PHASE_NAMES)}")
 _FLAGS = _FIELDS.add(
     "flags",
     3,
-    "The order of play is reversed; the player must continue a last-card Slide; the player tapped the Pawn on its own "
-    "turn, and not because of a Sorry!",
+    "The order of play is reversed; the top card is a last-card Slide, which the player must continue if it can; the "
+    "player tapped the Pawn on its own turn, and not because of a Sorry!",
 )
 _COUNTS = _FIELDS.add("counts", 2, "Cards still to draw or give / 10; cards that the order gave / 10")
 
