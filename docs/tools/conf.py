@@ -2,6 +2,7 @@
 
 import re
 from importlib import metadata
+from pathlib import Path
 
 project = html_title = "sorry-env"
 release = metadata.version(project)
@@ -20,10 +21,9 @@ python_maximum_signature_line_length = 90
 python_use_unqualified_type_names = True
 napoleon_use_ivar = True
 autodoc_member_order = "groupwise"
-# Signatures show these short names, which docs/reference.md explains, and not the unions behind them.
-_ALIASES = """AgentLike Array ArrayLike Callback Infos Masks MixedRules Observations Progress Settings StageProgress
-    StartPositions StrPath"""
-autodoc_type_aliases = {name: name for name in _ALIASES.split()}
+# Signatures show the short names that the reference explains, and not the unions behind them.
+_ALIASES = (Path(__file__).parents[1] / "reference.md").read_text("utf-8").partition("| in a signature |")[2]
+autodoc_type_aliases = {name: name for name in re.findall(r"`([A-Z]\w+)`", _ALIASES)}
 autodoc_inherit_docstrings = False  # They would be other projects' words.
 # Not JAX, for a mock cannot stand in `jax.Array | None`.
 autodoc_mock_imports = ["open_spiel", "pyspiel", "ray", "tensordict", "torchrl"]

@@ -13,6 +13,7 @@ from gymnasium.utils.env_checker import check_env
 import sorry_env
 from sorry_agents import Bot, coach
 from sorry_env import CardRevenge, Classic, Game, IllegalActionError, SorryError, TimesTable, text_env
+from sorry_env._play.story import after
 from sorry_env.text import parse_move, prompt
 
 from support.games import RULE_SETS, VARIANTS
@@ -189,12 +190,6 @@ def test_the_history_does_not_tell_what_another_drew(position, draws):
 # Reading moves
 
 
-def after(game, move):
-    played = game.copy()
-    played.step(move, resolve_chance=False)
-    return played.to_text()
-
-
 def damaged(words, rng):
     parts = words.split()
     place = rng.randrange(len(parts))
@@ -216,7 +211,9 @@ def test_every_move_reads_back_and_a_damaged_text_gives_it_or_an_error(name, cou
         moves = game.legal_moves()
         read = [parse_move(str(move), moves) for move in moves]
         for found, meant in zip(read, moves, strict=True):
-            assert found == meant or (str(found), after(game, found)) == (str(meant), after(game, meant))
+            if found != meant:
+                assert str(found) == str(meant)
+                assert after(game, found).to_text() == after(game, meant).to_text()
         move = rng.choice(read)
         assert game.parse_move(f'Let me see.\n**Answer:** "{str(move).upper()}."') == move
         for text in damaged(str(move), rng):
