@@ -48,7 +48,8 @@ def run(args: argparse.Namespace) -> None:
     _print_course(result)
     headings, *rows = result.table()
     common.print_table(headings, rows)
-    print("Luck and errors are changes in the chance of winning, in percentage points. They add up from start to end.")
+    print("Luck and errors are changes in the chance of winning: a rise from 40% to 45% is +5.")
+    print("They add up from start to end.")
     if worst := result.mistakes[: args.mistakes]:
         print("\nThe worst mistakes:")
     for rank, mistake in enumerate(worst, 1):

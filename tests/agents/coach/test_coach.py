@@ -71,7 +71,9 @@ def test_the_review_command(tmp_path, capsys):
     worst = json.loads(capsys.readouterr().out)["mistakes"][0]
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
     assert main(["review", str(REPLAY)]) == 0
-    assert f"1. Turn {worst['turn']}: " in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert f"1. Turn {worst['turn']}: " in printed
+    assert "points" not in printed  # In a review, that word is kept for the game's score.
 
 
 def shape_of(value):
