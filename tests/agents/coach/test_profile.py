@@ -129,6 +129,13 @@ def test_a_profile_becomes_a_frame_a_page_and_a_pickle():
     assert pickle.loads(pickle.dumps(found)).to_dict() == found.to_dict()
 
 
+@pytest.mark.parametrize(("rules", "cut"), [(SMALL, False), (CardRevenge(players=2), True)])
+def test_a_profile_says_when_a_table_leaves_rows_out(rules, cut):
+    found = profile("greedy", rules, 8)
+    assert (len(found.to_frame("card")) > 12) == cut
+    assert ("only its 12 costliest rows" in str(found)) == cut
+
+
 def test_games_without_a_choice_have_a_profile():
     found = profile("greedy", Classic(players=2, max_turns=1), 4)
     assert (found.agents[0].total.choices, found.agents[0].total.per_game.value) == (0, 0)
