@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> None:
     headings, *rows = result.table()
     common.print_table(headings, rows)
     print("Luck and errors are changes in the chance of winning: a rise from 40% to 45% is +5.")
-    print("They add up from start to end.")
+    print("Add them to the start to get the end.")
     if worst := result.mistakes[: args.mistakes]:
         print("\nThe worst mistakes:")
     for rank, mistake in enumerate(worst, 1):

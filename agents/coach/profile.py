@@ -164,7 +164,7 @@ class Profile:
     def _remarks(self) -> list[str]:
         remarks = ["Losses are in percentage points of the chance of winning. The stages are the thirds of a game."]
         if any(agent.by[split].keys() - self._groups(split) for split in SPLITS for agent in self.agents):
-            remarks.append(f"A table shows only its {_SHOWN_GROUPS} costliest rows. JSON and DataFrames have them all.")
+            remarks.append(f"Only the {_SHOWN_GROUPS} costliest cards or kinds are shown. The JSON has them all.")
         if answer_count(self.rules):
             remarks.append("Answers to the dice are not judged.")
         if not self.result:

@@ -73,7 +73,7 @@ export async function showReview(signal, key) {
       h("section", { class: "turn" },
         h("h3", {}, "Luck and errors"),
         h("table", { id: "accounts" }, h("tr", {}, headings.map((cell) => h("th", {}, cell))), rows.map((row) => h("tr", {}, row.map((cell, column) => h("td", { "data-heading": column > 0 && headings[column] }, cell))))),
-        h("small", {}, `Changes in the chance of winning: a rise from 40% to 45% is +5. They add up from start to end. From ${review.method}.`),
+        h("small", {}, `Changes in the chance of winning: a rise from 40% to 45% is +5. Add them to the start to get the end. From ${review.method}.`),
         h("h3", {}, worst.length ? "The worst mistakes" : "No mistake was found"),
         h("ol", { id: "worst" }, worst.map(({ event, words }) => h("li", {}, button(words, () => visit(event)))))))));
 }

@@ -133,7 +133,7 @@ def test_a_profile_becomes_a_frame_a_page_and_a_pickle():
 def test_a_profile_says_when_a_table_leaves_rows_out(rules, cut):
     found = profile("greedy", rules, 8)
     assert (len(found.to_frame("card")) > 12) == cut
-    assert ("only its 12 costliest rows" in str(found)) == cut
+    assert ("Only the 12 costliest cards" in str(found)) == cut
 
 
 def test_games_without_a_choice_have_a_profile():

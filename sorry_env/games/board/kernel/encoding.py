@@ -30,8 +30,8 @@ _TRAIT = _FIELDS.add(
     "traits",
     _TRAITS * PAWNS,
     "Five numbers for each pawn. Three are flags: in Start; in the Safety Zone or Home; on the first four squares of "
-    "its route, from where a 4 card is a short cut. Two give its place / 60, along its own route and along the "
-    "observer's. Those are 0 off the track",
+    "its route, from where a 4 card, which moves backwards, is a short cut. Two give its place / 60, along its own "
+    "route and along the observer's. Those are 0 off the track",
 )
 _HAND = _FIELDS.add("hand", CARDS, "The observer's cards (or the one it drew): a count per kind", _MAX_CARDS)
 _UNSEEN = _FIELDS.add("unseen", CARDS, "Cards not seen since the shuffle: a count per kind / 5")
