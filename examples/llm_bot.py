@@ -1,6 +1,6 @@
 """A Bot that asks a language model on any OpenAI-compatible server. It needs the extra "llm".
 
-transformers serve HuggingFaceTB/SmolLM2-135M-Instruct --port 8000
+transformers serve HuggingFaceTB/SmolLM2-135M-Instruct --port 8000 --dtype float32
 python examples/llm_bot.py http://localhost:8000/v1 HuggingFaceTB/SmolLM2-135M-Instruct
 """
 

@@ -20,6 +20,7 @@ from sorry_env.text import parse_move, prompt
 RULES = sorry_env.Classic(players=2)
 FOLDER = "runs/llm_grpo"
 MAX_TOKENS = 5  # Enough for "Answer: 12". Give a larger model room to reason.
+ON_GPU = torch.cuda.is_available()  # If not, we use float32: the default, bfloat16, is very slow on many CPUs.
 
 
 def chat(view, moves):
@@ -56,7 +57,7 @@ class Model(sorry_agents.Bot):
 
     def reply(self, messages):
         if self.name not in self.loaded:
-            self.loaded[self.name] = pipeline("text-generation", self.name)
+            self.loaded[self.name] = pipeline("text-generation", self.name, dtype="auto" if ON_GPU else "float32")
         replies = self.loaded[self.name](messages, max_new_tokens=MAX_TOKENS, do_sample=False)
         return replies[0]["generated_text"][-1]["content"]
 
@@ -88,7 +89,7 @@ def main(model, steps=20, tests=200, games=8, arena_rules=RULES):
     report("before", env, unseen, Model(model).reply)
     settings = GRPOConfig(
         FOLDER, max_steps=steps, per_device_train_batch_size=8, num_generations=8, max_completion_length=MAX_TOKENS,
-        learning_rate=2e-5, temperature=0.6, use_cpu=not torch.cuda.is_available(), gradient_checkpointing=False,
+        learning_rate=2e-5, temperature=0.6, use_cpu=not ON_GPU, bf16=ON_GPU, gradient_checkpointing=False,
         logging_steps=5, save_strategy="no", report_to="none",
     )  # fmt: skip
     trainer = GRPOTrainer(model, reward, settings, train_dataset=exercises(steps, seed=2))

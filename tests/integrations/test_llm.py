@@ -37,7 +37,7 @@ def serving(*command):
 
 
 def test_the_bot_asks_a_real_server(example):
-    with serving("transformers.cli.transformers", "serve", MODEL) as address:
+    with serving("transformers.cli.transformers", "serve", MODEL, "--dtype", "float32") as address:
         own = example("llm_bot")["main"](f"{address}/v1", MODEL, games=8, rules=SHORT, max_tokens=4).agents[0]
     assert own.choices > 0
     assert own.failures.keys() <= {"illegal"}  # Every request got a reply, though few can be read.
